@@ -1,0 +1,31 @@
+"""What can go wrong, each with a message written for the user."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class PacwireError(Exception):
+    """A run could not finish."""
+
+
+class InputError(PacwireError):
+    """A setting or a file is wrong, or the run would pass a limit. Commands exit with 2."""
+
+
+class ProtocolError(PacwireError):
+    """A protocol broke a rule of the message layer, or its code raised."""
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A sentence offering the nearest choice, or the choices when none is near."""
+    by_folded = {choice.casefold(): choice for choice in choices}
+    if nearest := difflib.get_close_matches(word.casefold(), by_folded, n=1):
+        return f"Did you mean {by_folded[nearest[0]]!r}?"
+    return f"Choose from {some_of(by_folded.values(), 20)}."
+
+
+def some_of(words: Iterable[str], most: int = 6) -> str:
+    """The first few words, quoted, and how many were left out."""
+    listed = list(words)
+    shown = ", ".join(repr(word[:40]) for word in listed[:most])
+    return shown if len(listed) <= most else f"{shown} and {len(listed) - most:,} more"
