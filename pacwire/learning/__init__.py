@@ -1,0 +1,24 @@
+"""Examples, hypothesis classes and their empirical risk minimisers (ERM)."""
+
+from pacwire.learning.estimators import Estimator, Halfspaces
+from pacwire.learning.finite import Labelings
+from pacwire.learning.hypotheses import Hypothesis, HypothesisClass
+from pacwire.learning.line import Intervals, Thresholds
+from pacwire.learning.sample import Sample
+from pacwire.learning.spaces import Column, Grid, Vectors
+from pacwire.learning.stumps import Stumps
+
+__all__ = [
+    "Column",
+    "Estimator",
+    "Grid",
+    "Halfspaces",
+    "Hypothesis",
+    "HypothesisClass",
+    "Intervals",
+    "Labelings",
+    "Sample",
+    "Stumps",
+    "Thresholds",
+    "Vectors",
+]

@@ -1,0 +1,102 @@
+"""scikit-learn classifiers as hypothesis classes. Their ERM is heuristic."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from pacwire.learning.hypotheses import Constant, Hypothesis
+from pacwire.learning.sample import Labels, Points, Sample, Weights
+from pacwire.learning.spaces import Vectors
+
+# Rarer categories share one indicator, so a column of ids cannot exhaust memory.
+MOST_INDICATORS = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    pipeline: Any
+
+    def predict(self, points: Points) -> Labels:
+        with _reproducibly():
+            return np.asarray(self.pipeline.predict(points), np.bool_)
+
+
+@dataclass(frozen=True, eq=False)
+class Estimator:
+    """Any scikit-learn `classifier` on `space`.
+
+    Categories become indicators; numbers are scaled, and blanks filled with the median and
+    flagged. All of that is fitted to the sample alone. An unset `random_state` becomes 0, because
+    every party must get the same classifier from the same sample.
+    """
+
+    classifier: Any
+    space: Vectors
+    exact = False
+    log_size = None
+
+    @property
+    def dimension(self) -> int:
+        """The VC dimension of halfspaces on the encoded columns: a stand-in for other learners."""
+        columns = self.space.columns
+        return 1 + sum(min(c.levels or 1, MOST_INDICATORS) if c.categorical else 1 for c in columns)
+
+    def fit(self, sample: Sample, weights: Weights | None = None) -> Hypothesis:
+        """Fit a fresh copy of the classifier."""
+        from sklearn.base import clone
+        from sklearn.pipeline import Pipeline
+
+        if sample.labels.all() or not sample.labels.any():
+            return Constant(bool(sample.labels.any()))
+        pipeline = Pipeline([("encode", self._encoder()), ("learn", clone(self.classifier))])
+        unset = [name for name, value in pipeline.get_params().items() if value is None]
+        pipeline.set_params(**{name: 0 for name in unset if name.endswith("random_state")})
+        weighting = {} if weights is None else {"learn__sample_weight": weights}
+        with _reproducibly():
+            return Fitted(pipeline.fit(sample.points, sample.labels.astype(int), **weighting))
+
+    def _encoder(self) -> Any:
+        from sklearn.compose import make_column_transformer
+        from sklearn.impute import SimpleImputer
+        from sklearn.pipeline import make_pipeline
+        from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+        indicators = OneHotEncoder(
+            handle_unknown="infrequent_if_exist",
+            max_categories=MOST_INDICATORS,
+            sparse_output=False,
+            dtype=np.float32,
+        )
+        fill = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
+        categorical = np.array([column.categorical for column in self.space.columns])
+        return make_column_transformer(
+            (indicators, categorical), (make_pipeline(fill, StandardScaler()), ~categorical)
+        )
+
+
+class Halfspaces(Estimator):
+    """Linear classifiers on `space`, by lightly regularised logistic regression."""
+
+    def __init__(self, space: Vectors) -> None:
+        from sklearn.linear_model import LogisticRegression
+
+        super().__init__(LogisticRegression(C=100, max_iter=500), space)
+
+
+@contextmanager
+def _reproducibly() -> Iterator[None]:
+    """One thread, since the thread count changes rounding; and no warning for each small sample."""
+    with _thread_pools().limit(limits=1), warnings.catch_warnings(action="ignore"):
+        yield
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

@@ -1,0 +1,42 @@
+"""What a classifier and a class of classifiers must offer."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from pacwire.learning.sample import Labels, Points, Sample, Weights
+
+
+class Hypothesis(Protocol):
+    """A binary classifier."""
+
+    def predict(self, points: Points) -> Labels:
+        """One Boolean for each point."""
+
+
+class HypothesisClass(Protocol):
+    """A set of classifiers, with a deterministic way to pick one for a sample."""
+
+    @property
+    def dimension(self) -> int:
+        """The VC dimension, or a stand-in. Practical sample sizes use it."""
+
+    @property
+    def log_size(self) -> float | None:
+        """ln|H|, or None if unknown. Proved sample sizes use it."""
+
+    @property
+    def exact(self) -> bool:
+        """Whether `fit` always finds the least weighted error. Otherwise it is a heuristic."""
+
+    def fit(self, sample: Sample, weights: Weights | None = None) -> Hypothesis:
+        """A classifier with few weighted mistakes. Protocols pass weights only if `exact`."""
+
+
+@dataclass(frozen=True)
+class Constant:
+    label: bool
+
+    def predict(self, points: Points) -> Labels:
+        return np.full(len(points), self.label)

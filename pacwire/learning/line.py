@@ -1,0 +1,114 @@
+"""Thresholds and unions of intervals on a grid, with exact weighted ERM.
+
+Both switch label midway between neighbouring examples, and extend the outermost labels.
+"""
+
+import heapq
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from pacwire.learning.sample import (
+    Indices,
+    Labels,
+    Points,
+    Sample,
+    Weights,
+    gains,
+    gains_by_value,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Steps:
+    """Labels 0 below the first of the sorted `cuts`, and switches label at each."""
+
+    cuts: Indices
+
+    def predict(self, points: Points) -> Labels:
+        return (np.searchsorted(self.cuts, points, side="right") & 1).astype(np.bool_)
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """The classifiers x ≥ t on a grid of `cells` points."""
+
+    cells: int
+    dimension = 1
+    exact = True
+
+    @property
+    def log_size(self) -> float:
+        return math.log(self.cells + 1)
+
+    def fit(self, sample: Sample, weights: Weights | None = None) -> Steps:
+        """The lowest threshold with the least weighted error."""
+        points, gain = gains_by_value(sample.points, gains(sample, weights))
+        return _steps(points, np.array([prefix_sums(gain).argmin()]))
+
+
+@dataclass(frozen=True)
+class Intervals:
+    """Unions of at most `count` intervals on a grid of `cells` points."""
+
+    count: int
+    cells: int
+    exact = True
+
+    @property
+    def dimension(self) -> int:
+        return 2 * self.count
+
+    @property
+    def log_size(self) -> float:
+        ends = np.arange(1, min(2 * self.count, self.cells + 1) + 1)
+        log_choose = np.cumsum(np.log((self.cells + 2 - ends) / ends))
+        return float(np.logaddexp.reduce(log_choose[1::2], initial=0.0))
+
+    def fit(self, sample: Sample, weights: Weights | None = None) -> Steps:
+        """A union with the least weighted error."""
+        points, gain = gains_by_value(sample.points, gains(sample, weights))
+        # The label need only switch where the gain changes sign.
+        switches = np.flatnonzero(np.diff(gain > 0, prepend=False, append=False))
+        if len(switches) > 2 * self.count:
+            switches = switches[_best_ends(prefix_sums(gain)[switches], self.count)]
+        return _steps(points, switches)
+
+
+def prefix_sums(gain: Weights) -> Weights:
+    return np.concatenate([[0.0], np.cumsum(gain)])
+
+
+def _steps(points: Points, switches: Indices) -> Steps:
+    """Switch label just before each of the sorted `points` that `switches` indexes."""
+    inside = switches[switches < len(points)]
+    below, above = points[inside - 1].astype(np.int64), points[inside].astype(np.int64)
+    return Steps(np.where(inside == 0, 0, below + (above - below + 1) // 2))
+
+
+def _best_ends(prefix: Weights, count: int) -> list[int]:
+    """The ends of at most `count` disjoint ranges with the largest total gain.
+
+    Each step opens the best range in a gap, or cuts the best hole in a range. These are the
+    augmenting paths of a min-cost flow, so the greedy choice is optimal.
+    """
+    moves: list[tuple[float, int, int, int, int, int]] = []
+
+    def consider(first: int, last: int, sign: int) -> None:
+        part = sign * prefix[first : last + 1]
+        rise = part - np.minimum.accumulate(part)
+        stop = int(rise.argmax())
+        if rise[stop] > 0:
+            start = int(part[:stop].argmin())
+            heapq.heappush(moves, (-rise[stop], first + start, first + stop, first, last, sign))
+
+    ends: list[int] = []
+    consider(0, len(prefix) - 1, 1)
+    while moves and len(ends) < 2 * count:
+        _, start, stop, first, last, sign = heapq.heappop(moves)
+        ends += [start, stop]
+        consider(first, start, sign)
+        consider(start, stop, -sign)
+        consider(stop, last, sign)
+    return sorted(ends)

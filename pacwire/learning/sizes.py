@@ -1,0 +1,60 @@
+"""How many examples ERM needs for error ε with probability 1 − δ, under label noise η."""
+
+import math
+from collections.abc import Callable
+
+
+def noise_margin(eta: float) -> float:
+    """c(η) = 1 − 2√(η(1−η)), written so that it stays accurate near ½."""
+    return (1 - 2 * eta) ** 2 / (1 + 2 * math.sqrt(eta * (1 - eta)))
+
+
+def union_bound_size(complexity: float, epsilon: float, delta: float, eta: float) -> int:
+    """The collaborative size: a theorem when `complexity` is ln|H|."""
+    return math.ceil((complexity + math.log(1 / delta)) / (epsilon * noise_margin(eta)))
+
+
+def practical_size(d: int, epsilon: float, delta: float, eta: float, multiplier: float = 1) -> int:
+    """The crowd size that sufficed in measurements on uniform data. Not a theorem."""
+    return math.ceil(multiplier * (d + math.log(1 / delta)) / (epsilon * (1 - 2 * eta) ** 2))
+
+
+def vc_size(d: int, epsilon: float, delta: float, eta: float) -> int:
+    """The proved crowd size, for exact ERM under independent flips of probability at most η.
+
+    Without noise this is the bound of Blumer et al. (1989). With noise, every bad hypothesis
+    differs from the target on θεm sample points (Anthony and Shawe-Taylor 1993), and the flips
+    favour none of them.
+    """
+
+    def log_growth(m: int) -> float:
+        return d * math.log(math.e * m / d)
+
+    def log_failure(m: int) -> float:
+        if eta == 0:
+            return math.log(2) + log_growth(2 * m) - epsilon * m / 2 * math.log(2)
+        log_tie = math.log(4 * eta * (1 - eta))
+        return min(
+            _log_add(
+                math.log(4) + log_growth(2 * m) - (1 - theta) ** 2 * epsilon * m / 4,
+                log_growth(m) + theta * epsilon * m / 2 * log_tie,
+            )
+            for theta in (tenths / 10 for tenths in range(1, 10))
+        )
+
+    return least(lambda m: log_failure(m) <= math.log(delta), max(d, math.ceil(8 / epsilon)))
+
+
+def least(holds: Callable[[int], bool], start: int = 1) -> int:
+    """The least n ≥ `start` for which a monotone condition holds, by doubling and bisection."""
+    low = high = start
+    while not holds(high):
+        low, high = high + 1, 2 * high
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (low, middle) if holds(middle) else (middle + 1, high)
+    return high
+
+
+def _log_add(a: float, b: float) -> float:
+    return max(a, b) + math.log1p(math.exp(-abs(a - b)))

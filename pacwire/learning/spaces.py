@@ -1,0 +1,102 @@
+"""Where points live, and how many bits one takes.
+
+Packing refuses a point outside the space, so a point never carries more than its declared width.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pacwire.learning.sample import Labels, Points
+
+REAL_BITS = 32
+
+
+def _narrowest(levels: int) -> np.dtype[Any]:
+    return np.min_scalar_type(levels - 1).newbyteorder("<")
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The whole numbers 0 to `size` − 1, as a one-dimensional array."""
+
+    size: int
+
+    @property
+    def bits(self) -> int:
+        return (self.size - 1).bit_length()
+
+    @property
+    def bytes_each(self) -> int:
+        return _narrowest(self.size).itemsize
+
+    def pack(self, points: Points) -> bytes:
+        whole = points.ndim == 1 and points.dtype.kind in "iu"
+        if points.size and not (whole and points.min() >= 0 and points.max() < self.size):
+            raise ValueError(f"points must be whole numbers from 0 to {self.size - 1}")
+        return points.astype(_narrowest(self.size), copy=False).tobytes()
+
+    def unpack(self, data: bytes) -> Points:
+        # Widened, because arithmetic on narrow unsigned numbers wraps silently.
+        return np.frombuffer(data, _narrowest(self.size)).astype(np.int64)
+
+
+@dataclass(frozen=True)
+class Column:
+    """A 32-bit real (NaN for a blank) or, given `levels`, a whole number below that.
+
+    A `categorical` column's levels have no order.
+    """
+
+    levels: int | None = None
+    categorical: bool = False
+
+    @property
+    def bits(self) -> int:
+        return REAL_BITS if self.levels is None else (self.levels - 1).bit_length()
+
+
+@dataclass(frozen=True)
+class Vectors:
+    """Rows of a two-dimensional float32 array, with one entry for each of `columns`."""
+
+    columns: tuple[Column, ...]
+
+    @cached_property
+    def bits(self) -> int:
+        return sum(column.bits for column in self.columns)
+
+    @cached_property
+    def _coded(self) -> Labels:
+        return np.array([column.levels is not None for column in self.columns])
+
+    @cached_property
+    def _levels(self) -> list[int]:
+        return [column.levels for column in self.columns if column.levels is not None]
+
+    @cached_property
+    def _row(self) -> np.dtype[Any]:
+        codes, reals = len(self._levels), len(self.columns) - len(self._levels)
+        code_type = _narrowest(max(self._levels, default=1))
+        return np.dtype([("codes", code_type, (codes,)), ("reals", "<f4", (reals,))])
+
+    def pack(self, points: Points) -> bytes:
+        if points.shape[1:] != (len(self.columns),):
+            raise ValueError(f"points must be rows of {len(self.columns)} numbers")
+        codes = points[:, self._coded]
+        if not ((codes >= 0) & (codes < self._levels) & (codes == np.floor(codes))).all():
+            raise ValueError("a column with levels must hold whole numbers below their count")
+        rows = np.empty(len(points), self._row)
+        rows["codes"], rows["reals"] = codes, points[:, ~self._coded]
+        return rows.tobytes()
+
+    def unpack(self, data: bytes) -> Points:
+        rows = np.frombuffer(data, self._row)
+        points = np.empty((len(rows), len(self.columns)), np.float32)
+        points[:, self._coded], points[:, ~self._coded] = rows["codes"], rows["reals"]
+        return points
+
+
+Space = Grid | Vectors
