@@ -1,0 +1,110 @@
+"""The broadcast board: posted replies, and what everybody can compute from them.
+
+The center and each host keep their own copy, built from the same notices in the same order.
+"""
+
+import inspect
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Any, Generic, TypeVar
+
+from pacwire.errors import ProtocolError
+
+T_co = TypeVar("T_co", covariant=True)
+
+
+@dataclass(frozen=True, slots=True)
+class Shared(Generic[T_co]):
+    """A handle to a value that every party can compute from the board. It costs no bits."""
+
+    _index: int
+
+
+@dataclass(frozen=True, eq=False)
+class Post:
+    """One round's replies, as the bytes that were charged."""
+
+    kind: type | None
+    players: Sequence[int]
+    payloads: Sequence[bytes]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A function, and the board entries that are its arguments."""
+
+    function: Callable[..., Any]
+    inputs: tuple[int, ...]
+
+
+# Code is posted too, so that each class or function reaches a host once.
+Notice = Post | Recipe | Callable[..., Any]
+
+
+class Replies(Mapping[int, T_co]):
+    """One round's replies by player, in player order. Pass it to `Network.share`."""
+
+    def __init__(self, post: Post, decoded: dict[int, T_co]) -> None:
+        self._post = post
+        self._decoded = decoded
+        self._handle: Shared[Mapping[int, T_co]] | None = None
+
+    def __getitem__(self, player: int) -> T_co:
+        return self._decoded[player]
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._decoded)
+
+    def __len__(self) -> int:
+        return len(self._decoded)
+
+
+class Board:
+    def __init__(self, setting: object, decode: Callable[[Post], dict[int, Any]]) -> None:
+        self.notices: list[Notice] = []
+        self._setting = setting
+        self._decode = decode
+        self._values: dict[int, Any] = {}
+
+    def add(self, notice: Notice) -> int:
+        self.notices.append(notice)
+        return len(self.notices) - 1
+
+    def read(self, handle: Shared[T_co]) -> T_co:
+        """The handle's value, computed at most once on this copy of the board."""
+        if not isinstance(handle, Shared):
+            raise ProtocolError(f"read takes a handle from share, not {type(handle).__name__}")
+        # A stack and not recursion: boosting chains hundreds of handles.
+        pending = [handle._index]
+        while handle._index not in self._values:
+            recipe = self.notices[pending[-1]]
+            if not isinstance(recipe, Recipe):
+                raise ProtocolError("this handle did not come from share")
+            missing = [i for i in recipe.inputs if self._is_pending(i)]
+            if missing:
+                pending += missing
+            elif (index := pending.pop()) not in self._values:
+                self._values[index] = recipe.function(self._setting, *map(self._get, recipe.inputs))
+        value: T_co = self._values[handle._index]
+        return value
+
+    def _is_pending(self, index: int) -> bool:
+        return isinstance(self.notices[index], Recipe) and index not in self._values
+
+    def _get(self, index: int) -> Any:
+        notice = self.notices[index]
+        if isinstance(notice, Post):
+            return MappingProxyType(self._decode(notice))
+        return self._values[index]
+
+
+def require_plain(code: object, role: str) -> None:
+    """Refuse code that could carry one of the center's values to the players uncharged."""
+    is_code = inspect.isfunction(code) or inspect.isclass(code)
+    if not is_code or "<locals>" in getattr(code, "__qualname__", ""):
+        raise ProtocolError(
+            f"{role} must be defined at the top level of a module, and "
+            f"{getattr(code, '__name__', type(code).__name__)} is not: a closure could carry "
+            "values that nobody paid for. Put them in a message's fields."
+        )

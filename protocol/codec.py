@@ -1,0 +1,66 @@
+"""Messages to msgpack bytes and back. A message is the array of its fields."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgpack
+
+from pacwire.errors import ProtocolError
+from pacwire.protocol.board import Post
+from pacwire.protocol.fields import Price, total
+from pacwire.protocol.messages import layout_of
+from pacwire.protocol.setting import Setting
+
+
+class Codec:
+    """Encodes, decodes and prices one class of message."""
+
+    def __init__(self, kind: type, setting: Setting) -> None:
+        self._kind = kind
+        self._wires = {name: field(setting) for name, field in layout_of(kind).fields.items()}
+        self._pack = msgpack.Packer().pack
+        prices = [wire.price for wire in self._wires.values()]
+        fixed = [price for price in prices if not callable(price)]
+        self._fixed_price = total(fixed) if len(fixed) == len(prices) else None
+
+    def encode(self, message: Any) -> bytes:
+        if type(message) is not self._kind:
+            raise ProtocolError(f"expected a {self._kind.__name__}, not {type(message).__name__}")
+        packed = []
+        for name, wire in self._wires.items():
+            try:
+                packed.append(wire.pack(getattr(message, name)))
+            except (TypeError, ValueError) as error:
+                raise ProtocolError(f"{self._kind.__name__}.{name}: {error}") from None
+        payload: bytes = self._pack(packed)
+        return payload
+
+    def decode(self, payload: bytes) -> Any:
+        fields = zip(self._wires.values(), msgpack.unpackb(payload), strict=True)
+        return self._kind(*[wire.unpack(raw) if wire.unpack else raw for wire, raw in fields])
+
+    def prices(self, payloads: Sequence[bytes]) -> Price | list[Price]:
+        """One price for all the payloads, or one each. It is read from the bytes themselves."""
+        if self._fixed_price is not None:
+            return self._fixed_price
+        return [self._price(payload) for payload in payloads]
+
+    def _price(self, payload: bytes) -> Price:
+        fields = zip(self._wires.values(), msgpack.unpackb(payload), strict=True)
+        return total([wire.price_of(raw) for wire, raw in fields])
+
+
+class Codecs(dict[type, Codec]):
+    """One party's codecs, made when first needed."""
+
+    def __init__(self, setting: Setting) -> None:
+        self._setting = setting
+
+    def __missing__(self, kind: type) -> Codec:
+        self[kind] = Codec(kind, self._setting)
+        return self[kind]
+
+    def decode(self, post: Post) -> dict[int, Any]:
+        if post.kind is None:
+            return {}
+        return dict(zip(post.players, map(self[post.kind].decode, post.payloads), strict=True))

@@ -1,0 +1,146 @@
+"""The types that a message's fields may have, and their prices.
+
+Each type packs a value into no more information than it charges for, or raises.
+"""
+
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Real
+from typing import Annotated, Any, NamedTuple, Protocol, get_args, get_origin
+
+import numpy as np
+
+from pacwire.learning.sample import Sample
+from pacwire.protocol.board import Shared
+from pacwire.protocol.setting import Setting
+
+WORD_BITS = 64
+
+
+class Price(NamedTuple):
+    examples: int = 0
+    other_bits: int = 0
+
+
+class Wire(NamedTuple):
+    """A field type in one setting. A price that varies is read from the packed value."""
+
+    pack: Callable[[Any], Any]
+    unpack: Callable[[Any], Any] | None
+    price: Price | Callable[[Any], Price]
+
+    def price_of(self, packed: Any) -> Price:
+        return self.price(packed) if callable(self.price) else self.price
+
+
+class FieldType(Protocol):
+    def __call__(self, setting: Setting, /) -> Wire: ...
+
+
+def total(prices: list[Price]) -> Price:
+    return Price(*map(sum, zip(*prices, strict=True)))
+
+
+def _whole_numbers(low: int, high: int) -> Wire:
+    def pack(value: Any) -> int:
+        if not low <= (number := operator.index(value)) <= high:
+            raise ValueError(f"{number} is outside {low}..{high}")
+        return number
+
+    return Wire(pack, None, Price(other_bits=(high - low).bit_length()))
+
+
+@dataclass(frozen=True)
+class UpTo:
+    """`Annotated[int, UpTo(M)]` is a whole number in 0..M, at ⌈log2(M + 1)⌉ bits.
+
+    M is a number, or a function of the public `Setting`.
+    """
+
+    most: int | Callable[[Setting], int]
+
+    def __call__(self, setting: Setting) -> Wire:
+        most = operator.index(self.most(setting) if callable(self.most) else self.most)
+        return _whole_numbers(0, most)
+
+
+def _bit(setting: Setting) -> Wire:
+    def pack(value: Any) -> bool:
+        if not isinstance(value, bool | np.bool_):
+            raise TypeError(f"{value!r} is not True or False")
+        return bool(value)
+
+    return Wire(pack, None, Price(other_bits=1))
+
+
+def _integer(setting: Setting) -> Wire:
+    return _whole_numbers(-(2 ** (WORD_BITS - 1)), 2 ** (WORD_BITS - 1) - 1)
+
+
+def _real(setting: Setting) -> Wire:
+    def pack(value: Any) -> float:
+        if not isinstance(value, float | Real):
+            raise TypeError(f"{value!r} is not a number")
+        return float(value)
+
+    return Wire(pack, None, Price(other_bits=WORD_BITS))
+
+
+def _examples(setting: Setting) -> Wire:
+    def pack(sample: Any) -> tuple[int, bytes, bytes]:
+        if not isinstance(sample, Sample):
+            raise TypeError(f"{type(sample).__name__} is not a Sample")
+        return len(sample), setting.space.pack(sample.points), np.packbits(sample.labels).tobytes()
+
+    def unpack(packed: Any) -> Sample:
+        count, points, labels = packed
+        bits = np.unpackbits(np.frombuffer(labels, np.uint8), count=count)
+        return Sample(setting.space.unpack(points), bits.astype(np.bool_))
+
+    return Wire(pack, unpack, lambda packed: Price(examples=packed[0]))
+
+
+def handle(setting: Setting) -> Wire:
+    def pack(value: Any) -> int:
+        if not isinstance(value, Shared):
+            raise TypeError(f"{type(value).__name__} is not a handle from share")
+        return operator.index(value._index)
+
+    return Wire(pack, Shared, Price())
+
+
+@dataclass(frozen=True)
+class _Many:
+    item: FieldType
+
+    def __call__(self, setting: Setting) -> Wire:
+        item = self.item(setting)
+        if item.price == Price():
+            raise ValueError("a tuple of items that cost nothing would carry its length for free")
+        return Wire(
+            lambda values: [item.pack(value) for value in values],
+            lambda packed: tuple(map(item.unpack, packed) if item.unpack else packed),
+            lambda packed: total([item.price_of(each) for each in packed]),
+        )
+
+
+_PLAIN: dict[Any, FieldType] = {
+    bool: _bit,
+    int: _integer,
+    float: _real,
+    Sample: _examples,
+    Shared: handle,
+}
+PRICED = "bool, int, float, Annotated[int, UpTo(M)], Sample, Shared and tuple[T, ...]"
+
+
+def field_type(annotation: Any) -> FieldType | None:
+    """How a field with this annotation travels, or None if it has no price."""
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is Annotated:
+        return arguments[1] if arguments[0] is int and isinstance(arguments[1], UpTo) else None
+    if origin is tuple and arguments[1:] == (...,):
+        item = field_type(arguments[0])
+        return None if item is None or item is handle else _Many(item)
+    return _PLAIN.get(origin or annotation)

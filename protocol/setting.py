@@ -1,0 +1,112 @@
+"""What the setting lets the center know without being told. Results record it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from pacwire.learning import sizes
+from pacwire.learning.estimators import Estimator
+from pacwire.learning.hypotheses import HypothesisClass
+from pacwire.learning.spaces import Grid, Space
+from pacwire.protocol.options import Limits, Options
+
+# Peak memory for one example while it is drawn, sent and fitted, from measurements.
+BYTES_PER_EXAMPLE = 100
+BYTES_PER_FEATURE = 24
+
+
+@dataclass(frozen=True, kw_only=True)
+class Common:
+    """What is public in both settings."""
+
+    epsilon: float
+    delta: float
+    space: Space
+    hypotheses: HypothesisClass
+    options: Options = Options()  # noqa: RUF009 (frozen)
+    limits: Limits = Limits()  # noqa: RUF009 (frozen)
+
+    @property
+    def example_bits(self) -> int:
+        """The price of one example: its point and its label."""
+        return self.space.bits + 1
+
+    @cached_property
+    def bytes_per_example(self) -> int:
+        """The memory that holding one example takes, for the limit."""
+        if isinstance(self.hypotheses, Estimator):
+            features = self.hypotheses.dimension
+        else:
+            features = 0 if isinstance(self.space, Grid) else len(self.space.columns)
+        return BYTES_PER_EXAMPLE + BYTES_PER_FEATURE * features
+
+    def statement(self) -> dict[str, Any]:
+        """This knowledge as plain data."""
+        return {
+            "hypotheses": type(self.hypotheses).__name__,
+            "dimension": self.hypotheses.dimension,
+            "example_bits": self.example_bits,
+        }
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setting(Common):
+    """What the center and every collaborator know.
+
+    That is `epsilon`, `delta`, the `space`, the `hypotheses`, the `options`, each player's `noise`
+    rate and, for a table, how many learning `rows` each holds.
+    """
+
+    noise: tuple[float, ...]
+    rows: tuple[int, ...] | None = None
+
+    @property
+    def k(self) -> int:
+        """The number of players."""
+        return len(self.noise)
+
+    @cached_property
+    def worst_noise(self) -> float:
+        """The largest noise rate."""
+        return max(self.noise)
+
+    @cached_property
+    def complexity(self) -> float:
+        """Λ in the sample sizes: ln|H| if they are proved, else a multiple of the dimension."""
+        if self.options.sizes == "proved" and self.hypotheses.log_size is not None:
+            return self.hypotheses.log_size
+        return self.options.multiplier * self.hypotheses.dimension
+
+    def sample_size(self, epsilon: float, delta: float, eta: float = 0.0) -> int:
+        """m(ε, δ, η) under the scenario's sizes. For `doubling` it is the first size to try."""
+        complexity = 0 if self.options.sizes == "doubling" else self.complexity
+        return sizes.union_bound_size(complexity, epsilon, delta, eta)
+
+    def statement(self) -> dict[str, Any]:
+        """This knowledge as plain data."""
+        return super().statement() | {"noise": list(self.noise), "rows": list(self.rows or ())}
+
+
+@dataclass(frozen=True, kw_only=True)
+class CrowdSetting(Common):
+    """What the center knows about a crowd: three summaries, and no single worker's rate.
+
+    `mean_noise` is over all `workers`, and `best_noise` over the best `options.top` of them.
+    """
+
+    space: Grid
+    workers: int
+    mean_noise: float
+    best_noise: float
+
+    def sample_size(self, epsilon: float, delta: float, eta: float = 0.0) -> int:
+        """m(ε, δ, η) under the scenario's sizes."""
+        d = self.hypotheses.dimension
+        if self.options.sizes == "proved":
+            return sizes.vc_size(d, epsilon, delta, eta)
+        return sizes.practical_size(d, epsilon, delta, eta, self.options.multiplier)
+
+    def statement(self) -> dict[str, Any]:
+        """This knowledge as plain data."""
+        crowd = {name: getattr(self, name) for name in ("workers", "mean_noise", "best_noise")}
+        return super().statement() | crowd
