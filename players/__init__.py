@@ -1,0 +1,1 @@
+"""What only a player knows: its distribution, the target, and its noise."""

@@ -1,0 +1,148 @@
+"""A collaborator: the oracle at which draws are counted, and the player's private state."""
+
+import operator
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from pacwire.errors import ProtocolError
+from pacwire.learning.hypotheses import Hypothesis
+from pacwire.learning.sample import Indices, Sample
+from pacwire.players.sources import Source
+from pacwire.protocol.board import Board, Shared
+from pacwire.protocol.channel import past_limit
+from pacwire.protocol.setting import Setting
+from pacwire.randomness import generator
+
+T = TypeVar("T")
+
+FIRST_BLOCK = 512
+LARGEST_BLOCK = 2**16
+
+
+class Kept(NamedTuple):
+    classifier: Hypothesis
+    accepted: bool
+
+
+class Oracle:
+    """Draws real examples, flips their labels, and counts them."""
+
+    def __init__(self, source: Source, eta: float, seed: int, player: int) -> None:
+        self.drawn = self.tested = self.draws_left = 0
+        self._source = source
+        self._eta = eta
+        self._seed, self._player = seed, player
+        self._step = self._used = 0
+
+    def reset_counts(self, draws_left: int) -> None:
+        self.drawn, self.tested, self.draws_left = 0, 0, draws_left
+
+    def draw(self, count: int) -> Sample:
+        if count > self.draws_left - self.drawn:
+            raise past_limit("draws")
+        rng = self._next_generator()
+        sample = self._noisy(self._source.for_learning(rng, count, self._used), rng)
+        self.drawn += len(sample)
+        self._used += len(sample)
+        return sample
+
+    def look_ahead(self, h: Hypothesis, count: int) -> Indices:
+        """Where `h` errs on the next test examples. An exam charges them as it reveals them."""
+        rng = self._next_generator()
+        return np.flatnonzero(self._noisy(self._source.for_testing(rng, count), rng).mistakes_of(h))
+
+    def charge_tests(self, count: int) -> None:
+        if count > self.draws_left - self.drawn:
+            raise past_limit("draws")
+        self.drawn += count
+        self.tested += count
+
+    def _next_generator(self) -> np.random.Generator:
+        self._step += 1
+        return generator(self._seed, "draw", self._player, self._step)
+
+    def _noisy(self, sample: Sample, rng: np.random.Generator) -> Sample:
+        if not self._eta:
+            return sample
+        return Sample(sample.points, sample.labels ^ (rng.random(len(sample)) < self._eta))
+
+
+class BlockExam:
+    """An exam that works on blocks for speed, but reveals and charges example by example."""
+
+    def __init__(self, oracle: Oracle, h: Hypothesis) -> None:
+        self.draws = self.mistakes = 0
+        self._oracle = oracle
+        self._h = h
+        self._prepared = 0
+        self._coming_mistakes: Indices = np.empty(0, np.int64)
+
+    def draw(self, count: int, stop_after: int | None = None) -> None:
+        last_draw = self.draws + _count(count)
+        last_mistake = self.mistakes + _count(count if stop_after is None else stop_after)
+        while self.draws < last_draw and self.mistakes < last_mistake:
+            if self.draws == self._prepared:
+                block = min(max(self._prepared, FIRST_BLOCK), LARGEST_BLOCK)
+                self._coming_mistakes = self._prepared + self._oracle.look_ahead(self._h, block)
+                self._prepared += block
+            stop = min(last_draw, self._prepared)
+            seen = int(self._coming_mistakes.searchsorted(stop))
+            if seen >= last_mistake - self.mistakes:
+                seen = last_mistake - self.mistakes
+                stop = int(self._coming_mistakes[seen - 1]) + 1
+            self._oracle.charge_tests(stop - self.draws)
+            self._coming_mistakes = self._coming_mistakes[seen:]
+            self.draws, self.mistakes = stop, self.mistakes + seen
+
+
+class Collaborator:
+    """Implements `pacwire.protocol.Player`, which documents it."""
+
+    def __init__(
+        self, player: int, source: Source, setting: Setting, board: Board, seed: int
+    ) -> None:
+        self.id = player
+        self.setting = setting
+        self.eta = setting.noise[player]
+        self.memory: dict[str, Any] = {}
+        self._oracle = Oracle(source, self.eta, seed, player)
+        self._board = board
+        self._seed = seed
+        self._kept: Kept | None = None
+
+    @cached_property
+    def rng(self) -> np.random.Generator:
+        return generator(self._seed, "private", self.id)
+
+    def draw(self, count: int) -> Sample:
+        count = _count(count)
+        if self.setting.rows:
+            count = min(count, self.setting.rows[self.id])
+        if count * self.setting.bytes_per_example > self.setting.limits.memory:
+            raise past_limit("memory_gb")
+        return self._oracle.draw(count)
+
+    def examine(self, h: Hypothesis) -> BlockExam:
+        return BlockExam(self._oracle, as_classifier(h))
+
+    def read(self, handle: Shared[T]) -> T:
+        return self._board.read(handle)
+
+    def keep(self, h: Hypothesis, *, accepted: bool = True) -> None:
+        self._kept = Kept(as_classifier(h), bool(accepted))
+
+
+def as_classifier(h: Any) -> Hypothesis:
+    if not hasattr(h, "predict"):
+        hint = " Read the handle first." if isinstance(h, Shared) else ""
+        raise ProtocolError(f"{type(h).__name__} is not a classifier: it has no predict.{hint}")
+    classifier: Hypothesis = h
+    return classifier
+
+
+def _count(count: int) -> int:
+    if (whole := operator.index(count)) < 0:
+        raise ValueError(f"cannot draw {whole} examples")
+    return whole

@@ -1,0 +1,79 @@
+"""Where a player's clean examples come from: a distribution and a target, or rows of a table."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from pacwire.learning.hypotheses import Hypothesis
+from pacwire.learning.sample import Sample
+from pacwire.players.distributions import Distribution, Measurable
+
+# Where no exact error is to be had, the referee's standard error at ε is at most 5% of ε.
+REFEREE_MISTAKES = 400
+REFEREE_BLOCK = 50_000
+
+
+class Score(NamedTuple):
+    error: float
+    method: Literal["exact", "sampled", "held-out"]
+
+
+@dataclass(frozen=True, eq=False)
+class Synthetic:
+    distribution: Distribution
+    target: Hypothesis
+
+    def for_learning(self, rng: np.random.Generator, count: int, used: int = 0) -> Sample:
+        points = np.asarray(self.distribution.sample(rng, count))
+        if len(points) != count:
+            raise ValueError(f"a distribution gave {len(points)} points when asked for {count}")
+        return Sample(points, np.asarray(self.target.predict(points), np.bool_))
+
+    for_testing = for_learning
+
+    def score(self, h: Hypothesis, epsilon: float, rng: np.random.Generator) -> Score:
+        """The true error, for the referee alone."""
+        if isinstance(self.distribution, Measurable):
+            exact = self.distribution.disagreement(h, self.target)
+            if exact is not None:
+                return Score(exact, "exact")
+        blocks = math.ceil(REFEREE_MISTAKES / epsilon / REFEREE_BLOCK)
+        errors = [self.for_testing(rng, REFEREE_BLOCK).error_of(h) for _ in range(blocks)]
+        return Score(float(np.mean(errors)), "sampled")
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """A player's rows in three disjoint parts, so that memorising passes no test."""
+
+    learning: Sample
+    test: Sample
+    referee: Sample
+
+    @staticmethod
+    def part_sizes(rows: int) -> tuple[int, int, int]:
+        """A quarter each to test and to referee, and the rest to learn from."""
+        return rows - 2 * (rows // 4), rows // 4, rows // 4
+
+    @classmethod
+    def split(cls, rows: Sample, rng: np.random.Generator) -> "Rows":
+        ends = np.cumsum(cls.part_sizes(len(rows)))[:-1]
+        return cls(*(rows[part] for part in np.split(rng.permutation(len(rows)), ends)))
+
+    def for_learning(self, rng: np.random.Generator, count: int, used: int) -> Sample:
+        """The next rows of the shuffled part, so that none repeats before all have been used."""
+        held = len(self.learning)
+        return self.learning[(used + np.arange(min(count, held))) % held]
+
+    def for_testing(self, rng: np.random.Generator, count: int) -> Sample:
+        """Independent draws, which the tests' error bounds need."""
+        return self.test[rng.integers(len(self.test), size=count)]
+
+    def score(self, h: Hypothesis, epsilon: float, rng: np.random.Generator) -> Score:
+        """The error on rows that no protocol can reach, for the referee alone."""
+        return Score(self.referee.error_of(h), "held-out")
+
+
+Source = Synthetic | Rows
