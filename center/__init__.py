@@ -1,0 +1,1 @@
+"""The algorithms, one to a file. Each sees only a network."""

@@ -1,0 +1,1 @@
+"""Collaborative PAC learning: every player has its own distribution and noise rate."""

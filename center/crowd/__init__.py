@@ -1,0 +1,1 @@
+"""Crowdsourced PAC learning: points are free, and labels are bought from noisy workers."""

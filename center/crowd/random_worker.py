@@ -1,0 +1,25 @@
+"""The baseline with no votes: one uniformly drawn worker labels each point, and ERM does the rest.
+
+A random worker flips labels at the crowd's mean rate. Guarantee, with proved sizes: (ε, δ)-PAC.
+Cost: exactly m(ε, δ, mean η) labels.
+"""
+
+from pacwire.center.forecast import Forecast
+from pacwire.learning import Hypothesis, Sample
+from pacwire.protocol import CrowdNetwork, CrowdSetting
+
+
+def random_worker(net: CrowdNetwork) -> Hypothesis:
+    with net.phase("learn"):
+        points = net.draw(_size(net.setting))
+        labels = net.label(net.rng.integers(net.setting.workers, size=len(points)), points)
+    return net.setting.hypotheses.fit(Sample(points, labels))
+
+
+def _size(setting: CrowdSetting) -> int:
+    return setting.sample_size(setting.epsilon, setting.delta, setting.mean_noise)
+
+
+def forecast(setting: CrowdSetting) -> Forecast:
+    m = _size(setting)
+    return Forecast(examples_drawn=m, labels=m, examples_held=m, labels_held=m)

@@ -1,0 +1,14 @@
+"""What theory says a protocol will cost. It is never reported as a measurement."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Forecast:
+    examples_drawn: float = 0
+    examples_sent: float = 0
+    labels: float = 0
+    other_bits: float = 0
+    # The most that are in memory at one time, for the memory limit.
+    examples_held: float = 0
+    labels_held: float = 0
