@@ -1,0 +1,93 @@
+"""A trial on Ray: one center actor, and host actors that each hold many players.
+
+Actors are never restarted, because a restarted host would answer from lost state. A trial that
+loses one runs again on fresh actors, and since it is deterministic it costs the same.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from pacwire.errors import PacwireError
+from pacwire.protocol.transport import Batch, Frame, HostLost
+from pacwire.runtime.cluster import ray
+from pacwire.runtime.shipping import pack, unpack
+from pacwire.runtime.trial import Record, Trial
+
+ATTEMPTS = 3
+
+
+class HostActor:
+    def load(self, maker: bytes) -> None:
+        self._host, self._calls = unpack(maker)(), 0
+
+    def serve(self, number: int, call: Batch | Frame) -> Any:
+        if number != self._calls:
+            raise PacwireError(f"a host got call {number} when it expected call {self._calls}")
+        self._calls += 1
+        return self._host.serve(call)
+
+    def kept(self) -> bytes:
+        return pack(self._host.kept())
+
+
+class OverRay:
+    def __init__(self, actors: Sequence[Any]) -> None:
+        self.hosts = len(actors)
+        self._actors = actors
+        self._calls = [0] * len(actors)
+
+    def exchange(self, calls: Mapping[int, Batch | Frame]) -> dict[int, Any]:
+        pending = []
+        for host, call in calls.items():
+            pending.append(self._actors[host].serve.remote(self._calls[host], call))
+            self._calls[host] += 1
+        try:
+            return dict(zip(calls, ray.get(pending), strict=True))
+        except ray.exceptions.RayTaskError as error:
+            raise error.cause from None
+        except ray.exceptions.RayError:
+            raise HostLost from None
+
+
+class CenterActor:
+    def run(self, center: bytes, hosts: Sequence[Any]) -> bytes:
+        """The record or, so that it reaches the user without Ray's frames, the failure."""
+        try:
+            return pack(unpack(center).run(OverRay(hosts)))
+        except (PacwireError, HostLost) as failure:
+            return pack(failure)
+
+
+class Team:
+    """The actors for trials that run one after another."""
+
+    def __init__(self, hosts: int) -> None:
+        self._size = hosts
+        self._actors: list[Any] = []
+
+    def run(self, trial: Trial) -> Record:
+        for _ in range(ATTEMPTS):
+            try:
+                return self._attempt(trial)
+            except ray.exceptions.RayTaskError as error:
+                raise PacwireError(f"A Ray worker failed: {error.cause!r}") from error
+            except (HostLost, ray.exceptions.RayError):
+                self.close()
+        raise PacwireError(f"The trial lost a Ray process {ATTEMPTS} times. Is memory running out?")
+
+    def close(self) -> None:
+        while self._actors:
+            ray.kill(self._actors.pop())
+
+    def _attempt(self, trial: Trial) -> Record:
+        if not self._actors:
+            # No CPU is reserved: the center mostly waits, and reserving could deadlock.
+            kinds = [CenterActor] + [HostActor] * self._size
+            self._actors = [ray.remote(num_cpus=0)(kind).remote() for kind in kinds]
+        center, *hosts = self._actors
+        makers = trial.hosts(self._size)
+        ray.get([host.load.remote(pack(make)) for host, make in zip(hosts, makers, strict=True)])
+        outcome = unpack(ray.get(center.run.remote(pack(trial.center()), hosts)))
+        if not isinstance(outcome, Record):
+            raise outcome
+        return outcome.with_kept([unpack(k) for k in ray.get([h.kept.remote() for h in hosts])])

@@ -1,0 +1,111 @@
+"""A local Ray cluster that stays on this machine and leaves nothing behind.
+
+Left to its defaults, Ray finds its address by connecting to 8.8.8.8, and its API server asks cloud
+metadata addresses even with usage statistics off. Import Ray through this module only.
+"""
+
+import logging
+import os
+import signal
+import tempfile
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+from unittest import mock
+
+from pacwire.errors import PacwireError
+
+LOOPBACK = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # binds to loopback, on Linux too
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or `uv run` builds workers another environment
+}
+# Ray reads these when it is imported. They are not left set: a user's own Ray is not ours to steer.
+with mock.patch.dict(os.environ, LOOPBACK):
+    import ray
+
+__all__ = ["cluster", "ray"]
+
+OBJECT_STORE_BYTES = 200 * 2**20
+# Socket paths may have 107 bytes, and Ray adds nearly 70 to its folder's name.
+LONGEST_TEMP_ROOT = 24
+START_ATTEMPTS = 2  # on a busy machine, a node can give up waiting for its own agent
+
+
+@contextmanager
+def cluster() -> Iterator[None]:
+    """Run a local cluster for the block. If the program has started Ray already, use that."""
+    if ray.is_initialized():
+        yield
+        return
+    root = tempfile.gettempdir() if len(tempfile.gettempdir()) <= LONGEST_TEMP_ROOT else "/tmp"
+    with ExitStack() as stack:
+        folder = stack.enter_context(
+            tempfile.TemporaryDirectory(prefix="pw", dir=root, ignore_cleanup_errors=True)
+        )
+        stack.enter_context(loopback())
+        stack.callback(_stop, signal.getsignal(signal.SIGTERM))
+        _start(folder)
+        yield
+
+
+@contextmanager
+def loopback() -> Iterator[None]:
+    """Nodes started in this block bind to loopback, even if Ray was imported before us."""
+    with (
+        mock.patch.dict(os.environ, LOOPBACK),
+        mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
+        mock.patch("ray._private.node.Node.start_api_server"),
+    ):
+        yield
+
+
+def _start(folder: str) -> None:
+    for attempt in range(1, START_ATTEMPTS + 1):
+        try:
+            with (
+                _uninterrupted(),
+                warnings.catch_warnings(action="ignore"),
+                # It prints the cluster's complaints on standard output, whatever the log settings.
+                mock.patch("ray._private.worker.listen_error_messages"),
+            ):
+                ray.init(
+                    address="local",
+                    include_dashboard=False,
+                    object_store_memory=OBJECT_STORE_BYTES,
+                    logging_level=logging.CRITICAL,
+                    log_to_driver=False,
+                    _temp_dir=folder,
+                )
+            return
+        except Exception as error:
+            ray.shutdown()
+            if attempt == START_ATTEMPTS:
+                raise PacwireError(
+                    f"Ray did not start: {error}. The inprocess backend gives the same results."
+                ) from error
+
+
+def _stop(on_terminate: Any) -> None:
+    with _uninterrupted():
+        ray.shutdown(wait_for_processes=True)
+    if threading.current_thread() is threading.main_thread() and on_terminate is not None:
+        signal.signal(signal.SIGTERM, on_terminate)
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Hold Ctrl-C until the block ends: a half-started or half-stopped cluster leaks processes."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    held: list[int] = []
+    previous = signal.signal(signal.SIGINT, lambda number, _: held.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
+        if held:
+            signal.raise_signal(signal.SIGINT)

@@ -1,0 +1,21 @@
+"""The transport with no processes. Messages still cross it as bytes."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from pacwire.protocol.transport import Batch, Frame
+from pacwire.runtime.trial import Record, Trial
+
+
+class InProcess:
+    def __init__(self, hosts: Sequence[Any]) -> None:
+        self.hosts = len(hosts)
+        self._hosts = hosts
+
+    def exchange(self, calls: Mapping[int, Batch | Frame]) -> dict[int, Any]:
+        return {host: self._hosts[host].serve(call) for host, call in calls.items()}
+
+
+def run_in_process(trial: Trial, hosts: int = 1) -> Record:
+    made = [make() for make in trial.hosts(hosts)]
+    return trial.center().run(InProcess(made)).with_kept([host.kept() for host in made])

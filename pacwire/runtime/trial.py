@@ -1,0 +1,110 @@
+"""One run of one protocol: what each side is given, and what the center hands back."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from pacwire.errors import ProtocolError
+from pacwire.learning import Hypothesis
+from pacwire.players.collaborator import Kept, as_classifier
+from pacwire.players.crowd import Crowd
+from pacwire.players.sources import Source
+from pacwire.protocol import (
+    CENTER,
+    CrowdNetwork,
+    CrowdSetting,
+    Halt,
+    Ledger,
+    Network,
+    Setting,
+    Shared,
+)
+from pacwire.protocol.transport import Transport
+from pacwire.randomness import key
+from pacwire.runtime.blame import blame
+from pacwire.runtime.hosts import CollaboratorHost, CrowdHost, Host
+
+Population = Sequence[Source] | Crowd
+
+
+@dataclass
+class Record:
+    """What a trial leaves for the referee. A crowd's classifier is kept by `CENTER`."""
+
+    status: str
+    ledger: Ledger
+    transcript: str
+    kept: dict[int, Kept]
+    details: dict[str, Any]
+    notes: list[str]
+
+    def with_kept(self, at_hosts: Sequence[Mapping[int, Kept]]) -> "Record":
+        """Add what players kept themselves. What the protocol returned takes precedence."""
+        self.kept = {i: kept for host in at_hosts for i, kept in host.items()} | self.kept
+        return self
+
+
+@dataclass(frozen=True)
+class Center:
+    """All that the center is given: no source, no target, and not the trial's seed."""
+
+    protocol: Callable[[Any], Any]
+    setting: Setting | CrowdSetting
+    key: int
+
+    def run(self, transport: Transport) -> Record:
+        rng, status, kept = np.random.default_rng(self.key), "ok", {}
+        net = (
+            Network(self.setting, transport, rng)
+            if isinstance(self.setting, Setting)
+            else CrowdNetwork(self.setting, transport, rng)
+        )
+        try:
+            kept = _handed_out(net, self.protocol(net))
+        except Halt as halt:
+            status = halt.status
+            net.note(halt.reason)
+        except Exception as error:
+            raise blame(error, "the center") from error
+        transcript = net._transcript.hexdigest()
+        return Record(status, net._ledger, transcript, kept, net._details, net._notes)
+
+
+@dataclass(frozen=True)
+class Trial:
+    protocol: Callable[[Any], Any]
+    setting: Setting | CrowdSetting
+    population: Population
+    seed: int
+
+    def center(self) -> Center:
+        return Center(self.protocol, self.setting, key(self.seed, "center"))
+
+    def hosts(self, count: int) -> list[Callable[[], Host]]:
+        """A maker for each host, holding only that host's collaborators."""
+        setting, population = self.setting, self.population
+        if isinstance(setting, CrowdSetting):
+            assert isinstance(population, Crowd)
+            return [partial(CrowdHost, setting, population)] * count
+        assert not isinstance(population, Crowd)
+        shares = [{i: population[i] for i in range(h, setting.k, count)} for h in range(count)]
+        return [partial(CollaboratorHost, setting, share, self.seed) for share in shares]
+
+
+def _handed_out(net: Network | CrowdNetwork, returned: Any) -> dict[int, Kept]:
+    if isinstance(net, CrowdNetwork):
+        return {CENTER: Kept(as_classifier(returned), accepted=True)}
+    if isinstance(returned, Shared):
+        returned = dict.fromkeys(net.players, returned)
+    handles: Mapping[int, Shared[Hypothesis]] = {} if returned is None else returned
+    if not isinstance(handles, Mapping) or not all(
+        player in net.players and isinstance(handle, Shared) for player, handle in handles.items()
+    ):
+        raise ProtocolError(
+            "a protocol returns a handle from share, a dict of handles by player, or None if the "
+            "players keep their own. Any other classifier would reach them uncharged."
+        )
+    return {int(i): Kept(as_classifier(net.read(h)), accepted=True) for i, h in handles.items()}
