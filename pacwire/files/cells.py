@@ -1,0 +1,114 @@
+"""Any supported table as a grid of text, indexed by line or row number."""
+
+import csv
+import io
+import warnings
+import zipfile
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+import pandas as pd
+
+from pacwire.errors import InputError
+from pacwire.files.text import LARGEST_FILE, read_bytes, read_text
+
+MOST_CELLS = 20_000_000
+SEPARATORS = ",;\t|"
+ROWS_INSPECTED = 100
+ROWS_AT_ONCE = 50_000
+
+IsHeader = Callable[[Sequence[str]], bool]
+
+
+def delimited(path: Path, is_header: IsHeader) -> pd.DataFrame:
+    text = read_text(path)
+    separator = max(SEPARATORS, key=lambda each: _fit(text[:1_000_000], each, is_header))
+    check_size(path, text.count(separator))
+    rows, blocks, width, height = _numbered_rows(path, text, separator), [], 0, 0
+    while block := dict(islice(rows, ROWS_AT_ONCE)):
+        width, height = max(width, *map(len, block.values())), height + len(block)
+        check_size(path, width * height)
+        blocks.append(pd.DataFrame(block.values(), index=block.keys(), dtype="str"))
+    return pd.concat(blocks) if blocks else pd.DataFrame()
+
+
+def _numbered_rows(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    line = 1
+    try:
+        for row in reader:
+            swallowed_lines = reader.line_num > line and row[-1].endswith(("\n", "\r"))
+            if swallowed_lines and text.endswith(row[-1][-200:]) and row[-1].count("\n") > 1:
+                raise csv.Error("a quotation mark is never closed")
+            if row:
+                yield line, row
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{path}, line {line}: {error}.") from None
+
+
+def _fit(text: str, separator: str, is_header: IsHeader) -> tuple[bool, int, int]:
+    """How well a separator explains the text: a known header, then rows of one width."""
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    try:
+        rows = list(islice((row for row in reader if len(row) > 1), ROWS_INSPECTED))
+    except csv.Error:
+        rows = []
+    width, count = max(Counter(map(len, rows)).items(), key=lambda pair: pair[1], default=(0, 0))
+    return any(map(is_header, rows)), count, width
+
+
+def workbook(path: Path, is_header: IsHeader) -> pd.DataFrame:
+    """The first sheet with the expected header, or else the first sheet."""
+    data = io.BytesIO(read_bytes(path))
+    try:
+        if sum(member.file_size for member in zipfile.ZipFile(data).infolist()) > LARGEST_FILE:
+            raise InputError(f"{path} unpacks to over {LARGEST_FILE // 10**6} MB. Save it as CSV.")
+        with warnings.catch_warnings(action="ignore"), pd.ExcelFile(data, "openpyxl") as book:
+
+            def read(name: str, rows: int | None = None) -> pd.DataFrame:
+                cells = book.parse(name, header=None, dtype=object, na_filter=False, nrows=rows)
+                return as_text(cells).set_axis(cells.index + 1)
+
+            def has_header(name: str) -> bool:
+                return any(map(is_header, read(name, ROWS_INSPECTED).to_numpy()))
+
+            return read(next(filter(has_header, book.sheet_names), book.sheet_names[0]))
+    except InputError:
+        raise
+    except Exception as error:  # a damaged workbook can fail in zip, XML or openpyxl code
+        raise InputError(f"{path} is not a readable .xlsx workbook: {error}.") from None
+
+
+def parquet(path: Path) -> pd.DataFrame:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        file = pq.ParquetFile(pa.BufferReader(read_bytes(path)))
+        check_size(path, file.metadata.num_rows * file.metadata.num_columns)
+        return from_frame(file.read().to_pandas())
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{path} is not a readable Parquet file: {error}") from None
+
+
+def from_frame(frame: pd.DataFrame) -> pd.DataFrame:
+    """The header as row 0, then the rows from 1. A named index becomes columns."""
+    frame = frame.reset_index(drop=not any(frame.index.names) or frame.index.name in frame)
+    header = pd.DataFrame([list(map(str, frame.columns))], dtype="str")
+    return pd.concat([header, as_text(frame)], ignore_index=True)
+
+
+def as_text(frame: pd.DataFrame) -> pd.DataFrame:
+    def convert(column: pd.Series) -> pd.Series:
+        text = column.astype("str").fillna("")
+        return text.str.removesuffix(".0") if column.dtype.kind == "f" else text
+
+    return pd.DataFrame({i: convert(column) for i, (_, column) in enumerate(frame.items())})
+
+
+def check_size(source: object, cells: int) -> None:
+    if cells > MOST_CELLS:
+        raise InputError(f"{source} has {cells:,} cells or more; the limit is {MOST_CELLS:,}.")
