@@ -1,0 +1,1 @@
+"""The `pacwire` command. Heavy imports wait until a command needs them."""

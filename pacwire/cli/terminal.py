@@ -1,0 +1,61 @@
+"""Tables, sentences and progress on a terminal. Users' text is never read as markup."""
+
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+from rich.table import Table
+from rich.text import Text
+
+SECONDS_BETWEEN_LINES = 5
+UNLIMITED_WIDTH = 10_000
+
+
+def printable(text: str) -> str:
+    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+
+
+def say(text: str = "") -> None:
+    print(printable(text))
+
+
+def warn(text: str) -> None:
+    print(printable(text), file=sys.stderr)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> None:
+    """The first `left` columns are aligned left. A narrow window never cuts a number short."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for place, title in enumerate(header):
+        table.add_column(Text(printable(title)), justify="left" if place < left else "right")
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    Console(width=UNLIMITED_WIDTH, highlight=False).print(table)
+
+
+@contextmanager
+def progress(label: str) -> Iterator[Callable[[int, int], None]]:
+    """A bar on a terminal, and an occasional line elsewhere. Nothing shows until the first call."""
+    console = Console(stderr=True)
+    columns = label, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
+    bar = Progress(*columns, console=console, transient=True, redirect_stdout=False)
+    task, last_line = bar.add_task(label), -float("inf")
+
+    def update(finished: int, total: int) -> None:
+        nonlocal last_line
+        bar.update(task, completed=finished, total=total)
+        if console.is_terminal:
+            bar.start()
+        elif finished == total or time.monotonic() - last_line > SECONDS_BETWEEN_LINES:
+            last_line, left = time.monotonic(), bar.tasks[0].time_remaining
+            warn(f"{label}: {finished}/{total}" + (f", about {left:.0f} s left" if left else ""))
+
+    try:
+        yield update
+    finally:
+        if bar.live.is_started:
+            bar.stop()

@@ -1,0 +1,1 @@
+"""Scenarios, the referee, and running and keeping trials."""

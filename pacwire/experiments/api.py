@@ -1,0 +1,83 @@
+"""The functions behind `pacwire run` and `pacwire collaborate`."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+
+from pacwire.experiments.catalog import ProtocolSource
+from pacwire.experiments.results import Comparison
+from pacwire.experiments.runner import Backend, Experiment, Progress, prepare, run_experiment
+from pacwire.experiments.scenario import ScenarioSource, load_scenario
+
+if TYPE_CHECKING:
+    from pacwire.files.table import TableSource
+
+Protocols = ProtocolSource | Sequence[ProtocolSource] | None
+TABLE_PROTOCOLS = ["local-doubling", "send-all", "personalized"]
+
+
+class RunOptions(TypedDict, total=False):
+    """Where and how often to run. `progress(finished, total)` is called as trials end."""
+
+    seed: int
+    trials: int
+    backend: Backend
+    hosts: int | None
+    out: str | os.PathLike[str] | None
+    progress: Progress | None
+
+
+def run(
+    scenario: ScenarioSource,
+    *,
+    protocols: Protocols = None,
+    settings: Mapping[str, Any] | None = None,
+    **options: Unpack[RunOptions],
+) -> Comparison:
+    """Run a scenario: a bundled name, a TOML file, or a dict of the same shape.
+
+    `protocols` replaces its list, with names or functions. `settings` overrides its dotted keys,
+    as in `{"world.noise": 0.1}`. Bad input raises `InputError` before Ray starts.
+    """
+    return run_experiment(experiment(scenario, protocols, settings), **options)
+
+
+def collaborate(
+    table: "TableSource",
+    *,
+    label: str,
+    player: str,
+    positive: str | float | None = None,
+    drop: str | Sequence[str] = (),
+    learner: Any = "forest",
+    protocols: Protocols = None,
+    settings: Mapping[str, Any] | None = None,
+    **options: Unpack[RunOptions],
+) -> Comparison:
+    """Find out whether collaborating pays on a file or DataFrame whose `player` column names sites.
+
+    `positive` is the label to tell from the rest, `drop` names columns to ignore, and `learner`
+    is a name or any scikit-learn classifier. The other arguments are as for `run`.
+    """
+    scenario = table_scenario(table, label, player, positive, drop, learner)
+    return run(scenario, protocols=protocols, settings=settings, **options)
+
+
+def table_scenario(
+    table: "TableSource", label: str, player: str, positive: Any, drop: Any, learner: Any
+) -> dict[str, Any]:
+    world = {"kind": "table", "path": table, "label": label, "player": player}
+    world |= {"positive": positive, "drop": _listed(drop), "learner": learner}
+    return {"protocols": TABLE_PROTOCOLS, "world": world}
+
+
+def experiment(
+    scenario: ScenarioSource, protocols: Protocols, settings: Mapping[str, Any] | None
+) -> Experiment:
+    chosen = {} if protocols is None else {"protocols": _listed(protocols)}
+    return prepare(load_scenario(scenario, {**(settings or {}), **chosen}))
+
+
+def _listed(one_or_many: Any) -> list[Any]:
+    single = isinstance(one_or_many, str) or callable(one_or_many)
+    return [one_or_many] if single else list(one_or_many)

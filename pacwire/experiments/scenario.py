@@ -1,0 +1,136 @@
+"""Scenarios: finding them, overriding their keys, and checking them."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated, Any, get_args
+
+from pydantic import Field, PlainSerializer, ValidationError
+from pydantic_core import ErrorDetails
+
+from pacwire.errors import InputError, suggest
+from pacwire.experiments.catalog import name_of
+from pacwire.experiments.worlds.crowds import ExpertsWorld
+from pacwire.experiments.worlds.synthetic import BlocksWorld, IntervalsWorld
+from pacwire.experiments.worlds.tables import DigitsWorld, TableWorld
+from pacwire.experiments.worlds.world import World
+from pacwire.files.text import read_text
+from pacwire.protocol.options import Limits, Options, Section
+
+ScenarioSource = str | os.PathLike[str] | Mapping[str, Any]
+AnyWorld = BlocksWorld | IntervalsWorld | DigitsWorld | TableWorld | ExpertsWorld
+_WORLDS = {get_args(w.model_fields["kind"].annotation)[0]: w for w in get_args(AnyWorld)}
+_BUNDLED = files("pacwire.experiments") / "scenarios"
+
+
+class Scenario(Section):
+    description: str = ""
+    protocols: list[Annotated[Any, PlainSerializer(name_of)]] = Field(min_length=1)
+    epsilon: float = Field(0.1, gt=0, lt=1)
+    delta: float = Field(0.1, gt=0, lt=1)
+    world: AnyWorld = Field(discriminator="kind")
+    options: Options = Options()
+    limits: Limits = Limits()
+
+    def build(self) -> World:
+        return self.world.build(
+            {
+                "epsilon": self.epsilon,
+                "delta": self.delta,
+                "options": self.options,
+                "limits": self.limits,
+            }
+        )
+
+
+def scenarios() -> dict[str, str]:
+    """The bundled scenarios, each with a line that describes it."""
+    return {name: tomllib.loads(show(name))["description"] for name in _bundled_names()}
+
+
+def show(scenario: str | os.PathLike[str]) -> str:
+    """The TOML of a bundled scenario or a file."""
+    name = os.fspath(scenario)
+    if name in _bundled_names():
+        return (_BUNDLED / f"{name}.toml").read_text(encoding="utf-8")
+    if not Path(name).suffix and not os.path.exists(name):  # noqa: PTH110 (Path.exists can raise)
+        raise InputError(f"Unknown scenario {name!r}. {suggest(name, _bundled_names())}")
+    return read_text(Path(name))
+
+
+def load_scenario(source: ScenarioSource, settings: Mapping[str, Any]) -> Scenario:
+    """The checked scenario, after `settings` has overridden its dotted keys."""
+    data = _copy_tables(source) if isinstance(source, Mapping) else _parse(source)
+    for key, value in settings.items():
+        _assign(data, key, _copy_tables(value))
+    world = data.get("world")
+    kind = world.get("kind") if isinstance(world, dict) else None
+    if isinstance(kind, str) and kind in _WORLDS and isinstance(data.get("options", {}), dict):
+        data["options"] = {"sizes": _WORLDS[kind].default_sizes} | data.get("options", {})
+    try:
+        return Scenario.model_validate(data)
+    except ValidationError as error:
+        # A misspelt key also makes the right one missing, and the misspelling is the cause.
+        first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+        place = "" if isinstance(source, Mapping) else f"{os.fspath(source)}: "
+        raise InputError(place + _explain(first, _WORLDS.get(str(kind)))) from None
+
+
+def _bundled_names() -> list[str]:
+    return sorted(f.name[:-5] for f in _BUNDLED.iterdir() if f.name.endswith(".toml"))
+
+
+def _parse(source: str | os.PathLike[str]) -> dict[str, Any]:
+    try:
+        data = tomllib.loads(show(source))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{os.fspath(source)} is not a TOML scenario: {error}.") from None
+    # Paths in a scenario file are relative to that file.
+    if isinstance(world := data.get("world"), dict) and isinstance(world.get("path"), str):
+        world["path"] = str(Path(source).parent / world["path"])
+    return data
+
+
+def _copy_tables(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _copy_tables(each) for key, each in value.items()}
+    return list(value) if isinstance(value, tuple) else value
+
+
+def _assign(data: dict[str, Any], key: str, value: Any) -> None:
+    *tables, last = key.split(".")
+    for table in tables:
+        data = data.setdefault(table, {})
+        if not isinstance(data, dict):
+            raise InputError(f"Cannot set {key}: {table} is not a table.")
+    data[last] = value
+
+
+def _explain(error: ErrorDetails, world: type[Section] | None) -> str:
+    path = [str(part) for part in error["loc"] if isinstance(part, str)]
+    if path[:1] == ["world"]:
+        del path[1:2]  # pydantic adds the kind
+    key, given = ".".join(path[:2]), error["input"]
+    match error["type"]:
+        case "extra_forbidden":
+            return f"unknown key {key!r}. {_nearest_key(path, world)}"
+        case "missing":
+            return f"{key} is missing."
+        case "union_tag_not_found":
+            return f"world.kind is missing. Choose from {', '.join(_WORLDS)}."
+        case "union_tag_invalid":
+            return f"unknown world.kind {given['kind']!r}. {suggest(str(given['kind']), _WORLDS)}"
+        case "model_type" | "model_attributes_type":
+            return f"{key} should be a table, not {given!r}."
+    return f"{key} {error['msg'].removeprefix('Input ').removeprefix('List ')}, not {given!r}."
+
+
+def _nearest_key(path: list[str], world: type[Section] | None) -> str:
+    tables = {"": Scenario, "world.": world, "options.": Options, "limits.": Limits}
+    keys = [at + name for at, table in tables.items() if table for name in table.model_fields]
+    if misplaced := [key for key in keys if key.rpartition(".")[2] == path[-1]]:
+        return f"Did you mean {misplaced[0]!r}?"
+    siblings = tables["" if len(path) == 1 else f"{path[0]}."]
+    return suggest(path[-1], siblings.model_fields if siblings else ())

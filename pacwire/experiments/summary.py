@@ -1,0 +1,102 @@
+"""Means over trials, and plain sentences on who beat the baseline and who lost to it."""
+
+from dataclasses import dataclass
+from statistics import fmean
+
+from pacwire.experiments.catalog import CATALOG
+from pacwire.experiments.results import Comparison, Result
+from pacwire.protocol.ledger import UNITS
+
+_BASELINES = {name for table in CATALOG.values() for name, e in table.items() if e.baseline}
+_WORDS = {"examples_drawn": ("drew", "examples"), "labels": ("bought", "labels")}
+
+
+@dataclass(frozen=True)
+class Summary:
+    protocol: str
+    trials: int
+    successes: int
+    worst_error: float | None
+    statuses: list[str]
+    cost: dict[str, float]
+
+    @property
+    def unfinished(self) -> list[str]:
+        return [status for status in self.statuses if status != "ok"]
+
+
+def summarise(comparison: Comparison) -> list[Summary]:
+    names = dict.fromkeys(result.protocol for result in comparison.results)
+    return [_summary(name, comparison.of(name)) for name in names]
+
+
+def _summary(protocol: str, results: list[Result]) -> Summary:
+    return Summary(
+        protocol,
+        trials=len(results),
+        successes=sum(result.success for result in results),
+        worst_error=max(
+            (r.worst_error for r in results if r.worst_error is not None), default=None
+        ),
+        statuses=sorted({result.status for result in results}),
+        cost={unit: fmean(getattr(r.cost, unit) for r in results) for unit in UNITS},
+    )
+
+
+def baselines(comparison: Comparison) -> dict[str, float]:
+    """Each baseline that ran to its end, with its mean cost. Failing that, one by formula."""
+    unit, ended = comparison.baseline["unit"], {"ok", "unassigned"}
+    ran = {
+        summary.protocol: summary.cost[unit]
+        for summary in summarise(comparison)
+        if summary.protocol in _BASELINES and set(summary.statuses) <= ended
+    }
+    return ran or {comparison.baseline["protocol"]: comparison.baseline["cost"]}
+
+
+def verdicts(comparison: Comparison) -> list[str]:
+    """A sentence for each protocol that missed ε or is not a baseline. A miss never wins."""
+    summaries, against = summarise(comparison), baselines(comparison)
+    ran = {summary.protocol: summary for summary in summaries}
+    unit, delta = comparison.baseline["unit"], comparison.scenario["delta"]
+    verb, things = _WORDS[unit]
+
+    def missed(summary: Summary) -> bool:
+        return summary.trials - summary.successes > float(delta) * summary.trials + 1e-9
+
+    sentences = []
+    for summary in summaries:
+        if missed(summary):
+            sentences.append(_miss(summary))
+        elif summary.protocol not in against:
+            for name, cost in against.items():
+                own = summary.cost[unit]
+                rival = name if name in ran else f"{name} (by formula; not run)"
+                outcome = "beats" if own < cost else "ties with" if own == cost else "loses to"
+                if name in ran and missed(ran[name]):
+                    outcome, rival = "beats", f"{name}, which missed ε"
+                sentences.append(
+                    f"{summary.protocol} {outcome} {rival}: it {verb} {_times(own, cost, things)}."
+                )
+    return sentences
+
+
+def _miss(summary: Summary) -> str:
+    sentence = f"{summary.protocol} did not meet ε"
+    if summary.trials > 1:
+        sentence += f" in {summary.trials - summary.successes} of {summary.trials} trials"
+    if summary.unfinished:
+        sentence += f" ({', '.join(summary.unfinished)})"
+    if summary.worst_error is not None:
+        sentence += f": its worst error was {summary.worst_error:.3g}"
+    return sentence + "."
+
+
+def _times(own: float, theirs: float, things: str) -> str:
+    if own == theirs:
+        return f"as many {things}"
+    if max(own, theirs) < 1.1 * min(own, theirs) or not own:
+        return f"{abs(own - theirs):,.0f} {'fewer' if own < theirs else 'more'} {things}"
+    if own < theirs:
+        return f"{theirs / own:,.1f}× fewer {things}"
+    return f"{own / theirs:,.1f}× as many {things}"

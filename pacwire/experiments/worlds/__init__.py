@@ -1,0 +1,1 @@
+"""The `[world]` table of a scenario: who the players are."""

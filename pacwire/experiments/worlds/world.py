@@ -1,0 +1,59 @@
+"""What every kind of world builds."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, TypedDict
+
+from pydantic import Discriminator, Field, Tag
+
+from pacwire.errors import InputError
+from pacwire.learning import Hypothesis
+from pacwire.protocol import CrowdSetting, Setting
+from pacwire.protocol.options import Limits, Options
+from pacwire.runtime.trial import Population
+
+BYTES_PER_COLLABORATOR = 3000
+
+Rate = Annotated[float, Field(ge=0, lt=0.5)]
+Noise = Annotated[
+    Annotated[Rate, Tag("one")] | Annotated[list[Rate], Field(min_length=1), Tag("many")],
+    Discriminator(lambda value: "many" if isinstance(value, list) else "one"),
+]
+
+
+class Terms(TypedDict):
+    """The part of a setting that does not come from the world."""
+
+    epsilon: float
+    delta: float
+    options: Options
+    limits: Limits
+
+
+@dataclass(frozen=True, eq=False)
+class World:
+    """The public setting, and `populate(seed)`, which makes everything private.
+
+    `for_user` wraps a learned classifier. `digest` identifies the contents of any input file.
+    """
+
+    setting: Setting | CrowdSetting
+    populate: Callable[[int], Population]
+    names: Sequence[str] | None = None
+    notes: Sequence[str] = ()
+    for_user: Callable[[Hypothesis], Any] | None = None
+    digest: str = ""
+
+
+def deal(noise: float | list[float], players: int) -> tuple[float, ...]:
+    """One rate for all, or a list dealt to the players in turn."""
+    rates = noise if isinstance(noise, list) else [noise]
+    return tuple(rates[i % len(rates)] for i in range(players))
+
+
+def require_memory(limits: Limits, needed: float, what: str) -> None:
+    if needed > limits.memory:
+        raise InputError(
+            f"{what} would need about {needed / 1e9:,.3g} GB of memory, and the limit is "
+            f"{limits.memory_gb:g} GB. To go ahead, raise limits.memory_gb."
+        )
