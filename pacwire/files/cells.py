@@ -30,7 +30,8 @@ def delimited(path: Path, is_header: IsHeader) -> pd.DataFrame:
     while block := dict(islice(rows, ROWS_AT_ONCE)):
         width, height = max(width, *map(len, block.values())), height + len(block)
         check_size(path, width * height)
-        blocks.append(pd.DataFrame(block.values(), index=block.keys(), dtype="str"))
+        padded = [row + [""] * (width - len(row)) for row in block.values()]
+        blocks.append(pd.DataFrame(padded, index=block.keys(), dtype="str"))
     return pd.concat(blocks) if blocks else pd.DataFrame()
 
 

@@ -6,12 +6,14 @@ metadata addresses even with usage statistics off. Import Ray through this modul
 
 import logging
 import os
+import secrets
 import signal
 import tempfile
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from typing import Any
 from unittest import mock
 
@@ -62,7 +64,19 @@ def loopback() -> Iterator[None]:
         yield
 
 
+def ensure_token() -> None:
+    """Make the token that Ray would make on its first start, without its line on the terminal."""
+    path = Path.home() / ".ray" / "auth_token"
+    with suppress(OSError):  # it exists already, or Ray will say what is wrong
+        path.parent.mkdir(mode=0o700, exist_ok=True)
+        with tempfile.NamedTemporaryFile("w", dir=path.parent) as private:
+            private.write(secrets.token_hex(32))
+            private.flush()
+            path.hardlink_to(private.name)
+
+
 def _start(folder: str) -> None:
+    ensure_token()
     for attempt in range(1, START_ATTEMPTS + 1):
         try:
             with (

@@ -1,0 +1,88 @@
+"""The command's own cluster, watched from outside."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import time
+import zipfile
+
+import psutil
+import pytest
+from helpers import PACWIRE, ROOT, start
+
+ADDRESS = re.compile(r'(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"')
+
+
+def off_loopback(trace):
+    return {ip for ip in ADDRESS.findall(trace) if not re.fullmatch(r"(::ffff:)?127\..*|::1", ip)}
+
+
+def test_the_trace_check_can_fail():
+    assert off_loopback('connect(3, {sin_addr=inet_addr("192.0.2.1")}, 16)') == {"192.0.2.1"}
+
+
+@pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
+def test_a_first_run_stays_on_loopback_and_prints_nothing_of_rays(tmp_path):
+    trace = tmp_path / "trace"
+    strace = ["strace", "-f", "--seccomp-bpf", "-e", "trace=connect,sendto,bind", "-o", trace]
+    ran = subprocess.run(
+        [*strace, *PACWIRE, "run", "blocks", "--json"],
+        env=os.environ | {"HOME": str(tmp_path)},
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert ADDRESS.search(trace.read_text())
+    assert off_loopback(trace.read_text()) == set()
+    assert json.loads(ran.stdout)["results"][0]["success"]
+    assert all(line.startswith("Trials on Ray") for line in ran.stderr.splitlines())
+
+
+@pytest.mark.parametrize("waited_for", ["gcs_server", "ray::CenterActor"])
+def test_ctrl_c_leaves_no_process(waited_for):
+    command = [*PACWIRE, "run", "blocks", "--trials", "5000", "--hosts", "2"]
+    run = start(command, stderr=subprocess.PIPE)
+    started = set()
+    while not any(name_of(process).startswith(waited_for[:15]) for process in started):
+        assert run.poll() is None
+        time.sleep(0.05)
+        started |= set(run.children(recursive=True))
+    os.killpg(run.pid, signal.SIGINT)
+    while run.poll() is None:
+        started |= set(run.children(recursive=True))
+        time.sleep(0.05)
+    assert run.returncode == 130
+    assert "Traceback" not in run.stderr.read()
+    alive = psutil.wait_procs(started, timeout=5)[1]
+    assert [process for process in alive if name_of(process)] == []
+
+
+def name_of(process):
+    try:
+        return "" if process.status() == psutil.STATUS_ZOMBIE else process.name()
+    except psutil.NoSuchProcess:
+        return ""
+
+
+def test_the_wheel_holds_every_file_and_runs_beside_a_users_protocol_py(tmp_path):
+    source, folders = tmp_path / "source", ["pacwire", "center", "players", "protocol"]
+    # Without the links, as a checkout on a file system that lacks them would be.
+    skipped = shutil.ignore_patterns("__pycache__", *folders[1:])
+    for folder in folders:
+        shutil.copytree(ROOT / folder, source / folder, ignore=skipped)
+    files = {path.relative_to(source).as_posix() for path in source.rglob("*") if path.is_file()}
+    for name in "pyproject.toml", "README.md", "LICENSE":
+        shutil.copy(ROOT / name, source)
+    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", tmp_path, source]
+    subprocess.run(build, check=True, capture_output=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        held = {name for name in wheel.namelist() if name.startswith("pacwire/")}
+        wheel.extractall(tmp_path / "home")
+    assert held == {"pacwire/" + name.removeprefix("pacwire/") for name in files}
+    (tmp_path / "home" / "protocol.py").write_text("raise SystemExit('shadowed')")
+    run = [*PACWIRE, "run", "blocks", "--backend", "inprocess"]
+    assert "beats local" in subprocess.check_output(run, cwd=tmp_path / "home", text=True)
