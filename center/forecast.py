@@ -12,3 +12,7 @@ class Forecast:
     # The most that are in memory at one time, for the memory limit.
     examples_held: float = 0
     labels_held: float = 0
+
+    def costs(self) -> dict[str, int]:
+        units = "examples_drawn", "examples_sent", "labels", "other_bits"
+        return {unit: round(getattr(self, unit)) for unit in units}

@@ -120,8 +120,7 @@ class Collaborator:
         count = _count(count)
         if self.setting.rows:
             count = min(count, self.setting.rows[self.id])
-        if count * self.setting.bytes_per_example > self.setting.limits.memory:
-            raise past_limit("memory_gb")
+        self.setting.require_room(count)
         return self._oracle.draw(count)
 
     def examine(self, h: Hypothesis) -> BlockExam:

@@ -61,3 +61,15 @@ class Block:
         points = np.append(np.arange(self.low, self.high), self.dummy)
         differ = a.predict(points) != b.predict(points)
         return float(self.mass * differ[:-1].mean() + (1 - self.mass) * differ[-1])
+
+
+class LongServedio:
+    """Long and Servedio's (2010) 21 bits, whose majority is the label. Flips defeat AdaBoost."""
+
+    def sample(self, rng: np.random.Generator, count: int) -> Points:
+        kind, first = rng.integers(4, size=(count, 1)), np.arange(21) < 11
+        five_of_eleven = rng.permuted(np.tile(np.arange(11) < 5, (count, 1)), axis=1)
+        six_of_ten = rng.permuted(np.tile(np.arange(10) < 6, (count, 1)), axis=1)
+        agrees = np.where(kind < 2, first | (kind == 0), np.hstack([five_of_eleven, six_of_ten]))
+        points: Points = agrees == rng.integers(2, size=(count, 1))
+        return points.astype(np.float32)

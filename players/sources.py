@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from pacwire.learning.ensembles import Lottery
 from pacwire.learning.hypotheses import Hypothesis
 from pacwire.learning.sample import Sample
 from pacwire.players.distributions import Distribution, Measurable
@@ -24,6 +25,7 @@ class Score(NamedTuple):
 class Synthetic:
     distribution: Distribution
     target: Hypothesis
+    honest: bool = True
 
     def for_learning(self, rng: np.random.Generator, count: int, used: int = 0) -> Sample:
         points = np.asarray(self.distribution.sample(rng, count))
@@ -36,6 +38,9 @@ class Synthetic:
     def score(self, h: Hypothesis, epsilon: float, rng: np.random.Generator) -> Score:
         """The true error, for the referee alone."""
         if isinstance(self.distribution, Measurable):
+            if isinstance(h, Lottery):
+                scores = [self.score(member, epsilon, rng) for member in h.members]
+                return Score(float(h.chances @ [s.error for s in scores]), scores[0].method)
             exact = self.distribution.disagreement(h, self.target)
             if exact is not None:
                 return Score(exact, "exact")
@@ -51,6 +56,7 @@ class Rows:
     learning: Sample
     test: Sample
     referee: Sample
+    honest = True
 
     @staticmethod
     def part_sizes(rows: int) -> tuple[int, int, int]:

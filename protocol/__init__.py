@@ -3,7 +3,7 @@
 from pacwire.protocol.board import Replies, Shared
 from pacwire.protocol.channel import Halt
 from pacwire.protocol.crowd import CrowdNetwork
-from pacwire.protocol.fields import UpTo
+from pacwire.protocol.fields import Rounded, UpTo
 from pacwire.protocol.ledger import CENTER, Cost, Ledger
 from pacwire.protocol.messages import message
 from pacwire.protocol.network import Network
@@ -21,6 +21,7 @@ __all__ = [
     "Network",
     "Player",
     "Replies",
+    "Rounded",
     "Setting",
     "Shared",
     "UpTo",

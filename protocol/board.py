@@ -45,8 +45,9 @@ Notice = Post | Recipe | Callable[..., Any]
 class Replies(Mapping[int, T_co]):
     """One round's replies by player, in player order. Pass it to `Network.share`."""
 
-    def __init__(self, post: Post, decoded: dict[int, T_co]) -> None:
+    def __init__(self, post: Post, decoded: dict[int, T_co], number: int = 0) -> None:
         self._post = post
+        self._round = number
         self._decoded = decoded
         self._handle: Shared[Mapping[int, T_co]] | None = None
 

@@ -3,6 +3,7 @@
 Each type packs a value into no more information than it charges for, or raises.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from pacwire.protocol.board import Shared
 from pacwire.protocol.setting import Setting
 
 WORD_BITS = 64
+LOWEST_OCTAVE, OCTAVES = -28, 32
 
 
 class Price(NamedTuple):
@@ -63,6 +65,38 @@ class UpTo:
     def __call__(self, setting: Setting) -> Wire:
         most = operator.index(self.most(setting) if callable(self.most) else self.most)
         return _whole_numbers(0, most)
+
+
+@dataclass(frozen=True)
+class Rounded:
+    """`Annotated[float, Rounded(b)]` is a real from 0 to 16, rounded to b bits on a log scale.
+
+    Zero stays zero; anything else is kept between 2⁻²⁸ and 16. At 10 bits the receiver's number is
+    within 1.1% of the sender's, and at 64 it is exact. b may be a function of the `Setting`.
+    """
+
+    bits: int | Callable[[Setting], int]
+
+    def __call__(self, setting: Setting) -> Wire:
+        bits = operator.index(self.bits(setting) if callable(self.bits) else self.bits)
+        if not 2 <= bits <= WORD_BITS:
+            raise ValueError(f"Rounded takes 2 to {WORD_BITS} bits, not {bits}")
+        if bits == WORD_BITS:
+            return _real(setting)
+        steps = 2**bits - 2
+
+        def pack(value: Any) -> int:
+            if not 0 <= value < math.inf:
+                raise ValueError(f"{value} is not a finite number of 0 or more")
+            if not value:
+                return 0
+            step = round((math.log2(value) - LOWEST_OCTAVE) / OCTAVES * steps)
+            return 1 + min(max(step, 0), steps)
+
+        def unpack(code: int) -> float:
+            return math.exp2(LOWEST_OCTAVE + OCTAVES * (code - 1) / steps) if code else 0.0
+
+        return Wire(pack, unpack, Price(other_bits=bits))
 
 
 def _bit(setting: Setting) -> Wire:
@@ -132,14 +166,18 @@ _PLAIN: dict[Any, FieldType] = {
     Sample: _examples,
     Shared: handle,
 }
-PRICED = "bool, int, float, Annotated[int, UpTo(M)], Sample, Shared and tuple[T, ...]"
+PRICED = (
+    "bool, int, float, Annotated[int, UpTo(M)], Annotated[float, Rounded(b)], Sample, Shared and "
+    "tuple[T, ...]"
+)
 
 
 def field_type(annotation: Any) -> FieldType | None:
     """How a field with this annotation travels, or None if it has no price."""
     origin, arguments = get_origin(annotation), get_args(annotation)
     if origin is Annotated:
-        return arguments[1] if arguments[0] is int and isinstance(arguments[1], UpTo) else None
+        fits = (arguments[0], type(arguments[1])) in ((int, UpTo), (float, Rounded))
+        return arguments[1] if fits else None
     if origin is tuple and arguments[1:] == (...,):
         item = field_type(arguments[0])
         return None if item is None or item is handle else _Many(item)

@@ -65,6 +65,7 @@ class Ledger:
     def __init__(self) -> None:
         self._entries: list[Entry] = []
         self._spent: Counter[str] = Counter()
+        self._posted: set[int] = set()  # the rounds whose replies went on the board
 
     @property
     def total(self) -> Cost:

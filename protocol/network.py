@@ -87,6 +87,7 @@ class Network(Channel):
         # Posted only now, so that replies which nobody shares are not kept.
         if source._handle is None:
             source._handle = Shared(self._board.add(source._post))
+            self._ledger._posted.add(source._round)
         return source._handle._index
 
     def _in_order(self, players: Iterable[int]) -> list[int]:
@@ -110,12 +111,14 @@ class Network(Channel):
         answers = self._deliver(kind, players, payloads)
         self._record("round", players, payloads, answers.payloads)
         replies = [payload for payload in answers.payloads if payload is not None]
+        sent_before = self._ledger._spent["examples_sent"]
         if reply_kind is not None:
             replied = asked[[payload is not None for payload in answers.payloads]]
             self._charge("up", reply_kind, replied, replies)
         self._settle(kind.__name__, asked, answers)
+        self.setting.require_room(self._ledger._spent["examples_sent"] - sent_before)
         post = Post(reply_kind, players, replies)
-        return Replies(post, self._codecs.decode(post))
+        return Replies(post, self._codecs.decode(post), self._ledger._spent["rounds"])
 
     def _deliver(
         self, code: Callable[..., Any], players: list[int], payloads: Sequence[bytes]

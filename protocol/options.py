@@ -1,9 +1,12 @@
-"""The `[options]` and `[limits]` tables of a scenario. Every party knows them."""
+"""The `[options]` and `[limits]` tables of a scenario. Every party knows them.
+
+docs/protocols.md says what each option does.
+"""
 
 from numbers import Real
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
 
 
 def _whole(value: Any) -> Any:
@@ -14,6 +17,7 @@ def _whole(value: Any) -> Any:
 
 Count = Annotated[int, Field(ge=0), BeforeValidator(_whole)]
 PositiveCount = Annotated[int, Field(ge=1), BeforeValidator(_whole)]
+Fraction = Annotated[float, Field(gt=0, lt=1)]
 Sizes = Literal["proved", "practical", "doubling"]
 TestName = Literal["sequential", "exact", "safe", "printed"]
 
@@ -27,10 +31,34 @@ class Section(BaseModel):
 class Options(Section):
     sizes: Sizes = "practical"
     multiplier: float = Field(default=1.0, gt=0)
+    custom: dict[str, JsonValue] = Field(default={})
+
+    # Collaborators
     test: TestName = "sequential"
     max_passes: PositiveCount = 20
+    constants: Literal["practical", "printed"] = "practical"
+    max_rounds: PositiveCount = 99
+    adversaries: Count | None = None
+
+    # Boosting. None leaves a size to its formula.
+    step: Literal["fixed", "adaptive"] = "fixed"
+    rounds: PositiveCount | None = None
+    per_round: PositiveCount | None = None
+    reservoir: PositiveCount | None = None
+    gamma: Fraction | None = None
+    kappa: Fraction | None = None
+    weight_bits: Annotated[PositiveCount, Field(ge=6, le=64)] = 10
+    projection: Literal["lazy", "exact"] = "lazy"
+
+    # Crowds
     selector: Literal["naive"] = "naive"
     top: PositiveCount = 1
+
+    @model_validator(mode="before")
+    @classmethod
+    def _no_shortcuts_under_proved_sizes(cls, given: Any) -> Any:
+        proved = isinstance(given, dict) and given.get("sizes") == "proved"
+        return {"weight_bits": 64, "projection": "exact"} | given if proved else given
 
 
 class Limits(Section):

@@ -8,6 +8,7 @@ from pacwire.learning import sizes
 from pacwire.learning.estimators import Estimator
 from pacwire.learning.hypotheses import HypothesisClass
 from pacwire.learning.spaces import Grid, Space
+from pacwire.protocol.channel import past_limit
 from pacwire.protocol.options import Limits, Options
 
 # Peak memory for one example while it is drawn, sent and fitted, from measurements.
@@ -40,6 +41,11 @@ class Common:
             features = 0 if isinstance(self.space, Grid) else len(self.space.columns)
         return BYTES_PER_EXAMPLE + BYTES_PER_FEATURE * features
 
+    def require_room(self, examples: int) -> None:
+        """End the trial as `budget-spent` if holding this many examples would pass the limit."""
+        if examples * self.bytes_per_example > self.limits.memory:
+            raise past_limit("memory_gb")
+
     def statement(self) -> dict[str, Any]:
         """This knowledge as plain data."""
         return {
@@ -54,11 +60,12 @@ class Setting(Common):
     """What the center and every collaborator know.
 
     That is `epsilon`, `delta`, the `space`, the `hypotheses`, the `options`, each player's `noise`
-    rate and, for a table, how many learning `rows` each holds.
+    rate, a bound on the number of `adversaries` and, for a table, each one's learning `rows`.
     """
 
     noise: tuple[float, ...]
     rows: tuple[int, ...] | None = None
+    adversaries: int = 0
 
     @property
     def k(self) -> int:
@@ -77,6 +84,11 @@ class Setting(Common):
             return self.hypotheses.log_size
         return self.options.multiplier * self.hypotheses.dimension
 
+    @property
+    def single_size(self) -> int:
+        """m(ε, δ, η_max), what one player alone would need: the unit of overhead."""
+        return sizes.union_bound_size(self.complexity, self.epsilon, self.delta, self.worst_noise)
+
     def sample_size(self, epsilon: float, delta: float, eta: float = 0.0) -> int:
         """m(ε, δ, η) under the scenario's sizes. For `doubling` it is the first size to try."""
         complexity = 0 if self.options.sizes == "doubling" else self.complexity
@@ -84,7 +96,8 @@ class Setting(Common):
 
     def statement(self) -> dict[str, Any]:
         """This knowledge as plain data."""
-        return super().statement() | {"noise": list(self.noise), "rows": list(self.rows or ())}
+        players = {"noise": list(self.noise), "rows": list(self.rows or ())}
+        return super().statement() | players | {"adversaries": self.adversaries}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,6 +111,11 @@ class CrowdSetting(Common):
     workers: int
     mean_noise: float
     best_noise: float
+
+    @property
+    def single_size(self) -> int:
+        """m(ε, δ), what one perfect worker would need: the unit of overhead."""
+        return self.sample_size(self.epsilon, self.delta)
 
     def sample_size(self, epsilon: float, delta: float, eta: float = 0.0) -> int:
         """m(ε, δ, η) under the scenario's sizes."""

@@ -6,25 +6,29 @@ their mean, as Heinecke (2020, Lemma 27) takes them to: the ERM must weigh each 
 how far its labels can be trusted, or else size everybody for the worst rate.
 """
 
-import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from pacwire.center.forecast import Forecast
 from pacwire.learning import Hypothesis, Sample
 from pacwire.protocol import Network, Player, Setting, Shared, message
 
 
 @dataclass(frozen=True, kw_only=True)
 class Mixture:
-    """A public plan to learn the `weights` mixture to (ε, δ), on `scale` times the usual size."""
+    """A public plan to learn the `weights` mixture to (ε, δ), on `scale` times the usual size.
+
+    Everybody can work each plan out from the verdicts before it, so none is sent.
+    """
 
     weights: Mapping[int, int]
     epsilon: float
     delta: float
     scale: int = 1
+    number: int = 1
 
     @cached_property
     def total_weight(self) -> int:
@@ -36,6 +40,11 @@ class Mixture:
     def quota(self, setting: Setting, player: int) -> int:
         eta = sizing_noise(setting, player)
         return self.share_of(setting.sample_size(self.epsilon, self.delta, eta), player)
+
+    def exhausts(self, setting: Setting, players: Iterable[int]) -> bool:
+        """Whether these players of a table use every row, so that going on could only repeat."""
+        rows = setting.rows
+        return rows is not None and all(self.quota(setting, i) >= rows[i] for i in players)
 
 
 @message
@@ -72,9 +81,9 @@ def sizing_noise(setting: Setting, player: int) -> float:
     return setting.noise[player] if setting.hypotheses.exact else setting.worst_noise
 
 
-def forecast_mixture(setting: Setting, epsilon: float, delta: float) -> int:
-    """The most that one use of the quota rule sends. A table's players may send all they have."""
-    if setting.rows and setting.options.sizes == "doubling":
-        return sum(setting.rows)
-    size = setting.sample_size(epsilon, delta, setting.worst_noise) + setting.k
-    return int(min(size, sum(setting.rows) if setting.rows else math.inf))
+def forecast_mixture(setting: Setting, mixture: Mixture) -> Forecast:
+    """One use of the quota rule. With doubling sizes, a table's players may send all they have."""
+    size = sum(mixture.quota(setting, player) for player in mixture.weights)
+    if setting.rows and (setting.options.sizes == "doubling" or size > sum(setting.rows)):
+        size = sum(setting.rows)
+    return Forecast(examples_drawn=size, examples_sent=size, examples_held=size)

@@ -10,7 +10,7 @@ whoever is left after `options.max_passes` is unassigned.
 """
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import replace
 
 from pacwire.center.collaborative.mixture import Mixture, forecast_mixture, learn_mixture
 from pacwire.center.collaborative.testing import Verdict, forecast_tests, passes
@@ -20,16 +20,9 @@ from pacwire.learning import Hypothesis
 from pacwire.protocol import Network, Player, Replies, Setting, Shared, message
 
 
-@dataclass(frozen=True, kw_only=True)
-class Pass(Mixture):
-    """One pass's plan. Everybody can work it out from the verdicts, so it is not sent."""
-
-    number: int
-
-
 @message
 class Check:
-    plan: Shared[Pass]
+    plan: Shared[Mixture]
     h: Shared[Hypothesis]
 
     def answer(self, me: Player) -> Verdict:
@@ -39,11 +32,11 @@ class Check:
         return Verdict(passed)
 
 
-Learner = Callable[[Network, Shared[Pass]], Shared[Hypothesis]]
-Tester = Callable[[Network, Shared[Pass], Shared[Hypothesis]], Replies[Verdict]]
+Learner = Callable[[Network, Shared[Mixture]], Shared[Hypothesis]]
+Tester = Callable[[Network, Shared[Mixture], Shared[Hypothesis]], Replies[Verdict]]
 
 
-def check(net: Network, plan: Shared[Pass], h: Shared[Hypothesis]) -> Replies[Verdict]:
+def check(net: Network, plan: Shared[Mixture], h: Shared[Hypothesis]) -> Replies[Verdict]:
     with net.phase("test"):
         return net.broadcast(Check(plan, h), to=net.read(plan).weights)
 
@@ -61,29 +54,23 @@ def personalize(net: Network, learn: Learner, test: Tester) -> None:
         plan = net.share(next_pass, plan, test(net, plan, h))
 
 
-def first_pass(setting: Setting) -> Pass:
+def first_pass(setting: Setting) -> Mixture:
     return _plan(setting, 1, range(setting.k))
 
 
-def next_pass(setting: Setting, last: Pass, verdicts: Mapping[int, Verdict]) -> Pass:
+def next_pass(setting: Setting, last: Mixture, verdicts: Mapping[int, Verdict]) -> Mixture:
     left = [player for player, verdict in verdicts.items() if not verdict.passed]
-    give_up = last.number == setting.options.max_passes or _out_of_rows(setting, last, left)
+    give_up = last.number == setting.options.max_passes or last.exhausts(setting, left)
     return _plan(setting, last.number + 1, () if give_up else left)
 
 
-def _out_of_rows(setting: Setting, plan: Pass, players: Iterable[int]) -> bool:
-    """Whether a table's players used every row, so that another pass could only repeat this one."""
-    rows = setting.rows
-    return rows is not None and all(plan.quota(setting, i) >= rows[i] for i in players)
-
-
-def _plan(setting: Setting, number: int, players: Iterable[int]) -> Pass:
+def _plan(setting: Setting, number: int, players: Iterable[int]) -> Mixture:
     extra = max(0, number - planned_passes(setting.k))
-    return Pass(
+    return Mixture(
         number=number,
         weights=dict.fromkeys(players, 1),
         epsilon=setting.epsilon / 4,
-        delta=setting.delta / (2 * planned_passes(setting.k)) / 2**extra,
+        delta=pass_delta(setting) / 2**extra,
         scale=2 ** (number - 1 if setting.options.sizes == "doubling" else extra),
     )
 
@@ -92,15 +79,27 @@ def planned_passes(k: int) -> int:
     return (k + 1).bit_length() - 1
 
 
-def forecast(setting: Setting) -> Forecast:
-    """R passes, with the players halving in each."""
+def pass_delta(setting: Setting) -> float:
+    return setting.delta / (2 * planned_passes(setting.k))
+
+
+def forecast_passes(setting: Setting, learner: Callable[[Setting, Mixture], Forecast]) -> Forecast:
+    """R passes, with the players halving in each, so that they are tested twice on average."""
     plan, rounds = first_pass(setting), planned_passes(setting.k)
-    sent = forecast_mixture(setting, plan.epsilon, plan.delta)
-    tests = forecast_tests(setting, setting.epsilon, plan.delta / setting.k)
-    total = min(rounds * sent, sum(setting.rows)) if setting.rows else rounds * sent
+    each, tests = learner(setting, plan), min(2, rounds)
+    tested = tests * forecast_tests(setting, setting.epsilon, plan.delta / setting.k)
     return Forecast(
-        examples_drawn=total + min(2, rounds) * tests,
-        examples_sent=total,
-        other_bits=min(2, rounds) * setting.k,
-        examples_held=sent,
+        examples_drawn=rounds * each.examples_drawn + tested,
+        examples_sent=rounds * each.examples_sent,
+        other_bits=tests * (each.other_bits + setting.k),
+        examples_held=each.examples_held,
+    )
+
+
+def forecast(setting: Setting) -> Forecast:
+    most = forecast_passes(setting, forecast_mixture)
+    # No row of a table is sent twice.
+    spared = max(0, most.examples_sent - sum(setting.rows)) if setting.rows else 0
+    return replace(
+        most, examples_drawn=most.examples_drawn - spared, examples_sent=most.examples_sent - spared
     )

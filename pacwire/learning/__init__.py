@@ -1,7 +1,8 @@
 """Examples, hypothesis classes and their empirical risk minimisers (ERM)."""
 
+from pacwire.learning.ensembles import majority_of
 from pacwire.learning.estimators import Estimator, Halfspaces
-from pacwire.learning.finite import Labelings
+from pacwire.learning.finite import Labelings, Listed
 from pacwire.learning.hypotheses import Hypothesis, HypothesisClass
 from pacwire.learning.line import Intervals, Thresholds
 from pacwire.learning.sample import Sample
@@ -17,8 +18,10 @@ __all__ = [
     "HypothesisClass",
     "Intervals",
     "Labelings",
+    "Listed",
     "Sample",
     "Stumps",
     "Thresholds",
     "Vectors",
+    "majority_of",
 ]

@@ -1,10 +1,12 @@
-"""Every labelling of a finite domain."""
+"""Finite classes: every labelling of a finite domain, or a short list."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from pacwire.learning.hypotheses import Hypothesis
 from pacwire.learning.sample import Labels, Points, Sample, Weights, gains
 
 
@@ -33,3 +35,29 @@ class Labelings:
         """Each point's weighted majority, with 0 for ties and unseen points."""
         votes = np.bincount(sample.points, gains(sample, weights), self.dimension)
         return Lookup(np.append(votes[: self.dimension] > 0, False))
+
+
+@dataclass(frozen=True, eq=False)
+class Listed:
+    """A class that is small enough to list. ERM tries every one of the `members`."""
+
+    members: Sequence[Hypothesis]
+    exact = True
+
+    @property
+    def dimension(self) -> int:
+        """An upper bound: shattering d points takes 2^d members."""
+        return max(1, len(self.members).bit_length() - 1)
+
+    @property
+    def log_size(self) -> float:
+        return math.log(len(self.members))
+
+    def losses(self, sample: Sample) -> Labels:
+        """A row for each example, saying which members label it wrongly."""
+        return np.array([h.predict(sample.points) != sample.labels for h in self.members]).T
+
+    def fit(self, sample: Sample, weights: Weights | None = None) -> Hypothesis:
+        """The first member with the least weighted error."""
+        gain = gains(sample, weights)
+        return max(self.members, key=lambda h: float(gain[h.predict(sample.points)].sum()))

@@ -1,0 +1,54 @@
+"""Classifiers made of other classifiers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pacwire.learning.hypotheses import Hypothesis
+from pacwire.learning.line import Steps
+from pacwire.learning.sample import Labels, Points, Weights
+
+
+@dataclass(frozen=True, eq=False)
+class Vote:
+    members: Sequence[Hypothesis]
+    weights: Sequence[float]
+
+    def predict(self, points: Points) -> Labels:
+        margin = np.zeros(len(points))
+        for h, weight in zip(self.members, self.weights, strict=True):
+            margin += np.where(h.predict(points), weight, -weight)
+        return margin > 0
+
+
+def majority_of(
+    members: Sequence[Hypothesis], weights: Sequence[float] | None = None
+) -> Hypothesis:
+    """The members' weighted vote. A tie gives 0."""
+    distinct, summed = {id(h): h for h in members}, dict.fromkeys(map(id, members), 0.0)
+    for h, weight in zip(members, weights or [1.0] * len(members), strict=True):
+        summed[id(h)] += weight
+    vote = Vote(list(distinct.values()), list(summed.values()))
+    cuts = [h.cuts for h in vote.members if isinstance(h, Steps)]
+    if len(cuts) < len(vote.members):
+        return vote
+    # A vote of step functions is a step function, whose error the referee knows exactly.
+    edges = np.unique(np.concatenate([[0], *cuts]))
+    return Steps(edges[np.diff(vote.predict(edges), prepend=False)])
+
+
+@dataclass(frozen=True, eq=False)
+class Lottery:
+    """A randomised classifier: each point is labelled by a member drawn with these `chances`."""
+
+    members: Sequence[Hypothesis]
+    chances: Weights
+    _rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
+
+    def predict(self, points: Points) -> Labels:
+        drawn = self._rng.choice(len(self.members), len(points), p=self.chances)
+        labels = np.zeros(len(points), np.bool_)
+        for member in np.unique(drawn):
+            labels[drawn == member] = self.members[member].predict(points[drawn == member])
+        return labels
