@@ -15,10 +15,12 @@ if TYPE_CHECKING:
     from pacwire.experiments.results import Comparison, PlayerResult, Result
     from pacwire.experiments.scenario import scenarios, show
     from pacwire.experiments.store import load
+    from pacwire.experiments.topology import NetworkCost
 
 __all__ = [
     "Comparison",
     "InputError",
+    "NetworkCost",
     "PacwireError",
     "PlayerResult",
     "ProtocolError",
@@ -40,6 +42,7 @@ _HOMES = {
     "results": ["Comparison", "PlayerResult", "Result"],
     "scenario": ["scenarios", "show"],
     "store": ["load"],
+    "topology": ["NetworkCost"],
 }
 
 if not TYPE_CHECKING:

@@ -1,12 +1,18 @@
 """A comparison as the user sees it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from statistics import fmean
+from typing import TYPE_CHECKING
 
-from pacwire.cli.terminal import print_table, say, warn
+from pacwire.cli.options import View
+from pacwire.cli.terminal import print_json, print_table, say, warn
 from pacwire.experiments.results import Comparison, Result
 from pacwire.experiments.summary import Summary, baselines, summarise, verdicts
 
+if TYPE_CHECKING:
+    from pacwire.experiments.topology import NetworkCost
+
+Priced = Sequence[Sequence["NetworkCost"]]
 MOST_PLAYERS_SHOWN = 30
 _TITLES = {
     "examples_drawn": "drawn",
@@ -21,18 +27,26 @@ _TITLES = {
 }
 
 
-def print_comparison(comparison: Comparison, *, phases: bool, as_json: bool) -> None:
+def print_comparison(comparison: Comparison, priced: Priced, view: View) -> None:
     own = (f"{result.protocol}: {note}" for result in comparison.results for note in result.notes)
     for note in dict.fromkeys([*comparison.notes, *own]):
         warn(f"Note: {note}")
-    if as_json:
-        print(comparison.to_json())
+    if view.as_json:
+        document = comparison.to_dict()
+        for row, costs in zip(document["results"], priced, strict=True):
+            row["networks"] = list(map(vars, costs))
+        print_json(document)
         return
     say(_heading(comparison) + "\n")
     _print_costs(comparison)
-    if phases:
+    if view.phases:
         say()
         _print_phases(comparison)
+        say()
+        _print_theory(comparison)
+    if view.networks:
+        say()
+        _print_networks(comparison, priced)
     if 0 < len(comparison.known.get("rows", ())) <= MOST_PLAYERS_SHOWN:
         say()
         _print_players(comparison)
@@ -97,6 +111,42 @@ def _print_phases(comparison: Comparison) -> None:
                 yield [summary.protocol, phase, *(f"{mean:,.0f}" for mean in means)]
 
     print_table(["protocol", "phase", *map(_TITLES.__getitem__, units)], rows(), left=2)
+
+
+def _print_theory(comparison: Comparison) -> None:
+    rows = []
+    for summary in summarise(comparison):
+        results = comparison.of(summary.protocol)
+        overhead = f"{fmean(result.overhead for result in results):,.1f}×"
+        for unit, predicted in (results[0].predicted or {}).items():
+            if predicted or summary.cost[unit]:
+                row = [
+                    summary.protocol,
+                    _TITLES[unit],
+                    f"{summary.cost[unit]:,.0f}",
+                    f"{predicted:,}",
+                ]
+                rows.append([*row, overhead * (unit == comparison.baseline["unit"])])
+    print_table(["protocol", "unit", "measured", "predicted", "overhead"], rows, left=2)
+
+
+def _print_networks(comparison: Comparison, priced: Priced) -> None:
+    groups: dict[tuple[str, str], list[NetworkCost]] = {}
+    for result, costs in zip(comparison.results, priced, strict=True):
+        for cost in costs:
+            groups.setdefault((result.protocol, cost.network), []).append(cost)
+    rows = (
+        [
+            *names,
+            max(costs, key=lambda cost: cost.busiest_link_bits).busiest_link,
+            f"{fmean(cost.busiest_link_bits for cost in costs):,.0f}",
+            f"{fmean(cost.bit_hops for cost in costs):,.0f}",
+            f"{fmean(cost.seconds for cost in costs):,.3f}",
+        ]
+        for names, costs in groups.items()
+    )
+    header = ["protocol", "network", "busiest link", "its bits", "bit-hops", "seconds on the wire"]
+    print_table(header, rows, left=3)
 
 
 def _print_players(comparison: Comparison) -> None:

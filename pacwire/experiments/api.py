@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from pacwire.experiments.catalog import ProtocolSource
+from pacwire.experiments.experiment import Experiment, prepare
 from pacwire.experiments.results import Comparison
-from pacwire.experiments.runner import Backend, Experiment, Progress, prepare, run_experiment
+from pacwire.experiments.runner import Backend, Progress, run_experiment
 from pacwire.experiments.scenario import ScenarioSource, load_scenario
 
 if TYPE_CHECKING:

@@ -2,59 +2,85 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
-from pacwire.center.collaborative import local, local_doubling, personalized, send_all
+from pacwire.center.collaborative import (
+    agnostic_boosting,
+    boosting,
+    centralized,
+    local,
+    local_doubling,
+    on_demand,
+    personalized,
+    personalized_boosting,
+    robust,
+    send_all,
+)
 from pacwire.center.crowd import random_worker, three_step, vote_all
 from pacwire.center.forecast import Forecast
 from pacwire.errors import InputError, suggest
+from pacwire.experiments.user_code import load_function
 from pacwire.protocol import CrowdSetting, Setting
 
 ProtocolSource = str | Callable[[Any], Any]
+Aim = Literal["worst", "mixture", "minimax"]
 FAMILIES = {Setting: "collaborators", CrowdSetting: "a crowd"}
 
 
 @dataclass(frozen=True)
 class Entry:
+    """`check` refuses a setting that the protocol cannot run in, and returns any warnings."""
+
     function: Callable[[Any], Any]
     forecast: Callable[[Any], Forecast] | None
     summary: str = ""
     baseline: bool = False
+    aim: Aim = "worst"
+    check: Callable[[Any], list[str]] | None = None
 
 
+def _entry(module: Any, summary: str, **traits: Any) -> Entry:
+    """A module holds a function named after it, its `forecast`, and perhaps a `check_setting`."""
+    function = getattr(module, module.__name__.rpartition(".")[2])
+    check = getattr(module, "check_setting", None)
+    return Entry(function, module.forecast, summary, check=check, **traits)
+
+
+# Each family's first protocol is its plainest baseline, whose forecast is exact.
 CATALOG: dict[type, dict[str, Entry]] = {
     Setting: {
-        "local": Entry(
-            local.local, local.forecast, "each player learns alone, at the bound", baseline=True
+        "local": _entry(local, "each player learns alone, at the bound", baseline=True),
+        "local-doubling": _entry(
+            local_doubling, "each doubles its sample until its own test accepts", baseline=True
         ),
-        "local-doubling": Entry(
-            local_doubling.local_doubling,
-            local_doubling.forecast,
-            "each player doubles its sample until its own test accepts",
-            baseline=True,
+        "send-all": _entry(send_all, "pool every example, learn once"),
+        "personalized": _entry(
+            personalized, "learn the mixture; whoever it suits leaves (Algorithms 2 and 4)"
         ),
-        "send-all": Entry(send_all.send_all, send_all.forecast, "pool every example, learn once"),
-        "personalized": Entry(
-            personalized.personalized,
-            personalized.forecast,
-            "learn the mixture; whoever it suits leaves (Algorithms 2 and 4)",
+        "centralized": _entry(centralized, "one classifier for everybody (Algorithms 3 and 5)"),
+        "boosting": _entry(boosting, "learn the mixture by boosting (Algorithm 6)", aim="mixture"),
+        "agnostic-boosting": _entry(
+            agnostic_boosting, "boosting with capped weights, for noise", aim="mixture"
         ),
+        "personalized-boosting": Entry(
+            personalized_boosting.personalized_boosting,
+            personalized_boosting.forecast_boosting,
+            "personalized, sending few examples (Algorithm 7)",
+            check=boosting.check_setting,
+        ),
+        "personalized-agnostic": Entry(
+            personalized_boosting.personalized_agnostic,
+            personalized_boosting.forecast_agnostic,
+            "the same under light noise (Algorithm 8)",
+            check=agnostic_boosting.check_setting,
+        ),
+        "robust": _entry(robust, "personalized, with adversarial players"),
+        "on-demand": _entry(on_demand, "one lottery for players who disagree", aim="minimax"),
     },
     CrowdSetting: {
-        "random-worker": Entry(
-            random_worker.random_worker,
-            random_worker.forecast,
-            "one random worker labels each point",
-            baseline=True,
-        ),
-        "vote-all": Entry(
-            vote_all.vote_all, vote_all.forecast, "a majority vote on every point", baseline=True
-        ),
-        "three-step": Entry(
-            three_step.three_step,
-            three_step.forecast,
-            "vote on gold points, pick the best workers, learn from them",
-        ),
+        "random-worker": _entry(random_worker, "a random worker labels each point", baseline=True),
+        "vote-all": _entry(vote_all, "a majority vote on every point", baseline=True),
+        "three-step": _entry(three_step, "vote on gold, pick the best workers, learn from them"),
     },
 }
 
@@ -72,16 +98,18 @@ def name_of(protocol: ProtocolSource) -> str:
     return protocol if isinstance(protocol, str) else getattr(protocol, "__name__", "custom")
 
 
-def find(protocol: ProtocolSource, setting: Setting | CrowdSetting) -> Entry:
+def find(protocol: ProtocolSource, setting: object) -> Entry:
     if callable(protocol):
         return Entry(protocol, None)
-    fitting = CATALOG[type(setting)]
-    if isinstance(protocol, str) and protocol in fitting:
-        return fitting[protocol]
+    name, fitting = str(protocol), CATALOG[type(setting)]
+    if name in fitting:
+        return fitting[name]
+    if ":" in name or name.endswith(".py"):
+        return Entry(load_function(name), None)
     for family, entries in CATALOG.items():
-        if isinstance(protocol, str) and protocol in entries:
+        if name in entries:
             raise InputError(
-                f"{protocol!r} is a protocol for {FAMILIES[family]}, and this world has "
+                f"{name!r} is a protocol for {FAMILIES[family]}, and this world has "
                 f"{FAMILIES[type(setting)]}. Choose from {', '.join(fitting)}."
             )
-    raise InputError(f"Unknown protocol {protocol!r}. {suggest(str(protocol), protocols())}")
+    raise InputError(f"Unknown protocol {name!r}. {suggest(name, protocols())}")

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from pacwire.errors import InputError, suggest
 from pacwire.files.features import Feature, encode
 from pacwire.files.sites import group
-from pacwire.files.table import Table, TableSource, fold, read_table
+from pacwire.files.table import Table, TableSource, read_table
+from pacwire.files.text import fold
 from pacwire.files.values import Mark, Reading
 from pacwire.learning import Hypothesis
 from pacwire.learning.sample import Points

@@ -11,7 +11,6 @@ from pacwire.learning.hypotheses import Constant
 
 def check_rows(world: World, rows: TableSource) -> None:
     """Refuse rows that could not be labelled, before any work is spent."""
-    assert world.for_user
     predict_by_player(dict.fromkeys(world.names or (), world.for_user(Constant(False))), rows)
 
 

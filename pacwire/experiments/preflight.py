@@ -1,11 +1,16 @@
 """Everything that can be refused, or warned about, before any work is spent."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from pacwire.center.forecast import Forecast
 from pacwire.errors import InputError
 from pacwire.experiments.catalog import Entry
 from pacwire.experiments.worlds.world import require_memory
 from pacwire.protocol import CrowdSetting, Setting
 from pacwire.protocol.crowd import BYTES_PER_LABEL
+
+COPIES_OF_THE_BOARD = 3  # at the center and two hosts
 
 
 def check_setting(setting: Setting | CrowdSetting) -> list[str]:
@@ -25,25 +30,33 @@ def check_setting(setting: Setting | CrowdSetting) -> list[str]:
     return []
 
 
-def check_cost(name: str, entry: Entry, setting: Setting | CrowdSetting) -> Forecast | None:
-    """Refuse a trial that is forecast to pass a limit. One with no forecast stops there."""
+def check_protocol(
+    name: str, entry: Entry, setting: Setting | CrowdSetting
+) -> tuple[Forecast | None, list[str]]:
+    """The forecast and any warnings. A protocol with no forecast stops when it reaches a limit."""
     if entry.forecast is None:
-        return None
-    limits = setting.limits
-    try:
-        forecast = entry.forecast(setting)
-        draws = float(max(forecast.examples_drawn, forecast.labels))
-    except (OverflowError, ZeroDivisionError):
-        raise InputError(f"{name} would need more draws than can be counted.") from None
+        return None, []
+    warnings = entry.check(setting) if entry.check else []
+    forecast, limits = entry.forecast(setting), setting.limits
+    draws = float(max(forecast.examples_drawn, forecast.examples_sent, forecast.labels))
     if draws > limits.draws:
         raise InputError(
             f"{name} would need about {draws:.3g} draws or labels in one trial, and the limit is "
             f"{limits.draws:.3g}. Raise epsilon or, to go ahead, limits.draws."
         )
     require_memory(limits, memory_of(forecast, setting), name)
-    return forecast
+    return forecast, warnings
+
+
+@contextmanager
+def countable(what: str) -> Iterator[None]:
+    try:
+        yield
+    except (OverflowError, ZeroDivisionError):
+        raise InputError(f"{what} would need more draws than can be counted.") from None
 
 
 def memory_of(forecast: Forecast, setting: Setting | CrowdSetting) -> float:
     examples = forecast.examples_held * setting.bytes_per_example
-    return examples + forecast.labels_held * BYTES_PER_LABEL
+    posted = forecast.examples_sent * COPIES_OF_THE_BOARD * setting.example_bits / 8
+    return examples + posted + forecast.labels_held * BYTES_PER_LABEL

@@ -1,9 +1,9 @@
 """What a run found: one `Result` for each protocol and trial."""
 
-import json
-from collections.abc import Mapping
+import os
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from pydantic import Field, TypeAdapter
 
@@ -13,9 +13,18 @@ from pacwire.protocol import Cost, Ledger
 if TYPE_CHECKING:
     import pandas as pd
 
+    from pacwire.experiments.topology import NetworkCost, NetworkSource
     from pacwire.files.table import TableSource
 
 FORMAT = 1
+
+
+class Live(NamedTuple):
+    """What a result holds when it is fresh, and not once it is stored."""
+
+    ledger: Ledger
+    classifiers: Mapping[Any, Any]
+    parties: Sequence[Any]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,9 +47,13 @@ class Result:
     status: str
     success: bool
     worst_error: float | None
+    target: float
+    aim: str
     transcript: str
     seconds: float = field(compare=False)
     cost: Cost
+    predicted: dict[str, int] | None
+    overhead: float
     phases: dict[str, Cost]
     sizes: str
     erm: str
@@ -53,14 +66,12 @@ class Result:
     @property
     def ledger(self) -> Ledger:
         """Every charge, to break down by phase, round, direction or player."""
-        ledger: Ledger = self._from_run()[0]
-        return ledger
+        return self._from_run().ledger
 
     @property
     def classifiers(self) -> Mapping[Any, Any]:
         """Each player's classifier: by name for a table, else by number; a crowd's is at CENTER."""
-        classifiers: Mapping[Any, Any] = self._from_run()[1]
-        return classifiers
+        return self._from_run().classifiers
 
     def predict(self, rows: "TableSource") -> "pd.DataFrame":
         """Label each row of a file or DataFrame with the classifier of the player that it names."""
@@ -70,10 +81,27 @@ class Result:
             raise InputError(f"{self.protocol} has no classifiers learned from a user's table.")
         return predict_by_player(self.classifiers, rows)
 
-    def _from_run(self) -> Any:
+    def price(
+        self, network: "NetworkSource", *, latency: float = 0.02, bandwidth: float = 1e7
+    ) -> "NetworkCost":
+        """This run's cost on `broadcast`, `star`, `tree`, a networkx graph or a graph file.
+
+        `latency` is in seconds a hop, and `bandwidth` in bits a second on every link.
+        """
+        from pacwire.experiments.topology import Topology
+
+        return Topology(network, self._from_run().parties, latency, bandwidth).price(self.ledger)
+
+    def messages(self) -> Iterator[dict[str, Any]]:
+        """The message log, with each party's draws. Its sums equal `cost`."""
+        from pacwire.experiments.message_log import lines_of
+
+        return lines_of(self)
+
+    def _from_run(self) -> Live:
         if self._live is None:
             raise InputError("Stored results hold no ledger or classifiers. Run the seed again.")
-        return self._live
+        return Live(*self._live)
 
 
 ROW = TypeAdapter(Result)
@@ -97,11 +125,17 @@ class Comparison:
         """One protocol's results, in order of seed."""
         return [result for result in self.results if result.protocol == protocol]
 
-    def to_json(self) -> str:
+    def write_log(self, path: str | os.PathLike[str]) -> None:
+        """Write every result's message log to a new file, as JSON Lines."""
+        from pacwire.experiments.message_log import write_log
+
+        write_log(self.results, path)
+
+    def to_dict(self) -> dict[str, Any]:
         """The document that `--json` prints."""
         from pacwire.experiments.summary import verdicts
 
-        document = {
+        return {
             "format": FORMAT,
             "scenario": self.scenario,
             "known": self.known,
@@ -110,4 +144,3 @@ class Comparison:
             "verdicts": verdicts(self),
             "results": [ROW.dump_python(result, mode="json") for result in self.results],
         }
-        return json.dumps(document, allow_nan=False)

@@ -13,6 +13,8 @@ from pydantic_core import ErrorDetails
 from pacwire.errors import InputError, suggest
 from pacwire.experiments.catalog import name_of
 from pacwire.experiments.worlds.crowds import ExpertsWorld
+from pacwire.experiments.worlds.custom import CustomWorld
+from pacwire.experiments.worlds.listed import LongServedioWorld, RivalsWorld
 from pacwire.experiments.worlds.synthetic import BlocksWorld, IntervalsWorld
 from pacwire.experiments.worlds.tables import DigitsWorld, TableWorld
 from pacwire.experiments.worlds.world import World
@@ -20,7 +22,16 @@ from pacwire.files.text import read_text
 from pacwire.protocol.options import Limits, Options, Section
 
 ScenarioSource = str | os.PathLike[str] | Mapping[str, Any]
-AnyWorld = BlocksWorld | IntervalsWorld | DigitsWorld | TableWorld | ExpertsWorld
+AnyWorld = (
+    BlocksWorld
+    | IntervalsWorld
+    | LongServedioWorld
+    | RivalsWorld
+    | DigitsWorld
+    | TableWorld
+    | CustomWorld
+    | ExpertsWorld
+)
 _WORLDS = {get_args(w.model_fields["kind"].annotation)[0]: w for w in get_args(AnyWorld)}
 _BUNDLED = files("pacwire.experiments") / "scenarios"
 
@@ -90,6 +101,8 @@ def _parse(source: str | os.PathLike[str]) -> dict[str, Any]:
     # Paths in a scenario file are relative to that file.
     if isinstance(world := data.get("world"), dict) and isinstance(world.get("path"), str):
         world["path"] = str(Path(source).parent / world["path"])
+    if isinstance(names := data.get("protocols"), list):
+        data["protocols"] = [str(Path(source).parent / n) if ".py:" in str(n) else n for n in names]
     return data
 
 

@@ -78,7 +78,19 @@ def verdicts(comparison: Comparison) -> list[str]:
                 sentences.append(
                     f"{summary.protocol} {outcome} {rival}: it {verb} {_times(own, cost, things)}."
                 )
-    return sentences
+    return sentences + _aims(comparison)
+
+
+def _aims(comparison: Comparison) -> list[str]:
+    """Who is held to something other than ε for every player."""
+    epsilon, results = comparison.scenario["epsilon"], comparison.results
+    mixture = ", ".join(dict.fromkeys(r.protocol for r in results if r.aim == "mixture"))
+    raised = ", ".join(dict.fromkeys(r.protocol for r in results if r.target != epsilon))
+    sentences = {
+        f"Scored on the players' mixture, and not on the worst player: {mixture}.": mixture,
+        f"Allowed ε more than the worst error of the best hypothesis: {raised}.": raised,
+    }
+    return [sentence for sentence, names in sentences.items() if names]
 
 
 def _miss(summary: Summary) -> str:

@@ -1,21 +1,31 @@
-"""Writing CSV that a spreadsheet will not run."""
+"""Writing files for users, and CSV that a spreadsheet will not run."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-
-import pandas as pd
+from typing import TYPE_CHECKING
 
 from pacwire.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _FORMULA = r"^(?![+-]?\d+(?:\.\d+)?$)(?=\s*[=+\-@]|[\t\r])"
 
 
-def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
+def write_csv(frame: "pd.DataFrame", path: str | os.PathLike[str]) -> None:
     """Text that would start a formula gets a leading apostrophe. Plain numbers are left alone."""
     safe = frame.replace(_FORMULA, "'", regex=True)
-    safe.columns = pd.Series(frame.columns, dtype=object).replace(_FORMULA, "'", regex=True)
-    try:
+    safe.columns = frame.columns.astype(object).to_series().replace(_FORMULA, "'", regex=True)
+    with writing(path):
         safe.to_csv(path, index=False)
+
+
+@contextmanager
+def writing(path: str | os.PathLike[str]) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pacwire.errors import InputError
-from pacwire.files.table import fold
+from pacwire.files.text import fold
 from pacwire.files.values import BLANKS, Reading
 from pacwire.learning import Column, Vectors
 from pacwire.learning.sample import Points

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from pacwire.errors import InputError, some_of, suggest
-from pacwire.files.table import Table, fold
+from pacwire.files.table import Table
+from pacwire.files.text import fold
 from pacwire.files.values import BLANKS
 from pacwire.learning.sample import Indices, Labels
 

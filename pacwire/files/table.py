@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,13 +11,9 @@ import pandas as pd
 
 from pacwire.errors import InputError, suggest
 from pacwire.files import cells
+from pacwire.files.text import fold
 
 TableSource: TypeAlias = "str | os.PathLike[str] | pd.DataFrame"
-
-
-def fold(text: str) -> str:
-    """Text as it is compared: letter case, spacing and the spelling of accents are ignored."""
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """A user's file as bytes or text, or a message that says why not."""
 
 import re
+import unicodedata
 from pathlib import Path
 
 from pacwire.errors import InputError
@@ -14,6 +15,11 @@ _SIGNATURES = {
     b"PAR1\x15": "a Parquet file (name it .parquet)",
 }
 _CONTROL_CHARACTER = re.compile("[\x00-\x08\x0e-\x19]")
+
+
+def fold(text: str) -> str:
+    """Text as it is compared: letter case, spacing and the spelling of accents are ignored."""
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
 
 
 def read_bytes(path: Path) -> bytes:

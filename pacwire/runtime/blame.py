@@ -2,6 +2,8 @@
 
 import sysconfig
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from pacwire import center, players, protocol
@@ -24,6 +26,14 @@ def is_users(filename: str) -> bool:
 
 class Blamed(ProtocolError):
     """Already says where it happened."""
+
+
+@contextmanager
+def blamed(where: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise blame(error, where) from error
 
 
 def blame(error: Exception, where: str) -> ProtocolError:

@@ -1,5 +1,6 @@
 """Collaborators with made-up distributions, for which the referee knows every error exactly."""
 
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
 from typing import Annotated, ClassVar, Literal
@@ -8,54 +9,81 @@ import numpy as np
 from pydantic import Field
 
 from pacwire.errors import InputError
-from pacwire.experiments.worlds.world import (
-    BYTES_PER_COLLABORATOR,
-    Noise,
-    Terms,
-    World,
-    deal,
-    require_memory,
-)
-from pacwire.learning import Grid, Intervals, Labelings
+from pacwire.experiments.worlds.world import Noise, Terms, World, deal, require_players
+from pacwire.learning import Grid, Hypothesis, HypothesisClass, Intervals, Labelings
 from pacwire.learning.finite import Lookup
 from pacwire.learning.line import Steps
-from pacwire.players.distributions import Block, Uniform
+from pacwire.players.distributions import Block, Distribution, Uniform
 from pacwire.players.sources import Synthetic
 from pacwire.protocol import Setting
-from pacwire.protocol.options import PositiveCount, Section, Sizes
+from pacwire.protocol.options import Count, PositiveCount, Section, Sizes
 from pacwire.randomness import generator
 
 GridBits = Annotated[PositiveCount, Field(le=52)]
+Target = Callable[[np.random.Generator], Hypothesis]
 
 
-class BlocksWorld(Section):
+class SyntheticWorld(Section):
+    """A random target. Adversaries are random players who label and test by a decoy."""
+
+    noise: Noise = 0.0
+    adversaries: Count = 0
+
+    def _world(
+        self,
+        terms: Terms,
+        space: Grid,
+        hypotheses: HypothesisClass,
+        distributions: Sequence[Distribution],
+        target: Target,
+    ) -> World:
+        k, bound = len(distributions), terms["options"].adversaries
+        if self.adversaries >= k:
+            raise InputError(f"world.adversaries must be fewer than the {k:,} players.")
+        setting = Setting(
+            **terms,
+            space=space,
+            hypotheses=hypotheses,
+            noise=deal(self.noise, k),
+            adversaries=self.adversaries if bound is None else bound,
+        )
+        return World(setting, partial(self._populate, distributions, target))
+
+    def _populate(
+        self, distributions: Sequence[Distribution], target: Target, seed: int
+    ) -> list[Synthetic]:
+        truth, decoy = target(generator(seed, "target")), target(generator(seed, "decoy"))
+        alike = {each: Synthetic(each, truth) for each in set(distributions)}
+        sources = [alike[each] for each in distributions]
+        for i in generator(seed, "liars").choice(len(sources), self.adversaries, replace=False):
+            sources[i] = Synthetic(distributions[i], decoy, honest=False)
+        return sources
+
+
+class BlocksWorld(SyntheticWorld):
     """Each group of players puts mass 4ε on its own block of points, and the rest on a dummy."""
 
     default_sizes: ClassVar[Sizes] = "proved"
     kind: Literal["blocks"]
     groups: list[PositiveCount] = Field([62, 1, 1], min_length=1)
     points: PositiveCount = 3000
-    noise: Noise = 0.0
 
     def build(self, terms: Terms) -> World:
-        if self.points < len(self.groups):
-            raise InputError(f"world.points must be at least {len(self.groups)}, one a group.")
-        k = sum(self.groups)
+        points, groups, k = self.points, self.groups, sum(self.groups)
+        if points < len(groups):
+            raise InputError(f"world.points must be at least {len(groups)}, one a group.")
         # Each player may keep a classifier of its own, at a byte a point.
-        needed = k * BYTES_PER_COLLABORATOR + (min(k, 10**4) + 32) * self.points
-        require_memory(terms["limits"], needed, f"{k:,} players on {self.points:,} points")
-        space, hypotheses = Grid(self.points + 1), Labelings(self.points)
-        setting = Setting(**terms, space=space, hypotheses=hypotheses, noise=deal(self.noise, k))
-        return World(setting, partial(self._populate, min(1.0, 4 * terms["epsilon"])))
+        require_players(terms, k, extra_bytes=(k + 32) * points)
+        edges = [points * i // len(groups) for i in range(len(groups) + 1)]
+        blocks = [Block(*ends, min(1.0, 4 * terms["epsilon"]), points) for ends in pairwise(edges)]
+        dealt = [block for block, size in zip(blocks, groups, strict=True) for _ in range(size)]
+        return self._world(terms, Grid(points + 1), Labelings(points), dealt, self._target)
 
-    def _populate(self, mass: float, seed: int) -> list[Synthetic]:
-        target = Lookup(np.append(generator(seed, "target").random(self.points) < 0.5, False))
-        edges = [self.points * i // len(self.groups) for i in range(len(self.groups) + 1)]
-        blocks = [Synthetic(Block(*ends, mass, self.points), target) for ends in pairwise(edges)]
-        return [block for block, size in zip(blocks, self.groups, strict=True) for _ in range(size)]
+    def _target(self, rng: np.random.Generator) -> Lookup:
+        return Lookup(np.append(rng.random(self.points) < 0.5, False))
 
 
-class IntervalsWorld(Section):
+class IntervalsWorld(SyntheticWorld):
     """A random union of intervals. Each player is uniform on its own half of the line."""
 
     default_sizes: ClassVar[Sizes] = "practical"
@@ -63,18 +91,13 @@ class IntervalsWorld(Section):
     players: PositiveCount = 16
     intervals: PositiveCount = 20
     bits: GridBits = 32
-    noise: Noise = 0.0
 
     def build(self, terms: Terms) -> World:
-        needed = self.players * BYTES_PER_COLLABORATOR + 100 * self.intervals
-        require_memory(terms["limits"], needed, f"{self.players:,} players")
-        space = Grid(2**self.bits)
-        hypotheses, noise = Intervals(self.intervals, space.size), deal(self.noise, self.players)
-        setting = Setting(**terms, space=space, hypotheses=hypotheses, noise=noise)
-        return World(setting, self._populate)
-
-    def _populate(self, seed: int) -> list[Synthetic]:
-        half = 2 ** (self.bits - 1)
-        target = Steps(np.sort(generator(seed, "target").integers(0, 2 * half, 2 * self.intervals)))
+        require_players(terms, self.players, extra_bytes=(16 * self.players + 100) * self.intervals)
+        half, hypotheses = 2 ** (self.bits - 1), Intervals(self.intervals, 2**self.bits)
         starts = (half * i // max(1, self.players - 1) for i in range(self.players))
-        return [Synthetic(Uniform(start, start + half), target) for start in starts]
+        halves = [Uniform(start, start + half) for start in starts]
+        return self._world(terms, Grid(2 * half), hypotheses, halves, self._target)
+
+    def _target(self, rng: np.random.Generator) -> Steps:
+        return Steps(np.sort(rng.integers(0, 2**self.bits, 2 * self.intervals)))

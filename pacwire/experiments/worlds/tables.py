@@ -59,7 +59,8 @@ class RowsWorld(Section):
             rows=learning,
         )
         held = [rows[own] for own in np.split(owners.argsort(kind="stable"), counts.cumsum()[:-1])]
-        return World(setting, partial(_split, held), names, _few_rows(setting, names, test))
+        notes, own = _few_rows(setting, names, test), [self.learner]
+        return World(setting, partial(_split, held), names, notes, users_objects=own)
 
 
 def _split(held: Sequence[Sample], seed: int) -> list[Rows]:

@@ -34,21 +34,34 @@ class Terms(TypedDict):
 class World:
     """The public setting, and `populate(seed)`, which makes everything private.
 
-    `for_user` wraps a learned classifier. `digest` identifies the contents of any input file.
+    `for_user` wraps a learned classifier. `digest` identifies the contents of any input file. In a
+    `conflicting` world no hypothesis suits everybody, so ε is counted from the best one.
     """
 
     setting: Setting | CrowdSetting
     populate: Callable[[int], Population]
     names: Sequence[str] | None = None
     notes: Sequence[str] = ()
-    for_user: Callable[[Hypothesis], Any] | None = None
+    for_user: Callable[[Hypothesis], Any] = lambda h: h
     digest: str = ""
+    users_objects: Sequence[Any] = ()
+    conflicting: bool = False
+
+    @property
+    def parties(self) -> Sequence[Any]:
+        """The players' names, or else their numbers."""
+        setting = self.setting
+        return self.names or range(setting.k if isinstance(setting, Setting) else setting.workers)
 
 
 def deal(noise: float | list[float], players: int) -> tuple[float, ...]:
     """One rate for all, or a list dealt to the players in turn."""
     rates = noise if isinstance(noise, list) else [noise]
     return tuple(rates[i % len(rates)] for i in range(players))
+
+
+def require_players(terms: Terms, k: int, extra_bytes: int = 0) -> None:
+    require_memory(terms["limits"], k * BYTES_PER_COLLABORATOR + extra_bytes, f"{k:,} such players")
 
 
 def require_memory(limits: Limits, needed: float, what: str) -> None:

@@ -1,0 +1,51 @@
+"""Your own distributions and hypothesis class: python examples/custom_world.py"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+import pacwire
+from pacwire.learning import Column, Vectors
+
+
+@dataclass
+class Blob:
+    """A distribution has `sample`."""
+
+    middle: float
+
+    def sample(self, rng, count):
+        return rng.normal(self.middle, 1, (count, 2)).astype(np.float32)
+
+
+@dataclass
+class Disc:
+    """A classifier has `predict`."""
+
+    radius: float
+
+    def predict(self, points):
+        return np.hypot(*points.T) <= self.radius
+
+
+class Discs:
+    """A class has `fit`, a VC dimension, ln|H| if known, and says whether `fit` is exact."""
+
+    dimension, log_size, exact = 1, None, False
+
+    def fit(self, sample, weights=None):
+        return Disc(np.hypot(*sample.points[sample.labels].T).max(initial=0))
+
+
+world = {
+    "kind": "custom",
+    "distributions": [Blob(middle) for middle in (0, 0.5, 1, 2)],
+    "target": Disc(1.5),
+    "hypotheses": Discs(),
+    "space": Vectors((Column(), Column())),
+}
+
+if __name__ == "__main__":
+    scenario = {"epsilon": 0.01, "world": world}
+    for result in pacwire.run(scenario, protocols=["local", "personalized"]).results:
+        print(result.protocol, result.success, result.cost.examples_drawn, result.cost.total_bits)
