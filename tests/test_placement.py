@@ -1,0 +1,37 @@
+"""Every bundled protocol gives the same result in process and on three Ray hosts."""
+
+import pytest
+
+import pacwire
+
+SMALL = {"epsilon": 0.05, "world.players": 5, "world.noise": [0, 0.01]}
+BOOSTERS = ["boosting", "agnostic-boosting", "personalized-boosting", "personalized-agnostic"]
+PLAIN = ["local", "local-doubling", "send-all", "personalized", "centralized"]
+CASES = [
+    ("intervals", [*PLAIN, *BOOSTERS], SMALL | {"options.rounds": 20}),
+    (
+        "intervals",
+        BOOSTERS[:2],
+        SMALL | {"options": {"step": "adaptive", "projection": "exact", "rounds": 5}},
+    ),
+    ("liars", ["robust"], {"world.groups": [20], "world.adversaries": 1}),
+    ("rivals", ["on-demand"], {"epsilon": 0.3}),
+    ("digits", ["personalized", "centralized", "boosting"], {}),
+    ("experts", ["random-worker", "vote-all", "three-step"], {"epsilon": 0.05}),
+]
+
+
+@pytest.mark.usefixtures("ray_cluster")
+@pytest.mark.parametrize(("scenario", "protocols", "settings"), CASES)
+def test_placement_changes_nothing(scenario, protocols, settings):
+    here = pacwire.run(scenario, protocols=protocols, settings=settings, backend="inprocess")
+    assert pacwire.run(scenario, protocols=protocols, settings=settings, hosts=3) == here
+
+
+def test_every_protocol_is_covered():
+    assert {name for _, names, _ in CASES for name in names} == set(pacwire.protocols())
+
+
+@pytest.mark.usefixtures("ray_cluster")
+def test_trials_as_tasks_equal_trials_in_process():
+    assert pacwire.run("blocks", trials=3) == pacwire.run("blocks", trials=3, backend="inprocess")
