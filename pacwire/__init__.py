@@ -9,15 +9,18 @@ from typing import TYPE_CHECKING
 from pacwire.errors import InputError, PacwireError, ProtocolError
 
 if TYPE_CHECKING:
-    from pacwire.experiments.api import collaborate, run
+    from pacwire.experiments.aggregation import Aggregation, aggregate
+    from pacwire.experiments.api import collaborate, replay, run
     from pacwire.experiments.catalog import protocols
     from pacwire.experiments.classifiers import TableClassifier
     from pacwire.experiments.results import Comparison, PlayerResult, Result
+    from pacwire.experiments.samples import write_samples
     from pacwire.experiments.scenario import scenarios, show
     from pacwire.experiments.store import load
     from pacwire.experiments.topology import NetworkCost
 
 __all__ = [
+    "Aggregation",
     "Comparison",
     "InputError",
     "NetworkCost",
@@ -26,17 +29,22 @@ __all__ = [
     "ProtocolError",
     "Result",
     "TableClassifier",
+    "aggregate",
     "collaborate",
     "load",
     "protocols",
+    "replay",
     "run",
     "scenarios",
     "show",
+    "write_samples",
 ]
 
 # Imported on first use, so that `--help` and each Ray worker start quickly.
 _HOMES = {
-    "api": ["collaborate", "run"],
+    "aggregation": ["Aggregation", "aggregate"],
+    "api": ["collaborate", "replay", "run"],
+    "samples": ["write_samples"],
     "catalog": ["protocols"],
     "classifiers": ["TableClassifier"],
     "results": ["Comparison", "PlayerResult", "Result"],

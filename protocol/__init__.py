@@ -8,7 +8,8 @@ from pacwire.protocol.ledger import CENTER, Cost, Ledger
 from pacwire.protocol.messages import message
 from pacwire.protocol.network import Network
 from pacwire.protocol.player import Exam, Player
-from pacwire.protocol.setting import CrowdSetting, Setting
+from pacwire.protocol.recorded import RecordedNetwork
+from pacwire.protocol.setting import CrowdSetting, RecordedSetting, Setting
 
 __all__ = [
     "CENTER",
@@ -20,6 +21,8 @@ __all__ = [
     "Ledger",
     "Network",
     "Player",
+    "RecordedNetwork",
+    "RecordedSetting",
     "Replies",
     "Rounded",
     "Setting",

@@ -15,10 +15,14 @@ from pacwire.protocol.transport import Transport
 
 
 class Halt(Exception):
-    """Raise it to end a trial with a status, such as `crowd-too-small`, and the reason."""
+    """Raise it to end a trial with a status, such as `crowd-too-small`, and the reason.
 
-    def __init__(self, status: str, reason: str) -> None:
+    `outcome` is what the protocol would have returned, if it has anything worth scoring.
+    """
+
+    def __init__(self, status: str, reason: str, outcome: Any = None) -> None:
         super().__init__(status, reason)
+        self.outcome = outcome
         self.status = status
         self.reason = reason
 

@@ -1,4 +1,4 @@
-"""The center's only way to reach a crowd. Questions travel as arrays, and every row is charged."""
+"""The center's only way to reach a simulated crowd."""
 
 import operator
 
@@ -6,88 +6,83 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacwire.errors import ProtocolError
+from pacwire.learning.answers import places_in_groups
 from pacwire.learning.sample import Indices, Labels, Points
-from pacwire.learning.spaces import Grid
-from pacwire.protocol.channel import Channel, past_limit
-from pacwire.protocol.ledger import CENTER, Amount
+from pacwire.protocol.ledger import CENTER
+from pacwire.protocol.market import Market
 from pacwire.protocol.setting import CrowdSetting
-from pacwire.protocol.transport import Frame, Transport
-
-# Peak memory for one (worker, point) row of a round, from measurements.
-BYTES_PER_LABEL = 60
+from pacwire.protocol.transport import CLOCK, Frame, Transport
 
 
-class CrowdNetwork(Channel):
+class CrowdNetwork(Market):
     """A center's connection to its workers. A crowd protocol is a function of one of these."""
 
     def __init__(
         self, setting: CrowdSetting, transport: Transport, rng: np.random.Generator
     ) -> None:
-        super().__init__(setting.limits, transport, rng)
+        super().__init__(setting, transport, rng)
         self.setting = setting
         """What the center knows."""
-        self._addresses = Grid(setting.workers)
 
-    def draw(self, count: int) -> Points:
-        """Fresh unlabelled points, uniform on the grid. They count as examples drawn."""
-        count = operator.index(count)
+    def draw(self, count: int, window: range | None = None) -> Points:
+        """Fresh unlabelled points, uniform on the grid or a window of it. They count as drawn."""
+        count, window = operator.index(count), window or range(self._space.size)
         self._afford(count, "examples_drawn", self.setting.bytes_per_example)
-        points = self.rng.integers(self.setting.space.size, size=count)
-        center = np.array([CENTER])
-        self._ledger._charge(self._phase, "local", "Points", center, {"examples_drawn": count})
+        points = self.rng.integers(window.start, window.stop, count)
+        self._charge_center("Points", "examples_drawn", count)
         return points
 
     def label(self, workers: ArrayLike, points: ArrayLike) -> Labels:
-        """One round: buy `workers[i]`'s answer for `points[i]`. The arrays broadcast together.
+        """Buy `workers[i]`'s answer for `points[i]`. The arrays broadcast together.
 
         A worker always gives the same answer for a point, and asking again is charged again.
+        It takes one round, unless workers are intermittent: then each answers once an appearance,
+        and this waits for the last.
         """
-        who, what = np.broadcast_arrays(np.asarray(workers), np.asarray(points))
+        who, what = self._rows(workers, points)
         if not who.size:
             return np.zeros(who.shape, np.bool_)
-        self._afford(who.size, "labels", BYTES_PER_LABEL)
-        shape, who, what = who.shape, who.ravel(), what.ravel()
-        whole = self._frame(who, what)
-        if (hosts := self._transport.hosts) == 1:
-            answers = np.frombuffer(self._transport.exchange({0: whole})[0], np.bool_).copy()
-        else:
-            answers, homes = np.empty(len(who), np.bool_), who % hosts
-            rows = {host: homes == host for host in np.flatnonzero(np.bincount(homes)).tolist()}
-            frames = {host: self._frame(who[own], what[own]) for host, own in rows.items()}
-            for host, payload in self._transport.exchange(frames).items():
-                answers[rows[host]] = np.frombuffer(payload, np.bool_)
-        self._record("labels", *whole, answers.tobytes())
-        self._charge(who)
-        return answers.reshape(shape)
+        flat = who.ravel()
+        if self.setting.intermittent:
+            self._wait(int(np.bincount(flat, self._waits(flat)).max()) - 1)
+        return self._buy(flat, what.ravel()).astype(np.bool_).reshape(who.shape)
 
-    def _frame(self, workers: Indices, points: Points) -> Frame:
+    def first_to_appear(self, workers: ArrayLike) -> Indices:
+        """Wait for any of these workers, and return all who are there for the next round."""
+        who = np.unique(self._rows(workers, 0)[0])
+        if not (self.setting.intermittent and len(who)):
+            return who
+        waits = self._waits(who)
+        self._wait(int(waits.min()) - 1)
+        self._present = (self._ledger._spent["rounds"], who[waits == waits.min()])
+        return self._present[1].copy()
+
+    def golden(self, points: ArrayLike) -> Labels:
+        """The true labels of a list of points. Each is a golden query, and crosses no wire."""
+        asked = np.atleast_1d(points)
         try:
-            addresses = self._addresses.pack(workers)
-        except ValueError:
-            raise ProtocolError(f"workers are numbered 0 to {self.setting.workers - 1}") from None
-        return Frame(addresses, self.setting.space.pack(points))
+            frame = Frame("truth", b"", self._space.pack(asked))
+        except ValueError as error:
+            raise ProtocolError(str(error)) from None
+        self._afford(len(asked), "golden_queries", self.setting.bytes_per_example)
+        payload = self._transport.exchange({0: frame})[0]
+        self._record("golden", frame.points, payload)
+        self._charge_center("Golden", "golden_queries", len(asked))
+        return self._replies.unpack(payload).astype(np.bool_)
 
-    def _afford(self, count: int, unit: str, bytes_each: int) -> None:
-        if self._ledger._spent[unit] + count > self._limits.draws:
-            raise past_limit("draws")
-        if count * bytes_each > self._limits.memory:
-            raise past_limit("memory_gb")
+    _present: tuple[int, Indices] = (-1, np.zeros(0, np.int64))
 
-    def _charge(self, workers: Indices) -> None:
-        """A row is two messages: a point goes down, and one bit comes up."""
-        rows: int | Indices
-        if len(workers) > self.setting.workers:
-            load = np.bincount(workers)
-            workers, rows = np.flatnonzero(load), load[load > 0]
-        else:
-            workers, rows = workers.astype(np.int32), 1
-        space = self.setting.space
-        question: dict[str, Amount] = {
-            "messages": rows,
-            "total_bits": rows * space.bits,
-            "wire_bytes": rows * (self._addresses.bytes_each + space.bytes_each),
-        }
-        answer = dict.fromkeys(("messages", "labels", "total_bits", "wire_bytes"), rows)
-        self._ledger._begin_round()
-        self._ledger._charge(self._phase, "down", "Question", workers, question)
-        self._ledger._charge(self._phase, "up", "Answer", workers, answer)
+    def _waits(self, workers: Indices) -> Indices:
+        """For each row, the rounds from its worker's previous answer to this one."""
+        now, earlier = self._ledger._spent["rounds"], places_in_groups(workers)
+        waits = self._spread("waits", workers, now + earlier, CLOCK, CLOCK)
+        if self._present[0] == now:
+            waits[(earlier == 0) & np.isin(workers, self._present[1])] = 1
+        return waits
+
+    def _wait(self, rounds: int) -> None:
+        self._record("wait", rounds)
+        self._charge_center("Wait", "rounds", rounds)
+
+    def _charge_center(self, kind: str, unit: str, count: int) -> None:
+        self._ledger._charge(self._phase, "local", kind, np.array([CENTER]), {unit: count})

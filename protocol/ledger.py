@@ -40,8 +40,8 @@ UNITS = tuple(field.name for field in fields(Cost))
 class Entry:
     """One direction of one round. Each amount is one number for each player, or an array.
 
-    Direction `local` holds draws, which cross no wire. A center's broadcast is charged to
-    `CENTER`, and `audience` says who was asked to answer it.
+    Direction `local` holds what crosses no wire: draws, golden queries and rounds spent waiting.
+    A center's broadcast is charged to `CENTER`, and `audience` says who was asked to answer it.
     """
 
     round: int
@@ -87,17 +87,21 @@ class Ledger:
     def by_player(self) -> dict[int, Cost]:
         """What each party drew, sent, or was sent alone. `rounds` is left at 0."""
         parties = 1 + max((int(entry.players.max()) for entry in self._entries), default=CENTER)
-        # CENTER, at −1, indexes the extra last column.
-        table = {unit: np.zeros(parties + 1, np.int64) for unit in self._spent}
-        for entry in self._entries:
-            for unit, amount in entry.amounts.items():
-                np.add.at(table[unit], entry.players, amount)
-        columns = {unit: column.tolist() for unit, column in table.items()}
+        units = self._spent.keys() - {"rounds"}
+        columns = {unit: self._column(unit, parties).tolist() for unit in units}
         return {
             party: Cost(**{unit: column[party] for unit, column in columns.items()})
             for party in range(CENTER, parties)
             if any(column[party] for column in columns.values())
         }
+
+    def _column(self, unit: str, parties: int) -> Indices:
+        """One unit for each player. CENTER, at −1, indexes an extra last place."""
+        column = np.zeros(parties + 1, np.int64)
+        for entry in self._entries:
+            if unit in entry.amounts:
+                np.add.at(column, entry.players, entry.amounts[unit])
+        return column
 
     def _by(self, key: Callable[[Entry], Key]) -> dict[Key, Cost]:
         spent: defaultdict[Key, Counter[str]] = defaultdict(Counter)
@@ -106,7 +110,9 @@ class Ledger:
             spent[key(entry)].update(entry.totals())
             if entry.direction != "local":
                 rounds[key(entry)].add(entry.round)
-        return {group: Cost(**spent[group], rounds=len(rounds[group])) for group in spent}
+        for group, numbers in rounds.items():
+            spent[group]["rounds"] += len(numbers)
+        return {group: Cost(**amounts) for group, amounts in spent.items()}
 
     def _begin_round(self) -> None:
         self._spent["rounds"] += 1

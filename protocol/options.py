@@ -51,14 +51,32 @@ class Options(Section):
     projection: Literal["lazy", "exact"] = "lazy"
 
     # Crowds
-    selector: Literal["naive"] = "naive"
+    budget: PositiveCount | None = None
+    votes: Literal["fixed", "lead", "unknown"] = "fixed"
+    selector: Literal["naive", "perfect-worker", "successive-elimination", "optmai"] = "naive"
     top: PositiveCount = 1
+    slack: Annotated[float, Field(gt=0, lt=0.5)] | None = None
+    known_rates: bool = True
+    flip: bool = False
+    max_gold: PositiveCount = 10_000
+    task_limit: PositiveCount | None = None
+    super_sample: bool = False
+    active: bool = False
+
+    # Recorded crowds
+    redundancy: PositiveCount = 3
+    confidence: Fraction = 0.9999
+    pilot_tasks: PositiveCount | None = None
+    pilot_depth: PositiveCount | None = None
 
     @model_validator(mode="before")
     @classmethod
-    def _no_shortcuts_under_proved_sizes(cls, given: Any) -> Any:
-        proved = isinstance(given, dict) and given.get("sizes") == "proved"
-        return {"weight_bits": 64, "projection": "exact"} | given if proved else given
+    def _defaults_that_follow_other_options(cls, given: Any) -> Any:
+        if isinstance(given, dict) and given.get("sizes") == "proved":
+            given = {"weight_bits": 64, "projection": "exact"} | given
+        if isinstance(given, dict) and given.get("known_rates") is False:
+            given = {"votes": "unknown", "selector": "successive-elimination"} | given
+        return given
 
 
 class Limits(Section):

@@ -5,8 +5,10 @@ from functools import cached_property
 from typing import Any
 
 from pacwire.learning import sizes
+from pacwire.learning.answers import NO_LABEL, Offers
 from pacwire.learning.estimators import Estimator
 from pacwire.learning.hypotheses import HypothesisClass
+from pacwire.learning.sample import Indices
 from pacwire.learning.spaces import Grid, Space
 from pacwire.protocol.channel import past_limit
 from pacwire.protocol.options import Limits, Options
@@ -102,15 +104,26 @@ class Setting(Common):
 
 @dataclass(frozen=True, kw_only=True)
 class CrowdSetting(Common):
-    """What the center knows about a crowd: three summaries, and no single worker's rate.
+    """What the center knows about a crowd: summaries, and no single worker's rate.
 
-    `mean_noise` is over all `workers`, and `best_noise` over the best `options.top` of them.
+    At least a share `alpha` of the `workers` is honest, and flips labels at `mean_noise` on
+    average. `best_noise` is the mean of the best `options.top`. If noise is asymmetric these are
+    for the worse class, and `best_by_class` has the best workers' rates on 0s and on 1s.
     """
 
     space: Grid
     workers: int
     mean_noise: float
     best_noise: float
+    alpha: float = 1.0
+    best_by_class: tuple[float, float] | None = None
+    intermittent: bool = False
+    classes = 2
+
+    @property
+    def accuracy(self) -> float:
+        """A lower bound on the chance that a random worker is right about any one point."""
+        return self.alpha * (1 - self.mean_noise)
 
     @property
     def single_size(self) -> int:
@@ -126,5 +139,40 @@ class CrowdSetting(Common):
 
     def statement(self) -> dict[str, Any]:
         """This knowledge as plain data."""
-        crowd = {name: getattr(self, name) for name in ("workers", "mean_noise", "best_noise")}
-        return super().statement() | crowd
+        names = "workers", "mean_noise", "best_noise", "alpha", "intermittent"
+        by_class = {"best_by_class": list(self.best_by_class or ())}
+        return super().statement() | {name: getattr(self, name) for name in names} | by_class
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class RecordedSetting:
+    """What the center knows about a recorded crowd: whose answers it can buy, and none of them.
+
+    `gold` has a class for each task, or −1: these are the labels that the user gave it.
+    """
+
+    tasks: int
+    workers: int
+    classes: int
+    offers: Offers
+    gold: Indices
+    options: Options = Options()  # noqa: RUF009 (frozen)
+    limits: Limits = Limits()  # noqa: RUF009 (frozen)
+
+    @property
+    def space(self) -> Grid:
+        """A question names a task."""
+        return Grid(self.tasks)
+
+    @property
+    def single_size(self) -> int:
+        """One label for each task: the unit of overhead."""
+        return self.tasks
+
+    def statement(self) -> dict[str, Any]:
+        """This knowledge as plain data."""
+        counts = {name: getattr(self, name) for name in ("tasks", "workers", "classes")}
+        return counts | {"offers": len(self.offers), "gold": int((self.gold != NO_LABEL).sum())}
+
+
+AnySetting = Setting | CrowdSetting | RecordedSetting

@@ -4,9 +4,13 @@ This is the envelope. It depends on placement, so none of it is charged or hashe
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
+from pacwire.learning.spaces import Grid
 from pacwire.protocol.board import Notice
+
+Wanted = Literal["answers", "waits", "truth"]
+CLOCK = Grid(2**62)  # the space of round numbers
 
 
 class Batch(NamedTuple):
@@ -33,8 +37,9 @@ class Answers(NamedTuple):
 
 
 class Frame(NamedTuple):
-    """(worker, point) rows for one host of a crowd. The answer is one byte for each row."""
+    """(worker, point) rows for one host of a crowd. For `waits`, the points are rounds."""
 
+    wanted: Wanted
     workers: bytes
     points: bytes
 

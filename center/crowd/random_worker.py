@@ -1,9 +1,10 @@
 """The baseline with no votes: one uniformly drawn worker labels each point, and ERM does the rest.
 
-A random worker flips labels at the crowd's mean rate. Guarantee, with proved sizes: (ε, δ)-PAC.
-Cost: exactly m(ε, δ, mean η) labels.
+A random worker flips a label with probability at most η = 1 − a. Guarantee, with proved sizes:
+(ε, δ)-PAC. Cost: exactly m(ε, δ, η) labels.
 """
 
+from pacwire.center.crowd.votes import margin
 from pacwire.center.forecast import Forecast
 from pacwire.learning import Hypothesis, Sample
 from pacwire.protocol import CrowdNetwork, CrowdSetting
@@ -17,7 +18,9 @@ def random_worker(net: CrowdNetwork) -> Hypothesis:
 
 
 def _size(setting: CrowdSetting) -> int:
-    return setting.sample_size(setting.epsilon, setting.delta, setting.mean_noise)
+    margin(setting.accuracy)
+    eta = 1 - setting.alpha + setting.alpha * setting.mean_noise
+    return setting.sample_size(setting.epsilon, setting.delta, eta)
 
 
 def forecast(setting: CrowdSetting) -> Forecast:

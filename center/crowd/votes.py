@@ -1,36 +1,79 @@
-"""Labelling points by the majority of distinct random workers."""
+"""Labelling points by the votes of distinct random workers, each right with probability a > ½.
+
+Each rule gets all of T points right with probability 1 − δ.
+
+- Fixed: the majority of 2 ln(T/δ)/(2a − 1)² workers, by Hoeffding.
+- Lead: stop when one side leads by ln(T/δ)/ln(a/(1 − a)), by the gambler's ruin.
+- Unknown a: stop when the mean vote is too far from 0 for chance, looking after 16, 32, ... votes.
+
+Answers persist, so a noisy crowd that runs out of workers is too small. Where the honest workers
+are perfect, the majority of the whole crowd is right, so no crowd is too small.
+"""
 
 import math
 
 import numpy as np
 
+from pacwire.center.crowd.poll import Poll
 from pacwire.learning import Hypothesis, Sample
 from pacwire.learning.sample import Indices, Labels
 from pacwire.protocol import CrowdNetwork, CrowdSetting, Halt
 
-
-def vote_size(points: int, delta: float, accuracy: float) -> int:
-    """Votes that label all the points rightly with probability 1 − δ, by Hoeffding. Odd."""
-    return math.ceil(2 * math.log(points / delta) / (2 * accuracy - 1) ** 2) | 1
+FIRST_LOOK = 16
 
 
-def voters(net: CrowdNetwork, points: int, votes: int) -> Indices:
-    """A row of distinct workers for each point. Answers persist, so asking twice adds nothing."""
-    workers = net.setting.workers
-    if votes > workers:
+def vote(poll: Poll, delta: float, a: float, total: int | None = None, done: int = 0) -> Labels:
+    """Label the poll's points. They may be a part, after `done` others, of `total` points."""
+    rows: Indices = np.arange(len(poll))
+    total = max(total or len(poll), 1)
+    match poll.pool.net.setting.options.votes:
+        case "fixed":
+            _require_workers(poll, rows, size := vote_size(total, delta, a))
+            poll.more(rows, size)
+        case "lead":
+            needed = lead_size(total, delta, a)
+            while (rows := rows[abs(poll.lead[rows]) < needed]).size:
+                # The fewest who could settle it: the cost of asking one by one, in fewer rounds.
+                rows = _ask_while_any_left(poll, rows, needed - abs(poll.lead[rows]))
+        case "unknown":
+            _vote_until_clear(poll, delta / ((done + rows + 1.0) * (done + rows + 2)))
+    return poll.lead > 0
+
+
+def vote_size(points: int, delta: float, a: float) -> int:
+    return math.ceil(2 * math.log(points / delta) / margin(a) ** 2) | 1
+
+
+def lead_size(points: int, delta: float, a: float) -> int:
+    margin(a)
+    return 1 if a == 1 else math.ceil(math.log(points / delta) / math.log(a / (1 - a)))
+
+
+def mean_votes(setting: CrowdSetting, points: int, delta: float, a: float) -> float:
+    """The forecast cost of one point."""
+    match setting.options.votes:
+        case "fixed":
+            votes: float = vote_size(points, delta, a)
+            if votes > setting.workers and setting.mean_noise:
+                raise _too_small(setting, int(votes))
+        case "lead":
+            votes = lead_size(points, delta, a) / margin(a)
+        case "unknown":
+            looks = len(_looks(setting.workers))
+            clear = 2 * math.log(2 * looks * (points / 2 + 1) ** 2 / delta) / margin(a) ** 2
+            votes = max(FIRST_LOOK, math.sqrt(2) * clear)
+    return min(votes, setting.workers)
+
+
+def margin(a: float) -> float:
+    """g = 2a − 1."""
+    if a <= 0.5:
         raise Halt(
-            "crowd-too-small",
-            f"Each vote needs {votes:,} different workers, and the crowd has {workers:,}.",
+            "infeasible",
+            f"A random worker is right with probability {a:.3g}, and this protocol needs more "
+            "than 0.5. If some workers are perfect, interleaving can prune the rest.",
         )
-    chosen = np.empty((points, votes), np.int32)
-    for row in chosen:
-        row[:] = net.rng.choice(workers, votes, replace=False)
-    return chosen
-
-
-def majority(answers: Labels) -> Labels:
-    won: Labels = 2 * answers.sum(axis=-1) > answers.shape[-1]
-    return won
+    return 2 * a - 1
 
 
 def fit_voted(net: CrowdNetwork, sample: Sample) -> Hypothesis:
@@ -41,6 +84,35 @@ def fit_voted(net: CrowdNetwork, sample: Sample) -> Hypothesis:
     return h
 
 
-def accuracy(setting: CrowdSetting) -> float:
-    """The chance that a random worker is right."""
-    return 1 - setting.mean_noise
+def _vote_until_clear(poll: Poll, deltas: np.typing.NDArray[np.float64]) -> None:
+    rows, looks = np.arange(len(poll)), _looks(len(poll.pool.order))
+    for size in looks:
+        poll.more(rows, size - poll.asked[rows])
+        by_chance = np.sqrt(2 * poll.asked[rows] * np.log(2 * len(looks) / deltas[rows]))
+        rows = rows[abs(poll.lead[rows]) <= by_chance]
+    _require_workers(poll, rows, 1)
+
+
+def _looks(workers: int) -> list[int]:
+    doublings = ((workers - 1) // FIRST_LOOK).bit_length()
+    return [*(FIRST_LOOK << i for i in range(doublings)), workers]
+
+
+def _ask_while_any_left(poll: Poll, rows: Indices, counts: Indices) -> Indices:
+    _require_workers(poll, rows, counts)
+    poll.more(rows, counts)
+    return rows if poll.pool.net.setting.mean_noise else rows[poll.left(rows) > 0]
+
+
+def _require_workers(poll: Poll, rows: Indices, counts: int | Indices) -> None:
+    setting, short = poll.pool.net.setting, (counts - poll.left(rows)).max(initial=0)
+    if short > 0 and setting.mean_noise:
+        raise _too_small(setting, setting.workers + int(short))
+
+
+def _too_small(setting: CrowdSetting, needed: int) -> Halt:
+    return Halt(
+        "crowd-too-small",
+        f"A vote needs at least {needed:,} different workers, and the crowd has "
+        f"{setting.workers:,}. Asking again adds nothing; self-keyed needs no votes.",
+    )

@@ -5,7 +5,7 @@ import sys
 
 from typer import Typer
 
-from pacwire.cli import simulate
+from pacwire.cli import labels, simulate
 from pacwire.errors import InputError, PacwireError
 
 app = Typer(
@@ -17,6 +17,7 @@ app = Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.add_typer(simulate.app)
+app.add_typer(labels.app)
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 """A comparison as the user sees it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from statistics import fmean
 from typing import TYPE_CHECKING
 
@@ -62,31 +63,47 @@ def _heading(comparison: Comparison) -> str:
         else f"{len(known['noise']):,} players"
     )
     trials = len(comparison.of(first.protocol))
+    terms = (
+        f"{known['tasks']:,} tasks, {known['offers']:,} labels, {known['classes']:,} classes"
+        if "tasks" in known
+        else f"ε={scenario['epsilon']:g}, δ={scenario['delta']:g}, {first.sizes} sizes, "
+        f"{first.erm} ERM"
+    )
+    seeds = f"mean of {trials} trials" if trials > 1 else f"seed {first.seed}"
     return (
-        f"{scenario['world'].get('path') or scenario['world']['kind']}: {parties}, "
-        f"ε={scenario['epsilon']:g}, δ={scenario['delta']:g}, {first.sizes} sizes, "
-        f"{first.erm} ERM, " + (f"mean of {trials} trials" if trials > 1 else f"seed {first.seed}")
+        f"{scenario['world'].get('path') or scenario['world']['kind']}: {parties}, {terms}, {seeds}"
     )
 
 
 def _print_costs(comparison: Comparison) -> None:
     main, summaries = comparison.baseline["unit"], summarise(comparison)
-    baseline, baseline_cost = next(iter(baselines(comparison).items()))
-    optional = ["golden_queries"] if any(s.cost["golden_queries"] for s in summaries) else []
-    others = [*(optional if main == "labels" else ["examples_sent"]), "total_bits", "rounds"]
-    header = ["protocol", _TITLES[main], f"vs {baseline}", *map(_TITLES.__getitem__, others)]
-    rows = (
-        [
-            summary.protocol,
-            f"{summary.cost[main]:,.0f}",
-            _ratio(summary.cost[main] / baseline_cost),
-            *(f"{summary.cost[unit]:,.0f}" for unit in others),
-            "–" if summary.worst_error is None else f"{summary.worst_error:.3g}",
-            _met(summary),
-        ]
-        for summary in summaries
-    )
-    print_table([*header, "worst error", "met ε"], rows)
+    columns: dict[str, Callable[[Summary], str]] = {"protocol": lambda s: s.protocol}
+
+    def add(*units: str) -> None:
+        for unit in units:
+            columns[_TITLES[unit]] = partial(lambda unit, s: f"{s.cost[unit]:,.0f}", unit)
+
+    add(main)
+    if against := baselines(comparison):
+        name, cost = next(iter(against.items()))
+        columns[f"vs {name}"] = lambda s: _ratio(s.cost[main] / cost) if s.cost[main] else "–"
+    if main == "labels":
+        add(*["golden_queries"] * any(s.cost["golden_queries"] for s in summaries))
+        columns["busiest worker"] = lambda s: f"{s.most_load:,}"
+    else:
+        add("examples_sent")
+    add("total_bits", "rounds")
+    if comparison.results[0].aim == "labels":
+        columns["label accuracy"] = lambda s: _shown(s.accuracy, ".1%")
+        if any(s.classifier_accuracy is not None for s in summaries):
+            columns["classifier, held out"] = lambda s: _shown(s.classifier_accuracy, ".1%")
+    else:
+        columns |= {"worst error": lambda s: _shown(s.worst_error, ".3g"), "met ε": _met}
+    print_table(list(columns), ([cell(s) for cell in columns.values()] for s in summaries))
+
+
+def _shown(value: float | None, style: str) -> str:
+    return "–" if value is None else format(value, style)
 
 
 def _ratio(ratio: float) -> str:

@@ -30,6 +30,12 @@ def show(scenario: Scenario) -> None:
 
 
 @app.command()
+def samples(folder: Annotated[Path, Argument(metavar="DIR", help="Where to put them.")]) -> None:
+    """Write small generated files on which to try the other commands."""
+    print(*pacwire.write_samples(folder), sep="\n")
+
+
+@app.command()
 @spread
 def run(scenario: Scenario, trials: Trials, view: View) -> None:
     """Compare protocols on a scenario."""

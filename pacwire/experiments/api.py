@@ -1,4 +1,4 @@
-"""The functions behind `pacwire run` and `pacwire collaborate`."""
+"""The functions behind `pacwire run`, `collaborate` and `replay`."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 Protocols = ProtocolSource | Sequence[ProtocolSource] | None
 TABLE_PROTOCOLS = ["local-doubling", "send-all", "personalized"]
+RECORDED_PROTOCOLS = ["all-labels", "fixed-redundancy", "adaptive", "best-workers"]
 
 
 class RunOptions(TypedDict, total=False):
@@ -62,6 +63,40 @@ def collaborate(
     """
     scenario = table_scenario(table, label, player, positive, drop, learner)
     return run(scenario, protocols=protocols, settings=settings, **options)
+
+
+def replay(
+    labels: "TableSource",
+    *,
+    truth: "TableSource | None" = None,
+    gold: "TableSource | None" = None,
+    features: "TableSource | None" = None,
+    texts: "TableSource | None" = None,
+    test_features: "TableSource | None" = None,
+    test_texts: "TableSource | None" = None,
+    test_truth: "TableSource | None" = None,
+    task: str | None = None,
+    worker: str | None = None,
+    label: str | None = None,
+    layout: str | None = None,
+    protocols: Protocols = None,
+    settings: Mapping[str, Any] | None = None,
+    **options: Unpack[RunOptions],
+) -> Comparison:
+    """Find out how few of a crowd's recorded labels would have been enough.
+
+    The files and columns are as for `aggregate`. With `features` or `texts`, a classifier is
+    trained on each protocol's labels and scored on the test set, or else by cross-validation.
+    """
+    files = {"truth": truth, "gold": gold, "features": features, "texts": texts}
+    tests = {"test_features": test_features, "test_texts": test_texts, "test_truth": test_truth}
+    columns = {"task": task, "worker": worker, "label": label, "layout": layout}
+    scenario = recorded_scenario(labels, **files, **tests, **columns)
+    return run(scenario, protocols=protocols, settings=settings, **options)
+
+
+def recorded_scenario(labels: "TableSource", **world: Any) -> dict[str, Any]:
+    return {"protocols": RECORDED_PROTOCOLS, "world": {"kind": "recorded", "path": labels, **world}}
 
 
 def table_scenario(

@@ -16,15 +16,23 @@ from pacwire.center.collaborative import (
     robust,
     send_all,
 )
-from pacwire.center.crowd import random_worker, three_step, vote_all
+from pacwire.center.crowd import (
+    good_labelers,
+    interleaving,
+    random_worker,
+    self_keyed,
+    three_step,
+    vote_all,
+)
 from pacwire.center.forecast import Forecast
+from pacwire.center.recorded import adaptive, all_labels, best_workers, fixed_redundancy
 from pacwire.errors import InputError, suggest
 from pacwire.experiments.user_code import load_function
-from pacwire.protocol import CrowdSetting, Setting
+from pacwire.protocol import CrowdSetting, RecordedSetting, Setting
 
 ProtocolSource = str | Callable[[Any], Any]
-Aim = Literal["worst", "mixture", "minimax"]
-FAMILIES = {Setting: "collaborators", CrowdSetting: "a crowd"}
+Aim = Literal["worst", "mixture", "minimax", "workers", "labels"]
+FAMILIES = {Setting: "collaborators", CrowdSetting: "a crowd", RecordedSetting: "a recorded crowd"}
 
 
 @dataclass(frozen=True)
@@ -81,6 +89,15 @@ CATALOG: dict[type, dict[str, Entry]] = {
         "random-worker": _entry(random_worker, "a random worker labels each point", baseline=True),
         "vote-all": _entry(vote_all, "a majority vote on every point", baseline=True),
         "three-step": _entry(three_step, "vote on gold, pick the best workers, learn from them"),
+        "self-keyed": _entry(self_keyed, "find a good worker with no gold and no known rates"),
+        "interleaving": _entry(interleaving, "vote only on likely mistakes; prune when α ≤ ½"),
+        "good-labelers": _entry(good_labelers, "find every good worker", aim="workers"),
+    },
+    RecordedSetting: {
+        "all-labels": _entry(all_labels, "buy every recorded answer", baseline=True),
+        "fixed-redundancy": _entry(fixed_redundancy, "a few random answers for each task"),
+        "adaptive": _entry(adaptive, "ask the most informative worker, and stop when sure"),
+        "best-workers": _entry(best_workers, "a pilot, then one answer each from the best"),
     },
 }
 

@@ -8,12 +8,18 @@ from typing import Any
 from pacwire.center.forecast import Forecast
 from pacwire.errors import InputError, ProtocolError
 from pacwire.experiments.catalog import CATALOG, Entry, find, name_of
-from pacwire.experiments.preflight import check_protocol, check_setting, countable, memory_of
+from pacwire.experiments.preflight import (
+    check_protocol,
+    check_setting,
+    countable,
+    forecast_of,
+    memory_of,
+)
 from pacwire.experiments.referee import judge
 from pacwire.experiments.results import Live, Result
 from pacwire.experiments.scenario import Scenario
 from pacwire.experiments.worlds.world import World
-from pacwire.protocol import CENTER, Setting
+from pacwire.protocol import CENTER, RecordedSetting, Setting
 from pacwire.runtime.blame import blamed
 from pacwire.runtime.inprocess import run_in_process
 from pacwire.runtime.trial import Record, Trial
@@ -51,21 +57,22 @@ class Experiment:
             for player, kept in sorted(record.kept.items())
         }
         cost, forecast = record.ledger.total, self.forecasts[name]
+        sizes = erm = None
+        if not isinstance(setting, RecordedSetting):
+            sizes, erm = setting.options.sizes, "exact" if setting.hypotheses.exact else "heuristic"
         return Result(
             protocol=name,
             seed=seed,
-            **ruling._asdict(),
-            aim=entry.aim,
+            **vars(ruling),
             transcript=record.transcript,
             seconds=round(seconds, 4),
             cost=cost,
             predicted=forecast.costs() if forecast else None,
             overhead=getattr(cost, self.header["baseline"]["unit"]) / setting.single_size,
             phases=record.ledger.by_phase(),
-            sizes=setting.options.sizes,
-            erm="exact" if setting.hypotheses.exact else "heuristic",
-            details=record.details,
-            notes=record.notes,
+            sizes=sizes,
+            erm=erm,
+            notes=list(dict.fromkeys(record.notes)),
             _live=Live(record.ledger, classifiers, world.parties),
         )
 
@@ -93,6 +100,6 @@ def prepare(scenario: Scenario) -> Experiment:
 def _plain_baseline(setting: Any) -> dict[str, Any]:
     name, entry = next(iter(CATALOG[type(setting)].items()))
     unit = "examples_drawn" if isinstance(setting, Setting) else "labels"
-    assert entry.forecast
     with countable("This scenario"):
-        return {"protocol": name, "unit": unit, "cost": getattr(entry.forecast(setting), unit)}
+        cost = getattr(forecast_of(entry, setting), unit, None)
+    return {"protocol": name, "unit": unit, "cost": cost}

@@ -7,14 +7,17 @@ from pacwire.center.forecast import Forecast
 from pacwire.errors import InputError
 from pacwire.experiments.catalog import Entry
 from pacwire.experiments.worlds.world import require_memory
-from pacwire.protocol import CrowdSetting, Setting
-from pacwire.protocol.crowd import BYTES_PER_LABEL
+from pacwire.protocol import Halt, RecordedSetting, Setting
+from pacwire.protocol.market import BYTES_PER_LABEL
+from pacwire.protocol.setting import AnySetting
 
 COPIES_OF_THE_BOARD = 3  # at the center and two hosts
 
 
-def check_setting(setting: Setting | CrowdSetting) -> list[str]:
+def check_setting(setting: AnySetting) -> list[str]:
     """Refuse options that do not fit the world, and return any warnings."""
+    if isinstance(setting, RecordedSetting):
+        return []
     options, hypotheses = setting.options, setting.hypotheses
     if options.sizes == "proved" and (hypotheses.log_size is None or not hypotheses.exact):
         raise InputError(
@@ -31,13 +34,15 @@ def check_setting(setting: Setting | CrowdSetting) -> list[str]:
 
 
 def check_protocol(
-    name: str, entry: Entry, setting: Setting | CrowdSetting
+    name: str, entry: Entry, setting: AnySetting
 ) -> tuple[Forecast | None, list[str]]:
     """The forecast and any warnings. A protocol with no forecast stops when it reaches a limit."""
     if entry.forecast is None:
         return None, []
     warnings = entry.check(setting) if entry.check else []
-    forecast, limits = entry.forecast(setting), setting.limits
+    forecast, limits = forecast_of(entry, setting), setting.limits
+    if forecast is None or (setting.options.budget and not isinstance(setting, Setting)):
+        return forecast, warnings
     draws = float(max(forecast.examples_drawn, forecast.examples_sent, forecast.labels))
     if draws > limits.draws:
         raise InputError(
@@ -48,6 +53,14 @@ def check_protocol(
     return forecast, warnings
 
 
+def forecast_of(entry: Entry, setting: AnySetting) -> Forecast | None:
+    """None too if the protocol is bound to halt, which its trials will report as a status."""
+    try:
+        return entry.forecast(setting) if entry.forecast else None
+    except Halt:
+        return None
+
+
 @contextmanager
 def countable(what: str) -> Iterator[None]:
     try:
@@ -56,7 +69,9 @@ def countable(what: str) -> Iterator[None]:
         raise InputError(f"{what} would need more draws than can be counted.") from None
 
 
-def memory_of(forecast: Forecast, setting: Setting | CrowdSetting) -> float:
+def memory_of(forecast: Forecast, setting: AnySetting) -> float:
+    if isinstance(setting, RecordedSetting):
+        return forecast.labels_held * (BYTES_PER_LABEL + 8 * setting.classes)
     examples = forecast.examples_held * setting.bytes_per_example
     posted = forecast.examples_sent * COPIES_OF_THE_BOARD * setting.example_bits / 8
     return examples + posted + forecast.labels_held * BYTES_PER_LABEL

@@ -1,8 +1,11 @@
 """The referee: the only code that sees true errors, and only once a trial is over."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import Any
+
+import numpy as np
 
 from pacwire.experiments.catalog import Aim
 from pacwire.experiments.results import PlayerResult
@@ -10,33 +13,94 @@ from pacwire.experiments.worlds.world import World
 from pacwire.learning import Hypothesis, Listed
 from pacwire.players.crowd import Crowd
 from pacwire.players.sources import Score, Source
-from pacwire.protocol import CENTER, Cost, Setting
+from pacwire.protocol import CENTER, Cost, RecordedSetting, Setting
+from pacwire.protocol.setting import Common
 from pacwire.randomness import generator
 from pacwire.runtime.trial import Record, Trial
 
+BUSIEST_KEPT = 1000
 
-class Ruling(NamedTuple):
+
+@dataclass(frozen=True, kw_only=True)
+class Ruling:
     """The fields of a result that only the referee can fill in."""
 
     status: str
     success: bool
     worst_error: float | None
-    target: float
+    target: float | None
+    aim: Aim
     scoring: str | None
-    players: list[PlayerResult]
+    details: dict[str, Any]
+    players: list[PlayerResult] = field(default_factory=list)
+    load: dict[str, int] = field(default_factory=dict)
+    accuracy: float | None = None
+    classifier_accuracy: float | None = None
 
 
 def judge(world: World, trial: Trial, record: Record, aim: Aim) -> Ruling:
-    population = trial.population
-    sources = {CENTER: population.task} if isinstance(population, Crowd) else enumerate(population)
+    population, setting = trial.population, trial.setting
+    if isinstance(setting, RecordedSetting):
+        return _judge_labels(world, trial, record)
+    if not isinstance(population, Crowd):
+        assert isinstance(population, Sequence)
+        return _judge_classifiers(world, trial, setting, record, aim, dict(enumerate(population)))
+    ruling = _judge_classifiers(world, trial, setting, record, aim, {CENTER: population.task})
+    errors, details = population.true_errors(), dict(record.details)
+    if "banned" in details:
+        details["perfect_banned"] = int(
+            np.isin(np.flatnonzero(errors == 0), details["banned"]).sum()
+        )
+    selected = np.isin(np.arange(len(errors)), details.get("selected", []))
+    if selected.any():
+        details["selected_error"] = float(errors[selected].mean())
+    if aim == "workers" and selected.any():
+        exact = record.status == "ok" and np.array_equal(selected, errors <= setting.epsilon)
+        worst = float(errors[selected].max())
+        ruling = replace(ruling, status=record.status, success=exact, worst_error=worst)
+    return replace(ruling, details=details, load=_load(world, record))
+
+
+def _judge_labels(world: World, trial: Trial, record: Record) -> Ruling:
+    accuracy = learned = None
+    if CENTER in record.kept and world.accuracies:
+        accuracy, learned = world.accuracies(record.kept[CENTER].classifier, trial.seed)
+    return Ruling(
+        status=record.status,
+        success=record.status == "ok",
+        worst_error=None if accuracy is None else 1 - accuracy,
+        target=None,
+        aim="labels",
+        scoring=None if accuracy is None else "truth",
+        details=record.details,
+        load=_load(world, record),
+        accuracy=accuracy,
+        classifier_accuracy=learned,
+    )
+
+
+def _load(world: World, record: Record) -> dict[str, int]:
+    labels, names = record.ledger._column("labels", len(world.parties))[:-1], world.parties
+    busiest = np.argsort(-labels, kind="stable")[:BUSIEST_KEPT].tolist()
+    return {str(names[i]): int(labels[i]) for i in busiest if labels[i]}
+
+
+def _judge_classifiers(
+    world: World,
+    trial: Trial,
+    setting: Common,
+    record: Record,
+    aim: Aim,
+    sources: dict[int, Source],
+) -> Ruling:
     # Nothing is promised to an adversary.
-    honest: dict[int, Source] = {i: source for i, source in dict(sources).items() if source.honest}
-    score = _scorer(trial, honest, with_noise=aim == "minimax")
+    honest: dict[int, Source] = {i: source for i, source in sources.items() if source.honest}
+    score = _scorer(setting, trial.seed, honest, with_noise=aim == "minimax")
     scores = {i: score(i, record.kept[i].classifier) for i in honest if i in record.kept}
     errors = [each.error for each in scores.values()]
     error = None if not errors else fmean(errors) if aim == "mixture" else max(errors)
 
-    target, hypotheses = trial.setting.epsilon, trial.setting.hypotheses
+    target, hypotheses = setting.epsilon, setting.hypotheses
     if (aim == "minimax" or world.conflicting) and isinstance(hypotheses, Listed):
         target += min(max(score(i, h).error for i in honest) for h in hypotheses.members)
     assigned = all(i in record.kept and record.kept[i].accepted for i in honest)
@@ -47,20 +111,22 @@ def judge(world: World, trial: Trial, record: Record, aim: Aim) -> Ruling:
         worst_error=error,
         target=target,
         scoring=max((each.method for each in scores.values()), default=None),
-        players=[] if isinstance(population, Crowd) else _players(world, record, scores),
+        aim=aim,
+        details=record.details,
+        players=_players(world, record, scores) if isinstance(setting, Setting) else [],
     )
 
 
 def _scorer(
-    trial: Trial, sources: Mapping[int, Source], with_noise: bool
+    setting: Common, seed: int, sources: Mapping[int, Source], with_noise: bool
 ) -> Callable[[int, Hypothesis], Score]:
-    setting, known = trial.setting, dict[Any, Score]()
+    known = dict[Any, Score]()
 
     def score(player: int, h: Hypothesis) -> Score:
         source = sources[player]
         # One generator for all, so that it cannot matter which players share a classifier object.
         if (pair := (id(source), id(h))) not in known:
-            known[pair] = source.score(h, setting.epsilon, generator(trial.seed, "referee"))
+            known[pair] = source.score(h, setting.epsilon, generator(seed, "referee"))
         eta = setting.noise[player] if with_noise and isinstance(setting, Setting) else 0
         return known[pair]._replace(error=eta + (1 - 2 * eta) * known[pair].error)
 

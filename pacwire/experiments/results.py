@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 from pydantic import Field, TypeAdapter
 
 from pacwire.errors import InputError
-from pacwire.protocol import Cost, Ledger
+from pacwire.protocol import CENTER, Cost, Ledger
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -47,7 +47,9 @@ class Result:
     status: str
     success: bool
     worst_error: float | None
-    target: float
+    accuracy: float | None
+    classifier_accuracy: float | None
+    target: float | None
     aim: str
     transcript: str
     seconds: float = field(compare=False)
@@ -55,10 +57,11 @@ class Result:
     predicted: dict[str, int] | None
     overhead: float
     phases: dict[str, Cost]
-    sizes: str
-    erm: str
+    sizes: str | None
+    erm: str | None
     scoring: str | None
     players: list[PlayerResult] = field(repr=False)
+    load: dict[str, int] = field(repr=False)
     details: dict[str, Any]
     notes: list[str]
     _live: Annotated[Any, Field(exclude=True)] = field(default=None, repr=False, compare=False)
@@ -72,6 +75,13 @@ class Result:
     def classifiers(self) -> Mapping[Any, Any]:
         """Each player's classifier: by name for a table, else by number; a crowd's is at CENTER."""
         return self._from_run().classifiers
+
+    @property
+    def labels(self) -> "pd.Series":
+        """For a recorded crowd, the label decided for each task."""
+        if self.aim != "labels" or CENTER not in self.classifiers:
+            raise InputError(f"{self.protocol} decided no labels of a recorded crowd.")
+        return self.classifiers[CENTER]
 
     def predict(self, rows: "TableSource") -> "pd.DataFrame":
         """Label each row of a file or DataFrame with the classifier of the player that it names."""
@@ -112,7 +122,7 @@ class Comparison:
     """The results of a run, with every setting and what the center was allowed to know.
 
     `baseline` has the plainest baseline's `protocol`, the `unit` in which protocols are compared
-    with it, and its `cost` by formula, which is exact.
+    with it, and its `cost` by formula, which is exact, or None if it cannot run here.
     """
 
     scenario: dict[str, Any]

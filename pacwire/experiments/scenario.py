@@ -12,9 +12,10 @@ from pydantic_core import ErrorDetails
 
 from pacwire.errors import InputError, suggest
 from pacwire.experiments.catalog import name_of
-from pacwire.experiments.worlds.crowds import ExpertsWorld
+from pacwire.experiments.worlds.crowds import AdversariesWorld, ExpertsWorld
 from pacwire.experiments.worlds.custom import CustomWorld
 from pacwire.experiments.worlds.listed import LongServedioWorld, RivalsWorld
+from pacwire.experiments.worlds.recorded import RecordedWorld
 from pacwire.experiments.worlds.synthetic import BlocksWorld, IntervalsWorld
 from pacwire.experiments.worlds.tables import DigitsWorld, TableWorld
 from pacwire.experiments.worlds.world import World
@@ -31,8 +32,11 @@ AnyWorld = (
     | TableWorld
     | CustomWorld
     | ExpertsWorld
+    | AdversariesWorld
+    | RecordedWorld
 )
 _WORLDS = {get_args(w.model_fields["kind"].annotation)[0]: w for w in get_args(AnyWorld)}
+_FILE_KEYS = ("path", "truth", "gold", "features", "texts", "fit")
 _BUNDLED = files("pacwire.experiments") / "scenarios"
 
 
@@ -99,11 +103,19 @@ def _parse(source: str | os.PathLike[str]) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{os.fspath(source)} is not a TOML scenario: {error}.") from None
     # Paths in a scenario file are relative to that file.
-    if isinstance(world := data.get("world"), dict) and isinstance(world.get("path"), str):
-        world["path"] = str(Path(source).parent / world["path"])
+    if isinstance(world := data.get("world"), dict):
+        _anchor(world, Path(source).parent)
     if isinstance(names := data.get("protocols"), list):
         data["protocols"] = [str(Path(source).parent / n) if ".py:" in str(n) else n for n in names]
     return data
+
+
+def _anchor(table: dict[str, Any], folder: Path) -> None:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            _anchor(value, folder)
+        elif isinstance(value, str) and key.removeprefix("test_") in _FILE_KEYS:
+            table[key] = str(folder / value)
 
 
 def _copy_tables(value: Any) -> Any:
@@ -126,6 +138,8 @@ def _explain(error: ErrorDetails, world: type[Section] | None) -> str:
     if path[:1] == ["world"]:
         del path[1:2]  # pydantic adds the kind
     key, given = ".".join(path[:2]), error["input"]
+    if error["type"] == "extra_forbidden" and len(path) > 2:
+        return f"{key} has no key {path[-1]!r}. Choose from uniform, beta and fit."
     match error["type"]:
         case "extra_forbidden":
             return f"unknown key {key!r}. {_nearest_key(path, world)}"

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from statistics import fmean
+from typing import Any
 
 from pacwire.experiments.catalog import CATALOG
 from pacwire.experiments.results import Comparison, Result
@@ -19,6 +20,9 @@ class Summary:
     worst_error: float | None
     statuses: list[str]
     cost: dict[str, float]
+    accuracy: float | None
+    classifier_accuracy: float | None
+    most_load: int
 
     @property
     def unfinished(self) -> list[str]:
@@ -40,7 +44,15 @@ def _summary(protocol: str, results: list[Result]) -> Summary:
         ),
         statuses=sorted({result.status for result in results}),
         cost={unit: fmean(getattr(r.cost, unit) for r in results) for unit in UNITS},
+        accuracy=_mean([result.accuracy for result in results]),
+        classifier_accuracy=_mean([result.classifier_accuracy for result in results]),
+        most_load=max(max(result.load.values(), default=0) for result in results),
     )
+
+
+def _mean(values: list[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return fmean(known) if known else None
 
 
 def baselines(comparison: Comparison) -> dict[str, float]:
@@ -51,13 +63,16 @@ def baselines(comparison: Comparison) -> dict[str, float]:
         for summary in summarise(comparison)
         if summary.protocol in _BASELINES and set(summary.statuses) <= ended
     }
-    return ran or {comparison.baseline["protocol"]: comparison.baseline["cost"]}
+    name, cost = comparison.baseline["protocol"], comparison.baseline["cost"]
+    return ran or ({name: cost} if cost else {})
 
 
 def verdicts(comparison: Comparison) -> list[str]:
     """A sentence for each protocol that missed ε or is not a baseline. A miss never wins."""
     summaries, against = summarise(comparison), baselines(comparison)
     ran = {summary.protocol: summary for summary in summaries}
+    if comparison.results[0].aim == "labels":
+        return _savings(ran, comparison.baseline)
     unit, delta = comparison.baseline["unit"], comparison.scenario["delta"]
     verb, things = _WORDS[unit]
 
@@ -68,6 +83,8 @@ def verdicts(comparison: Comparison) -> list[str]:
     for summary in summaries:
         if missed(summary):
             sentences.append(_miss(summary))
+        elif comparison.of(summary.protocol)[0].aim == "workers":
+            sentences.append(f"{summary.protocol} found exactly the workers who err at most ε.")
         elif summary.protocol not in against:
             for name, cost in against.items():
                 own = summary.cost[unit]
@@ -79,6 +96,22 @@ def verdicts(comparison: Comparison) -> list[str]:
                     f"{summary.protocol} {outcome} {rival}: it {verb} {_times(own, cost, things)}."
                 )
     return sentences + _aims(comparison)
+
+
+def _savings(ran: dict[str, Summary], baseline: dict[str, Any]) -> list[str]:
+    """A recorded crowd has no ε to meet, so each saving is given with the accuracy it cost."""
+    full, sentences = getattr(ran.get(baseline["protocol"]), "accuracy", None), []
+    for name, summary in ran.items():
+        sentence = f"{name} bought {summary.cost['labels'] / baseline['cost']:.0%} of the labels"
+        if full is not None and summary.accuracy is not None:
+            change = 100 * (summary.accuracy - full)
+            outcome = f"{'gained' if change > 0 else 'lost'} {abs(change):.1f} points of"
+            sentence += f" and {outcome if round(change, 1) else 'kept the'} accuracy"
+        if summary.unfinished:
+            sentence += f" ({', '.join(summary.unfinished)})"
+        sentences += [sentence + "."] * (name != baseline["protocol"])
+    unscored = all(summary.accuracy is None for summary in ran.values())
+    return sentences + ["Give true labels to see what each saving costs in accuracy."] * unscored
 
 
 def _aims(comparison: Comparison) -> list[str]:

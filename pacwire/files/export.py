@@ -1,7 +1,7 @@
 """Writing files for users, and CSV that a spreadsheet will not run."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -28,6 +28,13 @@ def writing(path: str | os.PathLike[str]) -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None
+
+
+def require_new_folder(folder: str | os.PathLike[str], names: Iterable[str]) -> None:
+    with writing(folder):
+        Path(folder).mkdir(parents=True, exist_ok=True)
+    for name in names:
+        require_new(Path(folder) / name)
 
 
 def require_new(path: str | os.PathLike[str]) -> None:

@@ -1,6 +1,7 @@
 """A table with a label column and a column that names each row's player."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,10 +23,10 @@ class Groups:
     merged: list[str]
 
 
-def group(values: pd.Series, *, numeric: bool = False) -> Groups:
-    """Each group is named by its commonest spelling. With `numeric`, 1.0 is the same as 1."""
+def group(values: pd.Series, key_of: Callable[[str], str] = fold) -> Groups:
+    """Each group is named by its commonest spelling."""
     counts = values.value_counts().sort_index().sort_values(ascending=False, kind="stable")
-    keys = {value: _label_key(value) if numeric else fold(value) for value in counts.index}
+    keys = {value: key_of(value) for value in counts.index}
     commonest = {key: value for value, key in reversed(keys.items())}
     place = {key: i for i, key in enumerate(sorted(commonest))}
     return Groups(
@@ -55,7 +56,7 @@ def binary_labels(
     table: Table, column: str, positive: str | None
 ) -> tuple[Labels, tuple[str, str]]:
     """Each row's label, and the names of the negative and the positive class."""
-    classes = group(table.rows[column], numeric=True)
+    classes = group(table.rows[column], label_key)
     names, where = classes.names, f"{table.name}, column {column!r}"
     if len(names) == 1:
         raise InputError(f"{where}: every row has the label {names[0]!r}, so nothing is to learn.")
@@ -64,13 +65,14 @@ def binary_labels(
             f"{where} has {len(names):,} values ({some_of(names)}), and labels must be binary. "
             "Name the one to tell from the rest with --positive."
         )
-    keys = list(map(_label_key, names))
-    if positive is not None and _label_key(positive) not in keys:
+    keys = list(map(label_key, names))
+    if positive is not None and label_key(positive) not in keys:
         raise InputError(f"{where} has no value {positive!r}. {suggest(positive, names)}")
-    chosen = 1 if positive is None else keys.index(_label_key(positive))
+    chosen = 1 if positive is None else keys.index(label_key(positive))
     negative = names[1 - chosen] if len(names) == 2 else f"not {names[chosen]}"
     return classes.of_row == chosen, (negative, names[chosen])
 
 
-def _label_key(value: str) -> str:
+def label_key(value: str) -> str:
+    """As `fold`, and 1.0 is the same as 1."""
     return re.sub(r"^([+-]?\d+)[.,]0{1,2}$", r"\1", fold(value)).removeprefix("+")

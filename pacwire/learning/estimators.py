@@ -22,7 +22,7 @@ class Fitted:
     pipeline: Any
 
     def predict(self, points: Points) -> Labels:
-        with _reproducibly():
+        with reproducibly():
             return np.asarray(self.pipeline.predict(points), np.bool_)
 
 
@@ -53,30 +53,31 @@ class Estimator:
 
         if sample.labels.all() or not sample.labels.any():
             return Constant(bool(sample.labels.any()))
-        pipeline = Pipeline([("encode", self._encoder()), ("learn", clone(self.classifier))])
+        pipeline = Pipeline([("encode", encoder(self.space)), ("learn", clone(self.classifier))])
         unset = [name for name, value in pipeline.get_params().items() if value is None]
         pipeline.set_params(**{name: 0 for name in unset if name.endswith("random_state")})
         weighting = {} if weights is None else {"learn__sample_weight": weights}
-        with _reproducibly():
+        with reproducibly():
             return Fitted(pipeline.fit(sample.points, sample.labels.astype(int), **weighting))
 
-    def _encoder(self) -> Any:
-        from sklearn.compose import make_column_transformer
-        from sklearn.impute import SimpleImputer
-        from sklearn.pipeline import make_pipeline
-        from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-        indicators = OneHotEncoder(
-            handle_unknown="infrequent_if_exist",
-            max_categories=MOST_INDICATORS,
-            sparse_output=False,
-            dtype=np.float32,
-        )
-        fill = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
-        categorical = np.array([column.categorical for column in self.space.columns])
-        return make_column_transformer(
-            (indicators, categorical), (make_pipeline(fill, StandardScaler()), ~categorical)
-        )
+def encoder(space: Vectors) -> Any:
+    from sklearn.compose import make_column_transformer
+    from sklearn.impute import SimpleImputer
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+    indicators = OneHotEncoder(
+        handle_unknown="infrequent_if_exist",
+        max_categories=MOST_INDICATORS,
+        sparse_output=False,
+        dtype=np.float32,
+    )
+    fill = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
+    categorical = np.array([column.categorical for column in space.columns])
+    return make_column_transformer(
+        (indicators, categorical), (make_pipeline(fill, StandardScaler()), ~categorical)
+    )
 
 
 class Halfspaces(Estimator):
@@ -89,7 +90,7 @@ class Halfspaces(Estimator):
 
 
 @contextmanager
-def _reproducibly() -> Iterator[None]:
+def reproducibly() -> Iterator[None]:
     """One thread, since the thread count changes rounding; and no warning for each small sample."""
     with _thread_pools().limit(limits=1), warnings.catch_warnings(action="ignore"):
         yield

@@ -58,3 +58,10 @@ def least(holds: Callable[[int], bool], start: int = 1) -> int:
 
 def _log_add(a: float, b: float) -> float:
     return max(a, b) + math.log1p(math.exp(-abs(a - b)))
+
+
+def upper_limit(events: int, trials: int, failure: float) -> float:
+    """The one-sided Clopper–Pearson limit on a probability."""
+    from scipy.special import betainccinv
+
+    return 1.0 if events >= trials else float(betainccinv(events + 1, trials - events, failure))

@@ -4,16 +4,18 @@ from collections.abc import Callable, Mapping
 from itertools import repeat
 from typing import Any
 
+import numpy as np
+
 from pacwire.errors import ProtocolError
 from pacwire.learning.spaces import Grid
 from pacwire.players.collaborator import Collaborator, Kept
-from pacwire.players.crowd import Crowd
+from pacwire.players.crowd import Crowd, RecordedCrowd
 from pacwire.players.sources import Source
-from pacwire.protocol import CrowdSetting, Halt, Setting
+from pacwire.protocol import CrowdSetting, Halt, RecordedSetting, Setting
 from pacwire.protocol.board import Board
 from pacwire.protocol.codec import Codecs
 from pacwire.protocol.messages import layout_of
-from pacwire.protocol.transport import Answers, Batch, Frame
+from pacwire.protocol.transport import CLOCK, Answers, Batch, Frame
 from pacwire.runtime.blame import blame
 
 
@@ -64,13 +66,21 @@ def _no_reply(reply: object) -> bytes | None:
 
 
 class CrowdHost:
-    def __init__(self, setting: CrowdSetting, crowd: Crowd) -> None:
+    def __init__(
+        self, setting: CrowdSetting | RecordedSetting, crowd: Crowd | RecordedCrowd
+    ) -> None:
         self._addresses, self._space = Grid(setting.workers), setting.space
-        self._crowd = crowd
+        self._replies, self._crowd = Grid(setting.classes), crowd
 
     def serve(self, frame: Frame) -> bytes:
-        workers, points = self._addresses.unpack(frame.workers), self._space.unpack(frame.points)
-        return self._crowd.answer(workers, points).tobytes()
+        workers, crowd = self._addresses.unpack(frame.workers), self._crowd
+        if frame.wanted == "answers":
+            answers = crowd.answer(workers, self._space.unpack(frame.points))
+            return self._replies.pack(answers.view(np.uint8) if answers.dtype == bool else answers)
+        assert isinstance(crowd, Crowd)
+        if frame.wanted == "waits":
+            return CLOCK.pack(crowd.waits(workers, CLOCK.unpack(frame.points)))
+        return crowd.task.target.predict(self._space.unpack(frame.points)).tobytes()
 
     def kept(self) -> dict[int, Kept]:
         return {}

@@ -9,8 +9,10 @@ import numpy as np
 
 from pacwire.errors import ProtocolError
 from pacwire.learning import Hypothesis
+from pacwire.learning.answers import NO_LABEL
+from pacwire.learning.sample import Indices
 from pacwire.players.collaborator import Kept, as_classifier
-from pacwire.players.crowd import Crowd
+from pacwire.players.crowd import Crowd, RecordedCrowd
 from pacwire.players.sources import Source
 from pacwire.protocol import (
     CENTER,
@@ -19,15 +21,23 @@ from pacwire.protocol import (
     Halt,
     Ledger,
     Network,
+    RecordedNetwork,
+    RecordedSetting,
     Setting,
     Shared,
 )
+from pacwire.protocol.setting import AnySetting
 from pacwire.protocol.transport import Transport
 from pacwire.randomness import key
 from pacwire.runtime.blame import blame
 from pacwire.runtime.hosts import CollaboratorHost, CrowdHost, Host
 
-Population = Sequence[Source] | Crowd
+Population = Sequence[Source] | Crowd | RecordedCrowd
+_NETWORKS: dict[type, Any] = {
+    Setting: Network,
+    CrowdSetting: CrowdNetwork,
+    RecordedSetting: RecordedNetwork,
+}
 
 
 @dataclass
@@ -52,21 +62,18 @@ class Center:
     """All that the center is given: no source, no target, and not the trial's seed."""
 
     protocol: Callable[[Any], Any]
-    setting: Setting | CrowdSetting
+    setting: AnySetting
     key: int
 
     def run(self, transport: Transport) -> Record:
         rng, status, kept = np.random.default_rng(self.key), "ok", {}
-        net = (
-            Network(self.setting, transport, rng)
-            if isinstance(self.setting, Setting)
-            else CrowdNetwork(self.setting, transport, rng)
-        )
+        net = _NETWORKS[type(self.setting)](self.setting, transport, rng)
         try:
             kept = _handed_out(net, self.protocol(net))
         except Halt as halt:
             status = halt.status
             net.note(halt.reason)
+            kept = {} if halt.outcome is None else _handed_out(net, halt.outcome)
         except Exception as error:
             raise blame(error, "the center") from error
         transcript = net._transcript.hexdigest()
@@ -76,7 +83,7 @@ class Center:
 @dataclass(frozen=True)
 class Trial:
     protocol: Callable[[Any], Any]
-    setting: Setting | CrowdSetting
+    setting: AnySetting
     population: Population
     seed: int
 
@@ -86,17 +93,33 @@ class Trial:
     def hosts(self, count: int) -> list[Callable[[], Host]]:
         """A maker for each host, holding only that host's collaborators."""
         setting, population = self.setting, self.population
-        if isinstance(setting, CrowdSetting):
-            assert isinstance(population, Crowd)
+        if not isinstance(setting, Setting):
+            assert isinstance(population, Crowd | RecordedCrowd)
             return [partial(CrowdHost, setting, population)] * count
-        assert not isinstance(population, Crowd)
+        assert isinstance(population, Sequence)
         shares = [{i: population[i] for i in range(h, setting.k, count)} for h in range(count)]
         return [partial(CollaboratorHost, setting, share, self.seed) for share in shares]
 
 
-def _handed_out(net: Network | CrowdNetwork, returned: Any) -> dict[int, Kept]:
+@dataclass(frozen=True, eq=False)
+class TaskLabels:
+    """A recorded crowd's outcome: a class for each task, or `NO_LABEL`."""
+
+    labels: Indices
+
+    def predict(self, tasks: Indices) -> Any:
+        return self.labels[tasks]
+
+
+def _handed_out(net: Network | CrowdNetwork | RecordedNetwork, returned: Any) -> dict[int, Kept]:
     if isinstance(net, CrowdNetwork):
-        return {CENTER: Kept(as_classifier(returned), accepted=True)}
+        return {} if returned is None else {CENTER: Kept(as_classifier(returned), accepted=True)}
+    if isinstance(net, RecordedNetwork):
+        labels, setting = np.asarray(returned), net.setting
+        allowed = np.arange(NO_LABEL, setting.classes)
+        if labels.shape != (setting.tasks,) or not np.isin(labels, allowed).all():
+            raise ProtocolError("the protocol must return a class number, or -1, for each task")
+        return {CENTER: Kept(TaskLabels(labels.astype(np.int64)), accepted=True)}
     if isinstance(returned, Shared):
         returned = dict.fromkeys(net.players, returned)
     handles: Mapping[int, Shared[Hypothesis]] = {} if returned is None else returned

@@ -28,11 +28,20 @@ def _typed_as_text(value: Any) -> Any:
     return str(value) if isinstance(value, int | float | np.generic) else value
 
 
-def _name_of(source: Any) -> str:
-    return os.fspath(source) if isinstance(source, str | os.PathLike) else "<DataFrame>"
+def _name_of(source: Any) -> str | None:
+    if isinstance(source, str | os.PathLike):
+        return os.fspath(source)
+    return None if source is None else "<DataFrame>"
+
+
+def _readable(source: Any) -> Any:
+    if not (source is None or isinstance(source, str | os.PathLike) or hasattr(source, "columns")):
+        raise InputError(f"Expected the name of a file or a DataFrame, not {source!r}.")
+    return source
 
 
 Text = Annotated[str, BeforeValidator(_typed_as_text)]
+Source = Annotated[Any, BeforeValidator(_readable), PlainSerializer(_name_of)]
 
 
 class RowsWorld(Section):
@@ -102,7 +111,7 @@ class TableWorld(RowsWorld):
     """A user's table, in which a column names each row's player."""
 
     kind: Literal["table"]
-    path: Annotated[Any, PlainSerializer(_name_of)]
+    path: Source
     label: Text
     player: Text
     positive: Text | None = None

@@ -7,9 +7,9 @@ from typing import Annotated, Any, TypedDict
 from pydantic import Discriminator, Field, Tag
 
 from pacwire.errors import InputError
-from pacwire.learning import Hypothesis
-from pacwire.protocol import CrowdSetting, Setting
+from pacwire.protocol import Setting
 from pacwire.protocol.options import Limits, Options
+from pacwire.protocol.setting import AnySetting
 from pacwire.runtime.trial import Population
 
 BYTES_PER_COLLABORATOR = 3000
@@ -35,17 +35,19 @@ class World:
     """The public setting, and `populate(seed)`, which makes everything private.
 
     `for_user` wraps a learned classifier. `digest` identifies the contents of any input file. In a
-    `conflicting` world no hypothesis suits everybody, so ε is counted from the best one.
+    `conflicting` world no hypothesis suits everybody, so ε is counted from the best one. For a
+    recorded crowd, `accuracies(outcome, seed)` scores the labels and a classifier learned on them.
     """
 
-    setting: Setting | CrowdSetting
+    setting: AnySetting
     populate: Callable[[int], Population]
     names: Sequence[str] | None = None
     notes: Sequence[str] = ()
-    for_user: Callable[[Hypothesis], Any] = lambda h: h
+    for_user: Callable[[Any], Any] = lambda h: h
     digest: str = ""
     users_objects: Sequence[Any] = ()
     conflicting: bool = False
+    accuracies: Callable[[Any, int], tuple[float | None, float | None]] | None = None
 
     @property
     def parties(self) -> Sequence[Any]:

@@ -1,0 +1,39 @@
+"""Selection when workers err at different rates on 0s and on 1s, and the flip reduction.
+
+Heinecke ranks by overall error and then needs a bound for each class. Here each class gets the
+naive selector's T gold points, and workers are ranked by their worse class.
+"""
+
+import numpy as np
+
+from pacwire.center.crowd.gold import Gold
+from pacwire.center.crowd.selectors import Selection, best_first, naive_tests, promised, slack
+from pacwire.learning.sample import Labels
+from pacwire.protocol import CrowdNetwork
+
+
+def by_worse_class(net: CrowdNetwork, delta: float) -> Selection | None:
+    """None if `options.max_gold` points hold too few of one class."""
+    setting, most = net.setting, net.setting.options.max_gold
+    tests, gold = naive_tests(2 * setting.workers, delta, slack(setting)), Gold(net, most, delta)
+    while (needed := np.maximum(tests - np.bincount(gold.labels, minlength=2), 0).sum()) > 0:
+        if len(gold) + needed > most:
+            return None
+        gold.extend(len(gold) + int(needed))
+    turns = np.stack([np.flatnonzero(gold.labels == label)[:tests] for label in (False, True)])
+    worse = gold.mistakes(np.arange(setting.workers), turns[:, :, None]).sum(axis=1).max(axis=0)
+    return promised(net, best_first(net, worse)[: setting.options.top])
+
+
+def flip_chance(on_negatives: float, on_positives: float) -> float:
+    gap = abs(on_positives - on_negatives)
+    return gap / (1 + gap)
+
+
+def flipped_rate(on_negatives: float, on_positives: float) -> float:
+    return max(on_negatives, on_positives) / (1 + abs(on_positives - on_negatives))
+
+
+def flip(labels: Labels, rates: tuple[float, float], rng: np.random.Generator) -> Labels:
+    """Turn some labels into the class that noise hides more often, making the noise symmetric."""
+    return np.where(rng.random(len(labels)) < flip_chance(*rates), rates[1] > rates[0], labels)

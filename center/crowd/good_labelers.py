@@ -1,0 +1,41 @@
+"""Finding the good labelers when none is perfect: the task of Awasthi et al. (2017).
+
+It assumes that a strict majority err at most ε, and everybody else at least 4ε. Then good pairs
+differ on at most 2ε of the points, and a good and a bad worker on at least 3ε. Guarantee: exactly
+the good set, with probability 1 − δ. Cost: all n workers label (23/ε) ln(n(n − 1)/2δ) points.
+"""
+
+import math
+
+import numpy as np
+
+from pacwire.center.forecast import Forecast
+from pacwire.protocol import CrowdNetwork, CrowdSetting, Halt
+
+
+def good_labelers(net: CrowdNetwork) -> None:
+    from scipy.sparse.csgraph import connected_components
+
+    n, size = net.setting.workers, sample_size(net.setting)
+    with net.phase("compare"):
+        signs = np.where(net.label(np.arange(n)[:, None], net.draw(size)), 1.0, -1.0)
+    disagreement = (1 - signs @ signs.T / size) / 2
+    _, component = connected_components(disagreement < 2.5 * net.setting.epsilon, directed=False)
+    good = np.flatnonzero(component == np.bincount(component).argmax())
+    net.report(selected=good)
+    if 2 * len(good) <= n:
+        raise Halt(
+            "infeasible",
+            f"The largest group that agrees has {len(good):,} of {n:,} workers, so no majority "
+            "errs at most ε. Raise epsilon.",
+        )
+
+
+def sample_size(setting: CrowdSetting) -> int:
+    pairs = max(math.comb(setting.workers, 2), 1)
+    return math.ceil(23 / setting.epsilon * math.log(pairs / setting.delta))
+
+
+def forecast(setting: CrowdSetting) -> Forecast:
+    n, size = setting.workers, sample_size(setting)
+    return Forecast(examples_drawn=size, labels=n * size, labels_held=n * max(size, n / 4))

@@ -1,0 +1,17 @@
+"""The baseline: buy every recorded answer, as the crowd's first customer did, and aggregate."""
+
+from pacwire.center.forecast import Forecast
+from pacwire.center.recorded.basket import Basket
+from pacwire.learning.sample import Indices
+from pacwire.protocol import RecordedNetwork, RecordedSetting
+
+
+def all_labels(net: RecordedNetwork) -> Indices:
+    basket = Basket(net)
+    with net.phase("label"):
+        basket.buy(basket.unbought, net.setting.workers)
+    return basket.decide()
+
+
+def forecast(setting: RecordedSetting) -> Forecast:
+    return Forecast(labels=len(setting.offers), labels_held=len(setting.offers))

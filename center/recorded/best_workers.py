@@ -1,0 +1,39 @@
+"""The three-step idea on a recorded crowd: a pilot, then one answer a task from its best worker.
+
+Cost: one label for each task, and a tenth as many again for the pilot.
+"""
+
+import numpy as np
+
+from pacwire.center.forecast import Forecast
+from pacwire.center.recorded.basket import Basket
+from pacwire.learning.sample import Indices
+from pacwire.protocol import RecordedNetwork, RecordedSetting
+
+PILOT_SHARE = 1 / 20
+PILOT_DEPTH = 3
+FEWEST_PILOT_TASKS = 30
+
+
+def best_workers(net: RecordedNetwork) -> Indices:
+    basket = Basket(net)
+    basket.pilot(*_pilot(net.setting))
+    accuracy, rows = basket.fit().accuracy, basket.unbought
+    rows = rows[~np.isin(basket.offers.task[rows], basket.answers.task)]
+    with net.phase("label"):
+        basket.buy(rows, 1, accuracy[basket.offers.worker[rows]])
+    return basket.decide()
+
+
+def _pilot(setting: RecordedSetting) -> tuple[int, int]:
+    tasks = max(int(setting.tasks * PILOT_SHARE), FEWEST_PILOT_TASKS)
+    options = setting.options
+    return min(options.pilot_tasks or tasks, setting.tasks), options.pilot_depth or PILOT_DEPTH
+
+
+def forecast(setting: RecordedSetting) -> Forecast:
+    (tasks, depth), offered = _pilot(setting), np.bincount(setting.offers.task, None, setting.tasks)
+    labels = (
+        tasks * np.minimum(offered, depth).mean() + (setting.tasks - tasks) * (offered > 0).mean()
+    )
+    return Forecast(labels=labels, labels_held=labels)
