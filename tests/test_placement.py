@@ -1,6 +1,7 @@
 """Every bundled protocol gives the same result in process and on three Ray hosts."""
 
 import pytest
+from helpers import SAMPLES
 
 import pacwire
 
@@ -17,7 +18,14 @@ CASES = [
     ("liars", ["robust"], {"world.groups": [20], "world.adversaries": 1}),
     ("rivals", ["on-demand"], {"epsilon": 0.3}),
     ("digits", ["personalized", "centralized", "boosting"], {}),
-    ("experts", ["random-worker", "vote-all", "three-step"], {"epsilon": 0.05}),
+    ("experts", ["random-worker", "vote-all", "three-step", "self-keyed"], {"epsilon": 0.05}),
+    ("pruning", ["interleaving"], {"epsilon": 0.1, "world.availability": [0.5, 1]}),
+    ("labelers", ["good-labelers"], {}),
+    (
+        {"world": {"kind": "recorded", "path": SAMPLES / "labels.csv"}},
+        ["all-labels", "fixed-redundancy", "adaptive", "best-workers"],
+        {},
+    ),
 ]
 
 

@@ -182,11 +182,12 @@ def check_setting(setting: CrowdSetting) -> list[str]:
 
 
 def forecast(setting: CrowdSetting) -> Forecast:
-    """If the search finds one of the best workers just as its patience ends."""
+    """If the search finds one of the best workers, at about one label for each in the crowd."""
     rate, failure = setting.best_noise, CERTIFICATE_SHARE * setting.delta / 2
     tests = _best_tests(setting, rate, failure, FIRST_ROUND // 2)
     finish = _finish_cost(
         setting, min(upper_limit(round(rate * tests), tests, failure), (rate + 0.5) / 2)
     )
-    labels = _patience(setting, rate) + tests + finish
+    looking = min(setting.workers, _patience(setting, setting.mean_noise))
+    labels = max(looking, _patience(setting, rate)) + tests + finish
     return Forecast(examples_drawn=labels, labels=labels, examples_held=finish, labels_held=finish)

@@ -21,7 +21,8 @@ from pacwire.protocol import RecordedNetwork, RecordedSetting
 PILOT_TASKS = 30
 PILOT_DEPTH = 15
 FEWEST_ANSWERS = 2  # a lone answer would only confirm the model's opinion of its worker
-QUICK_FIT = 10  # iterations
+DISSENT = 0.8  # the most, net, of the remaining workers' weight that is expected to go one way
+QUICK_FIT = 3  # iterations: EM run to its end on so few answers is too sure of itself
 
 
 def adaptive(net: RecordedNetwork) -> Indices:
@@ -42,7 +43,7 @@ def _open_tasks(setting: RecordedSetting, basket: Basket, fit: Fit) -> Labels:
     sway = vote_weights(fit.accuracy.clip(1 / setting.classes + 1e-3, 0.999), setting.classes)
     rows, confidence = basket.unbought, setting.options.confidence
     to_come = np.bincount(basket.offers.task[rows], sway[basket.offers.worker[rows]], setting.tasks)
-    unsure = first - second < np.minimum(math.log(confidence / (1 - confidence)), to_come)
+    unsure = first - second < np.minimum(math.log(confidence / (1 - confidence)), DISSENT * to_come)
     too_few = basket.answers.votes.sum(axis=1) < FEWEST_ANSWERS
     still_open: Labels = (unsure | too_few) & (setting.gold == NO_LABEL)
     return still_open

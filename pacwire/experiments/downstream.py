@@ -113,7 +113,7 @@ def _texts(tables: list[Table]) -> tuple[Any, list[Points]]:
     from sklearn.feature_extraction.text import TfidfVectorizer
 
     # Any run of letters or digits is a word, and so is nothing, so no text leaves it wordless.
-    words = TfidfVectorizer(sublinear_tf=True, ngram_range=(1, 2), token_pattern=r"\w+|^")
+    words = TfidfVectorizer(sublinear_tf=True, token_pattern=r"\w+|^")
     return words, [only_value(table, TEXT).to_numpy(object) for table in tables]
 
 
