@@ -1,6 +1,7 @@
 """Measure what it costs to learn from many noisy parties.
 
-The public names are those in `__all__` here, in `pacwire.protocol` and in `pacwire.learning`.
+The public names are those in `__all__` here, and in `pacwire.protocol`, `pacwire.learning` and
+`pacwire.resilience`.
 """
 
 from importlib import import_module
@@ -11,16 +12,21 @@ from pacwire.errors import InputError, PacwireError, ProtocolError
 if TYPE_CHECKING:
     from pacwire.experiments.aggregation import Aggregation, aggregate
     from pacwire.experiments.api import collaborate, replay, run
+    from pacwire.experiments.calibration import Calibration, calibrate
     from pacwire.experiments.catalog import protocols
     from pacwire.experiments.classifiers import TableClassifier
+    from pacwire.experiments.grid import Sweep, load
+    from pacwire.experiments.report.sweep import report
     from pacwire.experiments.results import Comparison, PlayerResult, Result
     from pacwire.experiments.samples import write_samples
     from pacwire.experiments.scenario import scenarios, show
-    from pacwire.experiments.store import load
+    from pacwire.experiments.sweeps import sweep
     from pacwire.experiments.topology import NetworkCost
+    from pacwire.runtime.nodes import local_cluster
 
 __all__ = [
     "Aggregation",
+    "Calibration",
     "Comparison",
     "InputError",
     "NetworkCost",
@@ -28,29 +34,38 @@ __all__ = [
     "PlayerResult",
     "ProtocolError",
     "Result",
+    "Sweep",
     "TableClassifier",
     "aggregate",
+    "calibrate",
     "collaborate",
     "load",
+    "local_cluster",
     "protocols",
     "replay",
+    "report",
     "run",
     "scenarios",
     "show",
+    "sweep",
     "write_samples",
 ]
 
 # Imported on first use, so that `--help` and each Ray worker start quickly.
 _HOMES = {
-    "aggregation": ["Aggregation", "aggregate"],
-    "api": ["collaborate", "replay", "run"],
-    "samples": ["write_samples"],
-    "catalog": ["protocols"],
-    "classifiers": ["TableClassifier"],
-    "results": ["Comparison", "PlayerResult", "Result"],
-    "scenario": ["scenarios", "show"],
-    "store": ["load"],
-    "topology": ["NetworkCost"],
+    "experiments.aggregation": ["Aggregation", "aggregate"],
+    "experiments.api": ["collaborate", "replay", "run"],
+    "experiments.calibration": ["Calibration", "calibrate"],
+    "experiments.catalog": ["protocols"],
+    "experiments.classifiers": ["TableClassifier"],
+    "experiments.grid": ["Sweep", "load"],
+    "experiments.report.sweep": ["report"],
+    "experiments.results": ["Comparison", "PlayerResult", "Result"],
+    "experiments.samples": ["write_samples"],
+    "experiments.scenario": ["scenarios", "show"],
+    "experiments.sweeps": ["sweep"],
+    "experiments.topology": ["NetworkCost"],
+    "runtime.nodes": ["local_cluster"],
 }
 
 if not TYPE_CHECKING:
@@ -58,7 +73,9 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         for module, names in _HOMES.items():
             if name in names:
-                return getattr(import_module(f"pacwire.experiments.{module}"), name)
+                return getattr(import_module(f"pacwire.{module}"), name)
+        if name in ("learning", "protocol", "resilience"):
+            return import_module(f"pacwire.{name}")
         raise AttributeError(f"module 'pacwire' has no attribute {name!r}")
 
     def __dir__() -> list[str]:

@@ -5,7 +5,7 @@ import sys
 
 from typer import Typer
 
-from pacwire.cli import labels, simulate
+from pacwire.cli import labels, scale, simulate
 from pacwire.errors import InputError, PacwireError
 
 app = Typer(
@@ -18,6 +18,7 @@ app = Typer(
 )
 app.add_typer(simulate.app)
 app.add_typer(labels.app)
+app.add_typer(scale.app)
 
 
 def main() -> None:

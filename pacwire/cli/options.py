@@ -32,7 +32,7 @@ class Trials:
         Option("--set", metavar="KEY=VALUE", help="Repeatable; a dotted key and a TOML value."),
     ] = None
     seed: Seed = 0
-    trials: Annotated[int, Option(metavar="N", help="Trials, on successive seeds.")] = 1
+    trials: Annotated[int | None, Option(metavar="N", help="Trials, on successive seeds.")] = None
     backend: Annotated[
         str, Option(metavar="ray|inprocess", help="Where to run. The results are the same.")
     ] = "ray"
@@ -40,14 +40,27 @@ class Trials:
         int | None,
         Option(metavar="N", help="Host actors for each trial. Without it, many trials are tasks."),
     ] = None
-    out: Annotated[str | None, Option(metavar="DIR", help="Keep each finished trial there.")] = None
+    address: Annotated[
+        str | None, Option(metavar="HOST:PORT|auto", help="Use a running Ray cluster.")
+    ] = None
+    out: Annotated[
+        str | None, Option(metavar="DIR|URI", help="Keep each finished trial there.")
+    ] = None
 
     def overrides(self) -> dict[str, Any]:
         pairs = map(split_assignment, self.settings or ())
         return {key: parse_value(text) for key, text in pairs}
 
     def placement(self) -> dict[str, Any]:
-        return {k: v for k, v in vars(self).items() if k not in ("protocols", "settings")}
+        given = {name: value for name, value in vars(self).items() if value is not None}
+        return {k: v for k, v in given.items() if k not in ("protocols", "settings")}
+
+    def arguments(self) -> dict[str, Any]:
+        return {"protocols": self.protocols, "settings": self.overrides(), **self.placement()}
+
+    @property
+    def title(self) -> str:
+        return "Trials on Ray" if self.backend == "ray" else "Trials"
 
 
 @dataclass

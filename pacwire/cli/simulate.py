@@ -89,7 +89,7 @@ def collaborate(
 def compare(prepared: "Experiment", trials: Trials, view: View) -> "pacwire.Comparison":
     from pacwire.cli.comparison import print_comparison
     from pacwire.cli.terminal import progress
-    from pacwire.experiments.runner import run_experiment
+    from pacwire.experiments.runner import Plan, run_experiment
     from pacwire.files.export import require_new
 
     topologies = []
@@ -99,8 +99,8 @@ def compare(prepared: "Experiment", trials: Trials, view: View) -> "pacwire.Comp
         topologies.append(Topology(network, prepared.world.parties, view.latency, view.bandwidth))
     if view.log:
         require_new(view.log)
-    with progress("Trials on Ray" if trials.backend == "ray" else "Trials") as update:
-        comparison = run_experiment(prepared, progress=update, **trials.placement())
+    with progress(trials.title) as update:
+        comparison = run_experiment(prepared, Plan(progress=update, **trials.placement()))
     priced = [[each.price(result.ledger) for each in topologies] for result in comparison.results]
     print_comparison(comparison, priced, view)
     if view.log:

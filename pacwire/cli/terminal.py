@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 from rich import box
 from rich.console import Console
@@ -42,6 +43,11 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], left: int 
     Console(width=UNLIMITED_WIDTH, highlight=False).print(table)
 
 
+def print_frame(frame: Any, left: int = 1) -> None:
+    """A DataFrame of text."""
+    print_table(list(frame), frame.itertuples(index=False), left)
+
+
 @contextmanager
 def progress(label: str) -> Iterator[Callable[[int, int], None]]:
     """A bar on a terminal, and an occasional line elsewhere. Nothing shows until the first call."""
@@ -52,6 +58,8 @@ def progress(label: str) -> Iterator[Callable[[int, int], None]]:
 
     def update(finished: int, total: int) -> None:
         nonlocal last_line
+        if not finished:
+            bar.reset(task)
         bar.update(task, completed=finished, total=total)
         if console.is_terminal:
             bar.start()

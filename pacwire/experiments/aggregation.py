@@ -11,7 +11,7 @@ import pandas as pd
 from pacwire.errors import InputError, suggest
 from pacwire.experiments.recording import Recording, read_recording
 from pacwire.experiments.results import FORMAT
-from pacwire.files.export import require_new_folder, write_csv
+from pacwire.files.export import records, require_new_folder, write_csv
 from pacwire.files.label_layouts import Columns, Layout
 from pacwire.files.table import TableSource
 from pacwire.learning.answers import NO_LABEL
@@ -50,8 +50,7 @@ class Aggregation:
 
     def to_dict(self) -> dict[str, Any]:
         """The document that `--json` prints."""
-        frames = {name: getattr(self, name).replace({np.nan: None}) for name in FILES}
-        tables = {name: frame.to_dict("records") for name, frame in frames.items()}
+        tables = {name: records(getattr(self, name)) for name in FILES}
         return {"format": FORMAT, **vars(self), **tables}
 
 

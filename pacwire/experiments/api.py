@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 from pacwire.experiments.catalog import ProtocolSource
 from pacwire.experiments.experiment import Experiment, prepare
 from pacwire.experiments.results import Comparison
-from pacwire.experiments.runner import Backend, Progress, run_experiment
+from pacwire.experiments.runner import Backend, Plan, Progress, run_experiment
 from pacwire.experiments.scenario import ScenarioSource, load_scenario
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ class RunOptions(TypedDict, total=False):
     trials: int
     backend: Backend
     hosts: int | None
+    address: str | None
     out: str | os.PathLike[str] | None
     progress: Progress | None
 
@@ -41,7 +42,7 @@ def run(
     `protocols` replaces its list, with names or functions. `settings` overrides its dotted keys,
     as in `{"world.noise": 0.1}`. Bad input raises `InputError` before Ray starts.
     """
-    return run_experiment(experiment(scenario, protocols, settings), **options)
+    return run_experiment(experiment(scenario, protocols, settings), Plan(**options))
 
 
 def collaborate(

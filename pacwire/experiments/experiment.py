@@ -3,11 +3,13 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from pacwire.center.forecast import Forecast
 from pacwire.errors import InputError, ProtocolError
 from pacwire.experiments.catalog import CATALOG, Entry, find, name_of
+from pacwire.experiments.fingerprint import fingerprint
 from pacwire.experiments.preflight import (
     check_protocol,
     check_setting,
@@ -18,6 +20,7 @@ from pacwire.experiments.preflight import (
 from pacwire.experiments.referee import judge
 from pacwire.experiments.results import Live, Result
 from pacwire.experiments.scenario import Scenario
+from pacwire.experiments.store import point_of
 from pacwire.experiments.worlds.world import World
 from pacwire.protocol import CENTER, RecordedSetting, Setting
 from pacwire.runtime.blame import blamed
@@ -39,6 +42,30 @@ class Experiment:
         """What the largest trial is forecast to need."""
         known = filter(None, self.forecasts.values())
         return max((memory_of(forecast, self.world.setting) for forecast in known), default=0)
+
+    @property
+    def users_code(self) -> list[Any]:
+        return [*(entry.function for entry in self.entries.values()), *self.world.users_objects]
+
+    @cached_property
+    def point(self) -> str:
+        """Identifies the settings and the contents of the inputs."""
+        return point_of(self.header["scenario"], self.header["inputs"])
+
+    @cached_property
+    def code(self) -> dict[str, str]:
+        """For each protocol, a digest of the code that its trials would run."""
+        others = self.world.users_objects
+        return {name: fingerprint([e.function, *others]) for name, e in self.entries.items()}
+
+    def failed(self, name: str, seed: int, cause: str) -> Result:
+        """The record of a trial that raised. It has no costs, since none can be trusted."""
+        aim = (
+            "labels" if isinstance(self.world.setting, RecordedSetting) else self.entries[name].aim
+        )
+        return Result(
+            protocol=name, seed=seed, status="failed", success=False, aim=aim, notes=[cause]
+        )
 
     def play(self, name: str, seed: int, run: Callable[[Trial], Record] = run_in_process) -> Result:
         world, entry, setting = self.world, self.entries[name], self.world.setting
@@ -93,6 +120,7 @@ def prepare(scenario: Scenario) -> Experiment:
         "known": setting.statement(),
         "baseline": _plain_baseline(setting),
         "notes": notes,
+        "inputs": world.digest,
     }
     return Experiment(world, entries, forecasts, header)
 

@@ -46,23 +46,23 @@ class Result:
     seed: int
     status: str
     success: bool
-    worst_error: float | None
-    accuracy: float | None
-    classifier_accuracy: float | None
-    target: float | None
+    worst_error: float | None = None
+    accuracy: float | None = None
+    classifier_accuracy: float | None = None
+    target: float | None = None
     aim: str
-    transcript: str
-    seconds: float = field(compare=False)
-    cost: Cost
-    predicted: dict[str, int] | None
-    overhead: float
-    phases: dict[str, Cost]
-    sizes: str | None
-    erm: str | None
-    scoring: str | None
-    players: list[PlayerResult] = field(repr=False)
-    load: dict[str, int] = field(repr=False)
-    details: dict[str, Any]
+    transcript: str = ""
+    seconds: float = field(default=0.0, compare=False)
+    cost: Cost = field(default_factory=Cost)
+    predicted: dict[str, int] | None = None
+    overhead: float = 0.0
+    phases: dict[str, Cost] = field(default_factory=dict)
+    sizes: str | None = None
+    erm: str | None = None
+    scoring: str | None = None
+    players: list[PlayerResult] = field(default_factory=list, repr=False)
+    load: dict[str, int] = field(default_factory=dict, repr=False)
+    details: dict[str, Any] = field(default_factory=dict)
     notes: list[str]
     _live: Annotated[Any, Field(exclude=True)] = field(default=None, repr=False, compare=False)
 
@@ -123,12 +123,14 @@ class Comparison:
 
     `baseline` has the plainest baseline's `protocol`, the `unit` in which protocols are compared
     with it, and its `cost` by formula, which is exact, or None if it cannot run here.
+    `inputs` is a digest of the contents of any input files.
     """
 
     scenario: dict[str, Any]
     known: dict[str, Any]
     baseline: dict[str, Any]
     notes: list[str]
+    inputs: str
     results: list[Result]
 
     def of(self, protocol: str) -> list[Result]:

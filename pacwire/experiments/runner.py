@@ -1,16 +1,17 @@
-"""Runs a checked scenario's trials on a backend."""
+"""Runs checked scenarios' trials on a backend."""
 
-import os
-from collections.abc import Callable, Generator
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
-from pacwire.errors import InputError, suggest
+from pacwire.errors import InputError, PacwireError, suggest
 from pacwire.experiments.experiment import Experiment
 from pacwire.experiments.results import Comparison, Result
 from pacwire.experiments.store import Store
 from pacwire.experiments.worlds.world import require_memory
+from pacwire.files.folder import Location
 from pacwire.runtime.inprocess import run_in_process
 
 Backend = Literal["ray", "inprocess"]
@@ -21,74 +22,149 @@ BYTES_PER_ACTOR = 100e6
 MOST_TRIALS = 100_000
 
 
-def run_experiment(
-    experiment: Experiment,
-    *,
-    seed: int = 0,
-    trials: int = 1,
-    backend: Backend = "ray",
-    hosts: int | None = None,
-    out: str | os.PathLike[str] | None = None,
-    progress: Progress | None = None,
-) -> Comparison:
-    _check_placement(experiment, seed, trials, backend, hosts)
-    store = None if out is None else Store(out)
-    jobs = [(name, s) for name in experiment.entries for s in range(seed, seed + trials)]
-    done: dict[tuple[str, int], Result] = {}
-    report = progress or (lambda finished, total: None)
-    report(0, len(jobs))
-    with closing(_play_all(experiment, jobs, backend, hosts, trials)) as results:
-        for result in results:
+class Job(NamedTuple):
+    experiment: Experiment
+    protocol: str
+    seed: int
+
+
+Outcomes = Generator[tuple[Job, Result | PacwireError], None, None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """Where and how often to run."""
+
+    seed: int = 0
+    trials: int = 1
+    backend: Backend = "ray"
+    hosts: int | None = None
+    address: str | None = None
+    out: Location | None = None
+    progress: Progress | None = None
+
+    def jobs(self, experiments: Sequence[Experiment]) -> list[Job]:
+        """Seed by seed, so that an interrupted sweep has some of every point."""
+        for experiment in experiments:
+            self._check(experiment)
+        if (count := self.trials * sum(len(each.entries) for each in experiments)) > MOST_TRIALS:
+            raise InputError(f"That is {count:,} trials, and the limit is {MOST_TRIALS:,} at once.")
+        seeds = range(self.seed, self.seed + self.trials)
+        return [Job(e, name, seed) for seed in seeds for e in experiments for name in e.entries]
+
+    def store(self) -> Store | None:
+        return None if self.out is None else Store(self.out).require_writable()
+
+    @contextmanager
+    def connected(self) -> Iterator[None]:
+        """Holds one cluster open for the block, however many times it is entered inside."""
+        if self.backend == "inprocess":
+            yield
+            return
+        from pacwire.runtime.cluster import cluster
+        from pacwire.runtime.remote import joined
+
+        with joined(self.address) if self.address else cluster():
+            yield
+
+    def play(self, jobs: Sequence[Job], *, tasks: bool, live: bool) -> Outcomes:
+        """Each job's outcome as it ends. A `live` result keeps its ledger and classifiers."""
+        report = self.progress or (lambda finished, total: None)
+        if not jobs:
+            return
+        with self.connected(), closing(self._outcomes(jobs, tasks, live)) as outcomes:
+            report(0, len(jobs))
+            for finished, outcome in enumerate(outcomes, 1):
+                yield outcome
+                report(finished, len(jobs))
+
+    def _outcomes(self, jobs: Sequence[Job], tasks: bool, live: bool) -> Outcomes:
+        if self.backend == "inprocess":
+            run = partial(run_in_process, hosts=self.hosts or 1)
+            yield from ((job, _attempt(*job, live=live, run=run)) for job in jobs)
+            return
+        from pacwire.runtime.actors import Team, working_nodes
+        from pacwire.runtime.shipping import by_value
+        from pacwire.runtime.tasks import as_tasks
+
+        experiments = list(dict.fromkeys(job.experiment for job in jobs))
+        with by_value([code for each in experiments for code in each.users_code]):
+            if tasks and self.hosts is None:
+                fit = min(e.world.setting.limits.memory / max(e.memory, 1) for e in experiments)
+                for place, outcome in as_tasks(partial(_attempt, live=live), jobs, int(fit) or 1):
+                    yield jobs[place], outcome
+                return
+            parties = min(len(each.world.parties) for each in experiments)
+            hosts = self.hosts or min(max(DEFAULT_HOSTS, len(working_nodes())), parties)
+            with closing(Team(hosts)) as team:
+                yield from ((job, _attempt(*job, live=live, run=team.run)) for job in jobs)
+
+    def _check(self, experiment: Experiment) -> None:
+        if self.backend not in (backends := ("ray", "inprocess")):
+            raise InputError(f"Unknown backend {self.backend!r}. {suggest(self.backend, backends)}")
+        if self.address is not None and (self.backend == "inprocess" or not self.address):
+            raise InputError("An address needs the ray backend, and is HOST:PORT or auto.")
+        ranges = {
+            "seed": (self.seed, 0, 2**62),
+            "trials": (self.trials, 1, MOST_TRIALS),
+            "hosts": (1 if self.hosts is None else self.hosts, 1, len(experiment.world.parties)),
+        }
+        for name, (value, low, high) in ranges.items():
+            if not isinstance(value, int) or not low <= value <= high:
+                raise InputError(
+                    f"{name} must be a whole number from {low} to {high:,}, not {value!r}."
+                )
+        if self.backend == "ray" and self.hosts and not self.address:
+            limits = experiment.world.setting.limits
+            require_memory(limits, self.hosts * BYTES_PER_ACTOR, f"{self.hosts:,} host actors")
+
+
+def _attempt(
+    experiment: Experiment, protocol: str, seed: int, *, live: bool, run: Any = run_in_process
+) -> Result | PacwireError:
+    try:
+        result = experiment.play(protocol, seed, run)
+    except InputError:
+        raise
+    except PacwireError as failure:
+        return failure
+    return result if live else replace(result, _live=None)
+
+
+def run_experiment(experiment: Experiment, plan: Plan) -> Comparison:
+    """The first trial that fails ends the run."""
+    jobs, store, done = plan.jobs([experiment]), plan.store(), {}
+    with closing(plan.play(jobs, tasks=plan.trials > 1, live=True)) as outcomes:
+        for job, outcome in outcomes:
+            if isinstance(outcome, PacwireError):
+                raise outcome
             if store:
-                store.save(experiment.header, experiment.world.digest, result)
-            done[result.protocol, result.seed] = result
-            report(len(done), len(jobs))
-    return Comparison(**experiment.header, results=[done[job] for job in jobs])
+                store.save(experiment, outcome)
+            done[job] = outcome
+    return comparisons(jobs, done)[0]
 
 
-def _check_placement(
-    experiment: Experiment, seed: int, trials: int, backend: str, hosts: int | None
-) -> None:
-    if backend not in ("ray", "inprocess"):
-        raise InputError(f"Unknown backend {backend!r}. {suggest(backend, ['ray', 'inprocess'])}")
-    ranges = {
-        "seed": (seed, 0, 2**62),
-        "trials": (trials, 1, MOST_TRIALS),
-        "hosts": (1 if hosts is None else hosts, 1, len(experiment.world.parties)),
-    }
-    for name, (value, low, high) in ranges.items():
-        if not isinstance(value, int) or not low <= value <= high:
-            raise InputError(
-                f"{name} must be a whole number from {low} to {high:,}, not {value!r}."
-            )
-    if backend == "ray" and hosts:
-        limits = experiment.world.setting.limits
-        require_memory(limits, hosts * BYTES_PER_ACTOR, f"{hosts:,} host actors")
+def run_grid(experiments: Sequence[Experiment], plan: Plan) -> tuple[list[Comparison], list[str]]:
+    """Stored trials are reused, and one that fails is recorded. Also returns notes on both."""
+    jobs, store = plan.jobs(experiments), plan.store()
+    done = {job: result for job in jobs if store and (result := store.finished(*job))}
+    notes = [f"Reused {len(done):,} of {len(jobs):,} trials from {plan.out}."] * bool(done)
+    missing = [job for job in jobs if job not in done]
+    with closing(plan.play(missing, tasks=True, live=False)) as outcomes:
+        for job, outcome in outcomes:
+            if isinstance(outcome, PacwireError):
+                outcome = job.experiment.failed(job.protocol, job.seed, str(outcome))
+            done[job] = outcome
+            if store:
+                store.save(job.experiment, done[job])
+    return comparisons(jobs, done), notes + (store.damaged if store else [])
 
 
-def _play_all(
-    experiment: Experiment,
-    jobs: list[tuple[str, int]],
-    backend: Backend,
-    hosts: int | None,
-    trials: int,
-) -> Generator[Result, None, None]:
-    if backend == "inprocess":
-        yield from (
-            experiment.play(*job, partial(run_in_process, hosts=hosts or 1)) for job in jobs
-        )
-        return
-    from pacwire.runtime.actors import Team
-    from pacwire.runtime.cluster import cluster
-    from pacwire.runtime.shipping import by_value
-    from pacwire.runtime.tasks import as_tasks
-
-    setting = experiment.world.setting
-    code = [entry.function for entry in experiment.entries.values()]
-    with by_value([*code, *experiment.world.users_objects]), cluster():
-        if hosts is None and trials > 1:
-            at_once = max(1, int(setting.limits.memory / max(experiment.memory, 1)))
-            yield from as_tasks(lambda job: experiment.play(*job), jobs, at_once)
-        else:
-            with closing(Team(hosts or min(DEFAULT_HOSTS, len(experiment.world.parties)))) as team:
-                yield from (experiment.play(*job, team.run) for job in jobs)
+def comparisons(jobs: Sequence[Job], done: dict[Job, Result]) -> list[Comparison]:
+    groups: dict[Experiment, dict[str, list[Result]]] = {}
+    for job in jobs:
+        groups.setdefault(job.experiment, {}).setdefault(job.protocol, []).append(done[job])
+    return [
+        Comparison(**experiment.header, results=[r for own in results.values() for r in own])
+        for experiment, results in groups.items()
+    ]

@@ -8,7 +8,7 @@ from pacwire.experiments.catalog import CATALOG
 from pacwire.experiments.results import Comparison, Result
 from pacwire.protocol.ledger import UNITS
 
-_BASELINES = {name for table in CATALOG.values() for name, e in table.items() if e.baseline}
+BASELINES = {name for table in CATALOG.values() for name, e in table.items() if e.baseline}
 _WORDS = {"examples_drawn": ("drew", "examples"), "labels": ("bought", "labels")}
 
 
@@ -61,7 +61,7 @@ def baselines(comparison: Comparison) -> dict[str, float]:
     ran = {
         summary.protocol: summary.cost[unit]
         for summary in summarise(comparison)
-        if summary.protocol in _BASELINES and set(summary.statuses) <= ended
+        if summary.protocol in BASELINES and set(summary.statuses) <= ended
     }
     name, cost = comparison.baseline["protocol"], comparison.baseline["cost"]
     return ran or ({name: cost} if cost else {})
@@ -118,7 +118,9 @@ def _aims(comparison: Comparison) -> list[str]:
     """Who is held to something other than ε for every player."""
     epsilon, results = comparison.scenario["epsilon"], comparison.results
     mixture = ", ".join(dict.fromkeys(r.protocol for r in results if r.aim == "mixture"))
-    raised = ", ".join(dict.fromkeys(r.protocol for r in results if r.target != epsilon))
+    raised = ", ".join(
+        dict.fromkeys(r.protocol for r in results if r.target not in (epsilon, None))
+    )
     sentences = {
         f"Scored on the players' mixture, and not on the worst player: {mixture}.": mixture,
         f"Allowed ε more than the worst error of the best hypothesis: {raised}.": raised,

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pacwire.errors import InputError
 
@@ -14,12 +14,21 @@ if TYPE_CHECKING:
 _FORMULA = r"^(?![+-]?\d+(?:\.\d+)?$)(?=\s*[=+\-@]|[\t\r])"
 
 
+def records(table: "pd.DataFrame") -> list[dict[str, Any]]:
+    """Rows as plain data, with None for a missing value."""
+    return list(table.astype(object).where(table.notna(), None).to_dict("records"))
+
+
 def write_csv(frame: "pd.DataFrame", path: str | os.PathLike[str]) -> None:
+    with writing(path):
+        Path(path).write_bytes(as_csv(frame))
+
+
+def as_csv(frame: "pd.DataFrame") -> bytes:
     """Text that would start a formula gets a leading apostrophe. Plain numbers are left alone."""
     safe = frame.replace(_FORMULA, "'", regex=True)
     safe.columns = frame.columns.astype(object).to_series().replace(_FORMULA, "'", regex=True)
-    with writing(path):
-        safe.to_csv(path, index=False)
+    return str(safe.to_csv(index=False)).encode()
 
 
 @contextmanager

@@ -7,13 +7,14 @@ loses one runs again on fresh actors, and since it is deterministic it costs the
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pacwire.errors import PacwireError
+from pacwire.errors import InputError, PacwireError
 from pacwire.protocol.transport import Batch, Frame, HostLost
 from pacwire.runtime.cluster import ray
 from pacwire.runtime.shipping import pack, unpack
 from pacwire.runtime.trial import Record, Trial
 
 ATTEMPTS = 3
+PING_SECONDS = 1
 
 
 class HostActor:
@@ -58,20 +59,36 @@ class CenterActor:
             return pack(failure)
 
 
+def working_nodes() -> list[str]:
+    """The live nodes that have CPUs. A head that has none is used only if it is alone."""
+    alive = [node for node in ray.nodes() if node["Alive"]]
+    return [n["NodeID"] for n in [node for node in alive if node["Resources"].get("CPU")] or alive]
+
+
+def worker_failure(error: Any) -> PacwireError:
+    if isinstance(error.cause, ImportError):
+        return InputError(f"A Ray worker lacks a package: {error.cause}. Install it on every node.")
+    return PacwireError(f"A Ray worker failed: {error.cause!r}")
+
+
 class Team:
-    """The actors for trials that run one after another."""
+    """The actors for trials that run one after another, dealt evenly over the nodes."""
 
     def __init__(self, hosts: int) -> None:
         self._size = hosts
         self._actors: list[Any] = []
+        self._nodes: list[str] = []
 
     def run(self, trial: Trial) -> Record:
+        # Ray can list a dead node as alive for half a minute, so where an actor died is avoided.
+        avoided: set[str] = set()
         for _ in range(ATTEMPTS):
             try:
-                return self._attempt(trial)
+                return self._attempt(trial, avoided)
             except ray.exceptions.RayTaskError as error:
-                raise PacwireError(f"A Ray worker failed: {error.cause!r}") from error
+                raise worker_failure(error) from error
             except (HostLost, ray.exceptions.RayError):
+                avoided |= self._silent_nodes()
                 self.close()
         raise PacwireError(f"The trial lost a Ray process {ATTEMPTS} times. Is memory running out?")
 
@@ -79,11 +96,30 @@ class Team:
         while self._actors:
             ray.kill(self._actors.pop())
 
-    def _attempt(self, trial: Trial) -> Record:
-        if not self._actors:
+    def _silent_nodes(self) -> set[str]:
+        pings, silent = [actor.__ray_ready__.remote() for actor in self._actors], set()
+        ray.wait(pings, num_returns=len(pings), timeout=PING_SECONDS)
+        for node, ping in zip(self._nodes, pings, strict=True):
+            try:
+                ray.get(ping, timeout=0)
+            except ray.exceptions.RayError:
+                silent.add(node)
+        return silent
+
+    def _start(self, avoided: set[str]) -> None:
+        from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+        nodes = [node for node in working_nodes() if node not in avoided] or working_nodes()
+        kinds = [CenterActor] + [HostActor] * self._size
+        self._nodes = [nodes[place % len(nodes)] for place in range(len(kinds))]
+        for kind, node in zip(kinds, self._nodes, strict=True):
             # No CPU is reserved: the center mostly waits, and reserving could deadlock.
-            kinds = [CenterActor] + [HostActor] * self._size
-            self._actors = [ray.remote(num_cpus=0)(kind).remote() for kind in kinds]
+            there = NodeAffinitySchedulingStrategy(node, soft=False)
+            self._actors.append(ray.remote(num_cpus=0, scheduling_strategy=there)(kind).remote())
+
+    def _attempt(self, trial: Trial, avoided: set[str]) -> Record:
+        if not self._actors:
+            self._start(avoided)
         center, *hosts = self._actors
         makers = trial.hosts(self._size)
         ray.get([host.load.remote(pack(make)) for host, make in zip(hosts, makers, strict=True)])

@@ -13,6 +13,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -26,13 +27,13 @@ LOOPBACK = {
 }
 # Ray reads these when it is imported. They are not left set: a user's own Ray is not ours to steer.
 with mock.patch.dict(os.environ, LOOPBACK):
-    import ray
+    ray: Any = import_module("ray")
 
 __all__ = ["cluster", "ray"]
 
 OBJECT_STORE_BYTES = 200 * 2**20
 # Socket paths may have 107 bytes, and Ray adds nearly 70 to its folder's name.
-LONGEST_TEMP_ROOT = 24
+LONGEST_TEMP_ROOT = 20
 START_ATTEMPTS = 2  # on a busy machine, a node can give up waiting for its own agent
 
 
@@ -42,15 +43,17 @@ def cluster() -> Iterator[None]:
     if ray.is_initialized():
         yield
         return
-    root = tempfile.gettempdir() if len(tempfile.gettempdir()) <= LONGEST_TEMP_ROOT else "/tmp"
     with ExitStack() as stack:
-        folder = stack.enter_context(
-            tempfile.TemporaryDirectory(prefix="pw", dir=root, ignore_cleanup_errors=True)
-        )
+        folder = stack.enter_context(short_folder())
         stack.enter_context(loopback())
         stack.callback(_stop, signal.getsignal(signal.SIGTERM))
         _start(folder)
         yield
+
+
+def short_folder() -> "tempfile.TemporaryDirectory[str]":
+    root = tempfile.gettempdir() if len(tempfile.gettempdir()) <= LONGEST_TEMP_ROOT else "/tmp"
+    return tempfile.TemporaryDirectory(prefix="pw", dir=root, ignore_cleanup_errors=True)
 
 
 @contextmanager
@@ -80,7 +83,7 @@ def _start(folder: str) -> None:
     for attempt in range(1, START_ATTEMPTS + 1):
         try:
             with (
-                _uninterrupted(),
+                uninterrupted(),
                 warnings.catch_warnings(action="ignore"),
                 # It prints the cluster's complaints on standard output, whatever the log settings.
                 mock.patch("ray._private.worker.listen_error_messages"),
@@ -103,14 +106,14 @@ def _start(folder: str) -> None:
 
 
 def _stop(on_terminate: Any) -> None:
-    with _uninterrupted():
+    with uninterrupted():
         ray.shutdown(wait_for_processes=True)
     if threading.current_thread() is threading.main_thread() and on_terminate is not None:
         signal.signal(signal.SIGTERM, on_terminate)
 
 
 @contextmanager
-def _uninterrupted() -> Iterator[None]:
+def uninterrupted() -> Iterator[None]:
     """Hold Ctrl-C until the block ends: a half-started or half-stopped cluster leaks processes."""
     if threading.current_thread() is not threading.main_thread():
         yield

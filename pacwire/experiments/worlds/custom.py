@@ -5,6 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import Field, PlainSerializer
 
 from pacwire.errors import InputError
+from pacwire.experiments.fingerprint import state_of
 from pacwire.experiments.worlds.world import Noise, Terms, World, deal
 from pacwire.learning import Grid, Vectors
 from pacwire.players.sources import Synthetic
@@ -37,7 +38,7 @@ class CustomWorld(Section):
         noise = deal(self.noise, len(self.distributions))
         setting = Setting(**terms, space=self.space, hypotheses=self.hypotheses, noise=noise)
         objects = [*self.distributions, self.target, self.hypotheses, self.space]
-        return World(setting, self._populate, users_objects=objects)
+        return World(setting, self._populate, users_objects=objects, digest=state_of(objects))
 
     def _populate(self, seed: int) -> list[Synthetic]:
         drawn = not hasattr(self.target, "predict")

@@ -1,0 +1,138 @@
+"""The commands for experiments at scale."""
+
+import signal
+import sys
+import time
+from contextlib import suppress
+from typing import Annotated, Any
+
+from typer import Argument, Option, Typer
+
+import pacwire
+from pacwire.cli.options import Json, Trials, parse_value, split_assignment, spread
+from pacwire.cli.simulate import Scenario
+from pacwire.errors import InputError, PacwireError
+
+app = Typer()
+
+
+@app.command()
+@spread
+def sweep(
+    scenario: Scenario,
+    trials: Trials,
+    vary: Annotated[
+        list[str] | None,
+        Option(metavar="KEY=V1,V2,...", help="Repeatable; a dotted key and its values."),
+    ] = None,
+    unit: Annotated[
+        str | None, Option(metavar="NAME", help="The cost to compare, such as total_bits.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Run a scenario over a grid of settings. The same command resumes."""
+    from pacwire.cli.terminal import print_frame, print_json, progress, say, warn
+    from pacwire.experiments.findings import findings
+    from pacwire.experiments.grid import check_unit
+    from pacwire.experiments.report.tables import cost_table, slope_table
+
+    check_unit(unit)
+    axes = {key: _values(text) for key, text in map(split_assignment, vary or ())}
+    if len(axes) < len(vary or ()):
+        raise InputError("A key is varied twice. List all its values in one --vary.")
+    if trials.out is None:
+        raise InputError("A sweep keeps its trials as they end: give --out DIR.")
+    with progress(trials.title) as update:
+        found = pacwire.sweep(scenario, axes, progress=update, **trials.arguments())
+    results = [result for comparison in found.comparisons for result in comparison.results]
+    failed = [result.notes[0] for result in results if result.status == "failed"]
+    for note in dict.fromkeys([*found.notes, *(n for c in found.comparisons for n in c.notes)]):
+        warn(f"Note: {note}")
+    if as_json:
+        print_json(found.to_dict(unit))
+    else:
+        print_frame(cost_table(found, unit), left=len(found.varied) + 1)
+        if len(slopes := slope_table(found, unit)):
+            say()
+            print_frame(slopes, left=2)
+        say("\n" + "\n".join(findings(found, unit)))
+    if failed and as_json:
+        warn(f"{len(failed):,} trial(s) failed. The first: {failed[0]}")
+    if len(failed) == len(results):
+        raise PacwireError("Every trial failed.")
+    warn(f"For figures and CSV: pacwire report {trials.out}")
+
+
+def _values(text: str) -> list[Any]:
+    if isinstance(values := parse_value(f"[{text}]"), list):
+        return values
+    return [parse_value(word.strip()) for word in text.split(",")]
+
+
+@app.command()
+@spread
+def calibrate(scenario: Scenario, trials: Trials, as_json: Json = False) -> None:
+    """Find the smallest sample-size multiplier that still meets epsilon and delta."""
+    from pacwire.cli.terminal import print_json, print_table, progress, say
+    from pacwire.experiments.results import FORMAT
+
+    with progress(trials.title) as update:
+        found = pacwire.calibrate(scenario, progress=update, **trials.arguments())
+    if as_json:
+        print_json({"format": FORMAT, "calibrations": list(map(vars, found))})
+        return
+    unit = found[0].unit.replace("_", " ")
+    header = ["protocol", "multiplier", unit, "at multiplier 1", "failed, fresh seeds", "confirmed"]
+    rows = (
+        [
+            each.protocol,
+            f"{each.multiplier:g}" + " (floor)" * each.floor,
+            f"{each.cost:,.0f}",
+            f"{each.cost_at_one:,.0f}",
+            f"{each.failures}/{each.trials} (rate ≤ {each.failure_high:.3f})",
+            "yes" if each.confirmed else "no",
+        ]
+        for each in found
+    )
+    print_table(header, rows)
+    if any(each.floor for each in found):
+        say("\nAt the floor, the parts of the cost that no multiplier scales are enough alone.")
+
+
+@app.command()
+def report(
+    folder: Annotated[str, Argument(metavar="DIR|URI", help="Where a run or sweep kept results.")],
+    as_json: Json = False,
+) -> None:
+    """Write report.html, figures and CSV files beside stored results."""
+    from pacwire.cli.terminal import print_json, say, warn
+    from pacwire.experiments.report.sweep import write_report
+    from pacwire.experiments.results import FORMAT
+
+    stored = pacwire.load(folder)
+    for note in stored.notes:
+        warn(f"Note: {note}")
+    page, sentences = write_report(stored, folder)
+    if as_json:
+        print_json({"format": FORMAT, "report": page, "findings": sentences})
+    else:
+        say("\n".join([*sentences, "", f"Wrote {page}, with figures and CSV files beside it."]))
+
+
+@app.command()
+def cluster(
+    nodes: Annotated[int, Option(metavar="N", help="How many Ray nodes.")] = 3,
+    as_json: Json = False,
+) -> None:
+    """Run a Ray cluster on this machine until Ctrl-C, and print its address."""
+    from pacwire.cli.terminal import print_json, say, warn
+
+    for stop in signal.SIGINT, signal.SIGTERM:
+        signal.signal(stop, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), pacwire.local_cluster(nodes) as address:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # Ray has put in its own
+        print_json({"address": address, "nodes": nodes}) if as_json else say(address)
+        sys.stdout.flush()
+        warn(f"{nodes} node(s) are up. Add --address {address} to a command. Ctrl-C stops them.")
+        while True:
+            time.sleep(3600)

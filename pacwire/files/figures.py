@@ -1,0 +1,88 @@
+"""The look of every figure, and its bytes. Users' text is never read as mathematics."""
+
+import io
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from pacwire.errors import InputError
+from pacwire.files.export import writing
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart. Markers do so in print.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
+MARKERS = "osD^vP*X<"
+FORMATS = ("png", "svg", "pdf")
+_STYLE: Any = {
+    "text.parse_math": False,
+    "font.size": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "grid.color": "#e6e6e6",
+    "legend.frameon": False,
+    "svg.hashsalt": "pacwire",
+}
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    import matplotlib
+
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):
+        yield
+
+
+def new_axes(x: str, y: str, height: float = 3.8) -> Any:
+    from matplotlib.figure import Figure
+
+    axes = Figure((6.4, height), layout="constrained").subplots()
+    axes.set(xlabel=x, ylabel=y)
+    axes.grid(True)
+    return axes
+
+
+def look(place: int) -> dict[str, Any]:
+    return {"color": COLOURS[place % len(COLOURS)], "marker": MARKERS[place % len(MARKERS)]}
+
+
+def log_scale(axes: Any, which: str) -> None:
+    """With plain numbers on the ticks, and enough of them when the range is short."""
+    from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+
+    getattr(axes, f"set_{which}scale")("log")
+    axis = getattr(axes, f"{which}axis")
+    low, high = axis.get_view_interval()
+    steps = (1,) if high > 300 * low else (1, 2, 5)
+    axis.set_major_locator(LogLocator(subs=steps) if high > 5 * low else MaxNLocator(5))
+    axis.set_major_formatter(
+        FuncFormatter(lambda v, _: f"{v:,.0f}" if 1e3 <= v < 1e10 else f"{v:g}")
+    )
+    axis.set_minor_formatter(NullFormatter())
+
+
+def legend(axes: Any) -> None:
+    if axes.get_legend_handles_labels()[0]:
+        axes.figure.legend(loc="outside upper center", ncols=3)
+
+
+def figure_bytes(figure: Any, kind: str) -> bytes:
+    buffer = io.BytesIO()
+    with styled():
+        figure.savefig(
+            buffer, format=kind, dpi=200, metadata={"Date": None} if kind == "svg" else {}
+        )
+    return buffer.getvalue()
+
+
+def figure_kind(path: str | os.PathLike[str]) -> str:
+    if (kind := Path(path).suffix.lower()[1:]) not in FORMATS:
+        raise InputError(f"Name the figure .png, .svg or .pdf, not {os.fspath(path)!r}.")
+    return kind
+
+
+def save_figure(figure: Any, path: str | os.PathLike[str]) -> None:
+    with writing(path):
+        Path(path).write_bytes(figure_bytes(figure, figure_kind(path)))

@@ -1,0 +1,76 @@
+"""A folder on disk or behind a URI, whose files appear whole or not at all."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from pacwire.errors import InputError, PacwireError
+
+Location = str | os.PathLike[str]
+
+
+class Folder:
+    def __init__(self, location: Location) -> None:
+        from pyarrow import fs
+
+        self.name = os.fspath(location)
+        with self._explained(InputError, "open"):
+            if "://" in self.name:
+                self._system, self._root = fs.FileSystem.from_uri(self.name)
+            else:
+                self._system, self._root = fs.LocalFileSystem(), str(Path(location).absolute())
+
+    def place(self, name: str) -> str:
+        """A file's address, for the user."""
+        base, mark, query = self.name.partition("?") if "://" in self.name else (self.name, "", "")
+        return f"{base.rstrip('/')}/{name}{mark}{query}"
+
+    def require_writable(self, subfolder: str) -> None:
+        with self._explained(InputError, "keep results in"):
+            self._write(probe := f"{subfolder}/.{uuid.uuid4().hex}", b"")
+            self._system.delete_file(f"{self._root}/{probe}")
+
+    def names(self, subfolder: str, suffix: str) -> list[str]:
+        from pyarrow.fs import FileSelector
+
+        with self._explained(InputError, "read"):
+            selector = FileSelector(f"{self._root}/{subfolder}", allow_not_found=True)
+            found = [info.base_name for info in self._system.get_file_info(selector)]
+        own = (name for name in found if name.endswith(suffix) and not name.startswith("."))
+        return sorted(f"{subfolder}/{name}" for name in own)
+
+    def read(self, name: str) -> bytes:
+        with self._system.open_input_stream(f"{self._root}/{name}") as stream:
+            return bytes(stream.read())
+
+    def write(self, name: str, data: bytes) -> None:
+        with self._explained(PacwireError, f"write {name} in"):
+            self._write(name, data)
+
+    def _write(self, name: str, data: bytes) -> None:
+        path = f"{self._root}/{name}"
+        if self._system.type_name != "local":
+            # An object store shows a file only once its upload is complete.
+            with self._system.open_output_stream(path) as stream:
+                stream.write(data)
+            return
+        partial = Path(path).with_name(f".{uuid.uuid4().hex}")
+        partial.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with partial.open("wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    @contextmanager
+    def _explained(self, kind: type[PacwireError], action: str) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, ValueError, NotImplementedError) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise kind(f"Cannot {action} {self.name}: {cause}.") from None
