@@ -125,7 +125,7 @@ def _patience(setting: CrowdSetting, rate: float) -> float:
 
 
 def _cheapest_certificate(setting: CrowdSetting, rate: float, failure: float) -> tuple[int, float]:
-    """The number of tests that makes tests and finish cheapest if `rate` is right, and that cost."""
+    """The tests that make certificate and finish cheapest if `rate` is right, and that cost."""
     best, tests = (FIRST_ROUND, math.inf), FIRST_ROUND // 2
     while rate < 0.5 and tests < min(best[1], setting.limits.draws):
         total = tests + _finish_cost(setting, upper_limit(round(rate * tests), tests, failure))

@@ -1,0 +1,79 @@
+"""The message layer's speed and scaling: python benchmarks/messages.py [FLOWER COMMAND...].
+
+The Flower command, given a number of clients and of rounds, must end by printing
+`messages/s: RATE`, as flower_rounds.py does.
+"""
+
+import subprocess
+import sys
+import time
+
+import msgpack
+from measure import fastest, peak_gb
+
+import pacwire
+from pacwire.protocol import Network, Player, message
+
+
+@message
+class Pong:
+    player: int
+    round: int
+
+
+@message
+class Ping:
+    round: int
+
+    def answer(self, me: Player) -> Pong:
+        return Pong(me.id, self.round)
+
+
+def ping_everybody(net: Network) -> None:
+    """Each player gets its own message and answers it. The first round only warms up."""
+    for number in range(net.setting.options.custom["rounds"] + 1):
+        if number == 1:
+            started = time.perf_counter()
+        replies = net.ask({i: Ping(number) for i in net.players})
+        assert all((pong.player, pong.round) == (i, number) for i, pong in replies.items())
+    net.report(seconds=time.perf_counter() - started)
+
+
+def seconds(players, rounds, backend="inprocess", repeats=3):
+    settings = {"world.players": players, "options.custom.rounds": rounds}
+    where = {"backend": backend, "hosts": 2 if backend == "ray" else 1, "trials": repeats}
+    run = pacwire.run("intervals", protocols=ping_everybody, settings=settings, **where)
+    assert run.results[0].cost.messages == 2 * players * (rounds + 1)
+    return min(result.details["seconds"] for result in run.results)
+
+
+def bare_loop(players, rounds):
+    pack, unpack = msgpack.Packer().pack, msgpack.unpackb
+    for number in range(rounds):
+        requests = [pack([number]) for _ in range(players)]
+        replies = [pack([i, unpack(request)[0]]) for i, request in enumerate(requests)]
+        assert all(unpack(reply) == [i, number] for i, reply in enumerate(replies))
+
+
+def personalized(players):
+    settings = {"world.groups": [players - 2, 1, 1], "world.points": 30, "epsilon": 0.2}
+    run = pacwire.run("blocks", protocols="personalized", settings=settings, backend="inprocess")
+    assert run.results[0].success
+    return run.results[0].seconds
+
+
+if __name__ == "__main__":
+    here, on_ray = (200_000 / seconds(1000, 200, backend) for backend in ("inprocess", "ray"))
+    bare = 200_000 / fastest(lambda: bare_loop(1000, 200))
+    print(f"replies a second: {on_ray:,.0f} on Ray, {here:,.0f} in process, {bare:,.0f} bare")
+    print(f"in process takes {bare / here:.1f}× the time of a bare msgpack loop")
+    if flower := sys.argv[1:]:
+        theirs = float(subprocess.check_output([*flower, "1000", "3"], text=True).split()[-1])
+        print(f"Flower: {theirs:,.0f} a second; on Ray we are {on_ray / theirs:,.0f}× faster")
+    for small, large in ((1000, 20), (10_000, 20)), ((10_000, 5), (100_000, 5)):
+        print(f"{small[0]:,} to {large[0]:,} players: {seconds(*large) / seconds(*small):.1f}×")
+    print(f"300 to 3,000 rounds: {seconds(100, 3000) / seconds(100, 300):.1f}×")
+    (_, small), (memory, large) = (peak_gb(personalized, k) for k in (10_000, 100_000))
+    print(
+        f"personalized, 100,000 players: {memory:.2f} GB, {large:.1f} s, {large / small:.1f}× 10,000"
+    )
