@@ -75,5 +75,6 @@ if __name__ == "__main__":
     print(f"300 to 3,000 rounds: {seconds(100, 3000) / seconds(100, 300):.1f}×")
     (_, small), (memory, large) = (peak_gb(personalized, k) for k in (10_000, 100_000))
     print(
-        f"personalized, 100,000 players: {memory:.2f} GB, {large:.1f} s, {large / small:.1f}× 10,000"
+        f"personalized, 100,000 players: {memory:.2f} GB, {large:.1f} s, "
+        f"{large / small:.1f}× the time for 10,000"
     )

@@ -4,10 +4,10 @@ The public names are those in `__all__` here, and in `pacwire.protocol`, `pacwir
 `pacwire.resilience`.
 """
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from pacwire.errors import InputError, PacwireError, ProtocolError
+from pacwire.lazy import exports
 
 if TYPE_CHECKING:
     from pacwire.experiments.aggregation import Aggregation, aggregate
@@ -51,32 +51,23 @@ __all__ = [
     "write_samples",
 ]
 
-# Imported on first use, so that `--help` and each Ray worker start quickly.
-_HOMES = {
-    "experiments.aggregation": ["Aggregation", "aggregate"],
-    "experiments.api": ["collaborate", "replay", "run"],
-    "experiments.calibration": ["Calibration", "calibrate"],
-    "experiments.catalog": ["protocols"],
-    "experiments.classifiers": ["TableClassifier"],
-    "experiments.grid": ["Sweep", "load"],
-    "experiments.report.sweep": ["report"],
-    "experiments.results": ["Comparison", "PlayerResult", "Result"],
-    "experiments.samples": ["write_samples"],
-    "experiments.scenario": ["scenarios", "show"],
-    "experiments.sweeps": ["sweep"],
-    "experiments.topology": ["NetworkCost"],
-    "runtime.nodes": ["local_cluster"],
-}
-
 if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        for module, names in _HOMES.items():
-            if name in names:
-                return getattr(import_module(f"pacwire.{module}"), name)
-        if name in ("learning", "protocol", "resilience"):
-            return import_module(f"pacwire.{name}")
-        raise AttributeError(f"module 'pacwire' has no attribute {name!r}")
-
-    def __dir__() -> list[str]:
-        return __all__
+    __getattr__, __dir__ = exports(
+        __name__,
+        {
+            "experiments.aggregation": "Aggregation aggregate",
+            "experiments.api": "collaborate replay run",
+            "experiments.calibration": "Calibration calibrate",
+            "experiments.catalog": "protocols",
+            "experiments.classifiers": "TableClassifier",
+            "experiments.grid": "Sweep load",
+            "experiments.report.sweep": "report",
+            "experiments.results": "Comparison PlayerResult Result",
+            "experiments.samples": "write_samples",
+            "experiments.scenario": "scenarios show",
+            "experiments.sweeps": "sweep",
+            "experiments.topology": "NetworkCost",
+            "runtime.nodes": "local_cluster",
+        },
+        subpackages=("learning", "protocol", "resilience"),
+    )

@@ -39,7 +39,7 @@ def test_a_loss_to_the_baseline_is_said(cli):
 
 def test_kept_results_load_whole(tmp_path):
     ran = pacwire.run("blocks", backend="inprocess", trials=2, out=tmp_path)
-    assert pacwire.load(tmp_path) == [ran]
+    assert pacwire.load(tmp_path).comparisons == [ran]
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import sys
 
 from typer import Typer
 
-from pacwire.cli import labels, scale, simulate
+from pacwire.cli import labels, networks, scale, simulate
 from pacwire.errors import InputError, PacwireError
 
 app = Typer(
@@ -19,6 +19,7 @@ app = Typer(
 app.add_typer(simulate.app)
 app.add_typer(labels.app)
 app.add_typer(scale.app)
+app.add_typer(networks.app, name="resilience")
 
 
 def main() -> None:

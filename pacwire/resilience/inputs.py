@@ -1,0 +1,42 @@
+"""Checking what callers give, and turning their graphs into arrays."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from pacwire.errors import InputError
+from pacwire.files.graphs import Edges
+from pacwire.resilience.kernels import Array
+
+
+def check_probabilities(**named: float) -> None:
+    for name, value in named.items():
+        if not 0 <= value <= 1:
+            raise InputError(f"{name} is a probability, from 0 to 1, and not {value:g}.")
+
+
+def check_positive(**named: float) -> None:
+    for name, value in named.items():
+        if not value > 0:
+            raise InputError(f"{name.replace('_', ' ').capitalize()} must be above 0, not {value}.")
+
+
+def as_edges(graph: Any) -> Edges:
+    """A networkx graph, made simple and undirected."""
+    if isinstance(graph, Edges):
+        return graph
+    if not hasattr(graph, "is_directed"):
+        raise InputError("Expected a networkx graph. For a file, call read_graph first.")
+    if not graph:
+        raise InputError("The graph has no vertices.")
+    places = {vertex: place for place, vertex in enumerate(graph)}
+    notes = [*graph.graph.get("notes", ())]
+    notes += ["Read the directed edges as undirected."] * graph.is_directed()
+    return Edges.simple(list(places), (places[end] for e in graph.edges() for end in e), notes)
+
+
+def adjacency(n: int, ends: Array) -> Any:
+    """Vertex v's neighbours are `indices[indptr[v] : indptr[v + 1]]`."""
+    both_ways = ends.ravel(), ends[:, ::-1].ravel()
+    return csr_array((np.ones(ends.size), both_ways), shape=(n, n))

@@ -1,0 +1,73 @@
+"""An order of the vertices that keeps the frontier narrow, and what it will cost."""
+
+import numpy as np
+from scipy.sparse.csgraph import reverse_cuthill_mckee
+
+from pacwire.resilience.frontier import MOST_ACTIVE
+from pacwire.resilience.inputs import adjacency
+from pacwire.resilience.kernels import Array, kernel
+
+# With w active vertices there are at most Bell(w + 1) states.
+_BELL = [1, 2, 5, 15, 52, 203, 877, 4140, 21147, 115975, 678570, 4213597][: MOST_ACTIVE + 1]
+# Past the limit the cost keeps rising, so that annealing has a slope to follow.
+_STATES = np.array([*_BELL, *(1e12 * 6.0 ** np.arange(40))])
+_STEPS_PER_STATE = 10  # in the unit of `subsets.work`, about a nanosecond
+LARGEST_ANNEALED = 120
+MOVES_PER_VERTEX = 1500
+
+
+def banded(n: int, ends: Array) -> tuple[Array, float]:
+    backward = reverse_cuthill_mckee(adjacency(n, ends), symmetric_mode=True).astype(np.int64)
+    return min(((o, work(o, ends)) for o in (backward[::-1].copy(), backward)), key=lambda o: o[1])
+
+
+def annealing_work(n: int, m: int) -> float:
+    can_be_narrow = n <= LARGEST_ANNEALED and m < MOST_ACTIVE * n
+    return MOVES_PER_VERTEX * n * 4.0 * (n + m) if can_be_narrow else np.inf
+
+
+def annealed(order: Array, ends: Array) -> tuple[Array, float]:
+    found = _anneal(order.copy(), ends, np.random.default_rng(0))
+    return found, work(found, ends)
+
+
+@kernel
+def work(order: Array, ends: Array) -> float:
+    n = len(order)
+    turn, last, steps, retiring = np.arange(n), np.arange(n), np.full(n, 2), np.full(n, 0)
+    for place in range(n):
+        turn[order[place]] = place
+    for edge in range(len(ends)):
+        u, v = turn[ends[edge, 0]], turn[ends[edge, 1]]
+        last[min(u, v)] = max(last[min(u, v)], u, v)
+        steps[max(u, v)] += 1
+    active, total = 0, 0.0
+    for place in range(n):
+        retiring[last[place]] += 1
+        total += steps[place] * _STATES[min(active + 1, len(_STATES) - 1)]
+        active += 1 - retiring[place]
+    return total * _STEPS_PER_STATE
+
+
+@kernel
+def _anneal(order: Array, ends: Array, rng: np.random.Generator) -> Array:
+    n, best = len(order), order.copy()
+    least = current = work(order, ends)
+    for move in range(MOVES_PER_VERTEX * n):
+        source, target = int(rng.random() * n), int(rng.random() * n)
+        _shift(order, source, target)
+        cost, temperature = work(order, ends), 0.2 * (1 - move / (MOVES_PER_VERTEX * n))
+        if np.log(cost / current) > -temperature * np.log(1 - rng.random()):
+            _shift(order, target, source)
+            continue
+        current = cost
+        if cost < least:
+            best, least = order.copy(), cost
+    return best
+
+
+@kernel
+def _shift(order: Array, source: int, target: int) -> None:
+    step = 1 if target > source else -1
+    for place in range(source, target, step):
+        order[place], order[place + step] = order[place + step], order[place]

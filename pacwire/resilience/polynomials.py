@@ -1,0 +1,65 @@
+"""A small graph's healthy count as a polynomial with whole coefficients, for exact comparison.
+
+Explore a cluster from its lowest vertex, testing only edges that lead out of it. If `ways[s, t]`
+explorations end with s vertices after t closed edges, the expected healthy count is
+Σ ways[s, t] · s x^s · p^(s−1) q^t. No term is negative, so floats lose little.
+"""
+
+from collections.abc import Sequence
+from fractions import Fraction
+
+import numpy as np
+
+from pacwire.resilience.kernels import Array, kernel
+
+
+def explorations(graphs: Sequence[Sequence[tuple[int, int]]]) -> Array:
+    """`ways` for each of several connected graphs with the same numbers of vertices and edges."""
+    ends = np.array(graphs, np.int64).reshape(len(graphs), -1, 2)
+    n = int(ends.max(initial=0)) + 1
+    ways = np.zeros((len(ends), n + 1, ends.shape[1] + 1))
+    for graph, tally in zip(ends, ways, strict=True):
+        _explore(graph, tally)
+    return ways
+
+
+def healthy(ways: Array, mus: Array, p: float) -> Array:
+    """A row for each μ and a column for each graph."""
+    s, t = np.arange(1, ways.shape[1]), np.arange(ways.shape[2])
+    by_size = np.einsum("gst,t->sg", ways[:, 1:], (1 - p) ** t)
+    return np.asarray((s * (1 - mus[:, None]) ** s * p ** (s - 1)) @ by_size)
+
+
+def exactly_healthy(ways: Array, mu: float, p: float) -> list[Fraction]:
+    """For each graph, taking μ and p as the decimals that they print as."""
+    x, open_ = 1 - Fraction(str(mu)), Fraction(str(p))
+    _, sizes, closed = ways.shape
+    scale = x.denominator**sizes * open_.denominator ** (sizes + closed)
+    used = np.argwhere(ways.any(axis=0)).tolist()
+    terms = [int(scale * s * x**s * open_ ** (s - 1) * (1 - open_) ** t) for s, t in used]
+    counts = ways[:, ways.any(axis=0)].astype(np.int64).astype(object)
+    return [Fraction(total, scale) for total in counts @ np.array(terms, object)]
+
+
+@kernel
+def _explore(ends: Array, ways: Array) -> None:
+    n, m = len(ways) - 1, len(ends)
+    incident = np.zeros(n, np.int64)
+    for edge in range(m):
+        incident[ends[edge, 0]] |= 1 << edge
+        incident[ends[edge, 1]] |= 1 << edge
+    for root in range(n):
+        # Each entry: the cluster, the edges that touch it, those still to test, s and t.
+        stack = [(1 << root, incident[root], incident[root], 1, 0)]
+        while stack:
+            cluster, touched, untested, size, closed = stack.pop()
+            for edge in range(m):
+                if untested >> edge & 1:
+                    untested ^= 1 << edge
+                    v = ends[edge, cluster >> ends[edge, 0] & 1]
+                    if v > root:
+                        outward = untested & ~incident[v] | incident[v] & ~touched
+                        grown = cluster | 1 << v, touched | incident[v]
+                        stack.append((*grown, outward, size + 1, closed))
+                    closed += 1
+            ways[size, closed] += 1

@@ -1,0 +1,110 @@
+"""The general threshold model of Blume, Easley, Kleinberg, Kleinberg and Tardos (2011).
+
+Each vertex draws threshold i with probability `thresholds[i]`, and falls once i neighbours have.
+With the probability left over it never falls.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from pacwire.errors import InputError
+from pacwire.resilience.closed_forms import threshold_star
+from pacwire.resilience.inputs import adjacency, as_edges, check_positive, check_probabilities
+from pacwire.resilience.kernels import Array, kernel
+from pacwire.resilience.methods import ALLOWANCE_PER_VERTEX, BUDGET, SAMPLED, Method, cores
+from pacwire.resilience.sampling import until_precise
+from pacwire.resilience.scoring import STANDARD_ERROR, Score
+from pacwire.resilience.subsets import work
+from pacwire.resilience.trees import Weighted
+
+
+def score_thresholds(
+    graph: Any,
+    thresholds: Sequence[float],
+    *,
+    standard_error: float = STANDARD_ERROR,
+    seed: int = 0,
+) -> Score:
+    """The expected fallen fraction: exact on stars and small components, and else simulated."""
+    check_positive(standard_error=standard_error)
+    check_probabilities(**{f"Threshold {i}'s chance": mass for i, mass in enumerate(thresholds)})
+    if not len(thresholds) or sum(thresholds) > 1 + 1e-9:
+        raise InputError("Give the chances of thresholds 0, 1, 2, ..., adding up to at most 1.")
+    edges = as_edges(graph)
+    n, neighbours = len(edges.vertices), adjacency(len(edges.vertices), edges.ends)
+    whole, degree = Weighted(edges.ends, np.ones(n), np.ones(n)), np.diff(neighbours.indptr)
+    falls_by = np.cumsum(np.pad(np.asarray(thresholds, float), (0, degree.max())))
+    star = cache(lambda leaves: threshold_star(leaves, thresholds))
+
+    fallen, budget, sampled = 0.0, BUDGET, np.zeros(n, bool)
+    components, vertices = Counter[str](), Counter[str]()
+    for _, own, part in cores(whole, connected_components(neighbours)[1], np.ones(n, bool)):
+        budget += ALLOWANCE_PER_VERTEX * len(own)
+        if degree[own].max() == len(part.ends):
+            method, fallen = "star", fallen + star(len(part.ends))
+        elif (cost := 3 * work(len(own))) <= budget:
+            method, budget = "subsets", budget - cost
+            fallen += _exact(part.ends, len(own), 1 - falls_by)
+        else:
+            method, sampled[own] = SAMPLED, True
+        components[method] += 1
+        vertices[method] += len(own)
+
+    error, samples = 0.0, 0
+    if sampled.any():
+        wide = adjacency(sampled.sum(), whole.restricted(sampled).ends)
+
+        def batch(count: int, rng: np.random.Generator) -> Array:
+            drawn = np.searchsorted(falls_by, rng.random((count, wide.shape[0])), side="right")
+            seeds = (drawn == 0).sum(axis=1) - falls_by[0] * wide.shape[0]
+            return np.column_stack([_cascades(wide.indptr, wide.indices, drawn) / n, seeds])
+
+        found = until_precise(batch, wide.shape[0] + wide.nnz, standard_error, seed, controls=1)
+        fallen, samples = fallen + n * found.mean[0], found.samples
+        error = float(max(found.error[0], min(1 / (samples * n), standard_error)))
+    methods = [Method(name, components[name], vertices[name]) for name in sorted(components)]
+    return Score(float(fallen / n), error, samples, methods, n, len(edges.ends), edges.notes)
+
+
+@kernel
+def _exact(ends: Array, n: int, holds: Array) -> float:
+    """The cascade ends at S when S all falls by itself and every other vertex holds against S."""
+    falls_alone, all_hold, total = np.ones(1 << n), np.ones(1 << n), 0.0
+    for s in range(1 << n):
+        fallen_neighbours, outside, size = np.zeros(n, np.int64), (1 << n) - 1 - s, 0
+        for edge in range(len(ends)):
+            fallen_neighbours[ends[edge, 0]] += s >> ends[edge, 1] & 1
+            fallen_neighbours[ends[edge, 1]] += s >> ends[edge, 0] & 1
+        for v in range(n):
+            all_hold[1 << v], size = holds[fallen_neighbours[v]], size + (s >> v & 1)
+        others = outside & -outside
+        while others:  # every subset of `outside`, in rising order
+            lowest = others & -others
+            all_hold[others] = all_hold[lowest] * all_hold[others - lowest]
+            falls_alone[s | others] -= falls_alone[s] * all_hold[others]
+            others = (others - outside) & outside
+        total += size * falls_alone[s] * all_hold[outside]
+    return total
+
+
+@kernel
+def _cascades(starts: Array, neighbours: Array, drawn: Array) -> Array:
+    fallen, queue = np.zeros(len(drawn), np.int64), np.zeros(drawn.shape[1], np.int64)
+    for sample, needs in enumerate(drawn):
+        count = told = 0
+        for v in range(len(needs)):
+            if needs[v] == 0:
+                queue[count], count = v, count + 1
+        while told < count:
+            for v in neighbours[starts[queue[told]] : starts[queue[told] + 1]]:
+                needs[v] -= 1
+                if needs[v] == 0:
+                    queue[count], count = v, count + 1
+            told += 1
+        fallen[sample] = count
+    return fallen
