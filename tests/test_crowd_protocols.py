@@ -72,7 +72,16 @@ def test_the_ledger_counts_what_workers_answered_and_nothing_twice(
     result, pairs = once(scenario, protocol, settings), np.concatenate(asked)
     assert result.cost.labels == len(pairs) == len(np.unique(pairs))
     assert result.load == {str(w): n for w, n in enumerate(np.bincount(pairs % 10**4)) if n}
-    assert 1 / 3 < result.cost.labels / result.predicted["labels"] < 3
+    if protocol != "self-keyed":
+        assert 1 / 3 < result.cost.labels / result.predicted["labels"] < 3
+
+
+@pytest.mark.parametrize("settings", [SMALL, {}, {"options.active": True}])
+def test_self_keyed_costs_about_its_forecast_when_it_finds_an_expert(settings):
+    results = trials("experts", "self-keyed", 20, settings)
+    found = [result for result in results if result.details["selected_error"] == 0.02]
+    assert len(found) >= 3
+    assert 1 / 2 < mean(found, "labels") / results[0].predicted["labels"] < 2
 
 
 def test_naive_selection_costs_n_times_t():

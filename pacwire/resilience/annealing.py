@@ -85,7 +85,8 @@ def _proposal(
                 groups[layout.picks[other]].append(other)
         for source in rng.sample(sorted(groups), rng.randint(1, min(len(groups), MOST_BATCHES))):
             yield groups[source], new
-    else:  # empty the old pick
+    else:  # empty the old pick, into the new one as far as can be
+        yield [other for other in layout.users[old] if set(new) <= set(options[other])], new
         for other in [*layout.users[old]][:MOST_BATCHES]:
             if len(options[other]) > len(old):
                 yield [other], _another(other, options, layout, rng)

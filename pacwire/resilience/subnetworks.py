@@ -79,7 +79,9 @@ def optimize(
     if degree == 1 and not optimal:
         solved = assign(options, mu, p, 0.8 * time_limit)
         optimal, bound = solved.optimal, mu + solved.bound / len(given.vertices)
-        found, time_limit = [solved.picks] * bool(solved.picks) + found, 0.2 * time_limit  # type: ignore[assignment]
+        if solved.picks:
+            found.insert(0, solved.picks)
+        time_limit *= 0.2
     picks = min(found, key=lambda each: scored(each).infected)
     if not optimal:
         picks, hurried = _annealed(options, picks, scored, mu, p, seed, time_limit)
