@@ -63,8 +63,12 @@ def personalized(players):
 
 
 if __name__ == "__main__":
-    here, on_ray = (200_000 / seconds(1000, 200, backend) for backend in ("inprocess", "ray"))
-    bare = 200_000 / fastest(lambda: bare_loop(1000, 200))
+    # Short turns, taken alternately, so that a busy machine slows both sides alike.
+    turns = [
+        (seconds(1000, 20, repeats=1), fastest(lambda: bare_loop(1000, 20), 1)) for _ in range(50)
+    ]
+    here, bare = (20_000 / min(times) for times in zip(*turns, strict=True))
+    on_ray = 200_000 / seconds(1000, 200, "ray")
     print(f"replies a second: {on_ray:,.0f} on Ray, {here:,.0f} in process, {bare:,.0f} bare")
     print(f"in process takes {bare / here:.1f}× the time of a bare msgpack loop")
     if flower := sys.argv[1:]:

@@ -36,9 +36,6 @@ class Oracle:
         self._seed, self._player = seed, player
         self._step = self._used = 0
 
-    def reset_counts(self, draws_left: int) -> None:
-        self.drawn, self.tested, self.draws_left = 0, 0, draws_left
-
     def draw(self, count: int) -> Sample:
         if count > self.draws_left - self.drawn:
             raise past_limit("draws")

@@ -4,7 +4,7 @@ The center and each host keep their own copy, built from the same notices in the
 """
 
 import inspect
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, ItemsView, Iterator, Mapping, Sequence, ValuesView
 from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any, Generic, TypeVar
@@ -59,6 +59,12 @@ class Replies(Mapping[int, T_co]):
 
     def __len__(self) -> int:
         return len(self._decoded)
+
+    def items(self) -> ItemsView[int, T_co]:
+        return self._decoded.items()
+
+    def values(self) -> ValuesView[T_co]:
+        return self._decoded.values()
 
 
 class Board:

@@ -1,6 +1,8 @@
 """Messages to msgpack bytes and back. A message is the array of its fields."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import starmap
+from operator import attrgetter
 from typing import Any
 
 import msgpack
@@ -23,21 +25,30 @@ class Codec:
         fixed = [price for price in prices if not callable(price)]
         self._fixed_price = total(fixed) if len(fixed) == len(prices) else None
 
-    def encode(self, message: Any) -> bytes:
-        if type(message) is not self._kind:
-            raise ProtocolError(f"expected a {self._kind.__name__}, not {type(message).__name__}")
-        packed = []
+    def encode(self, messages: Sequence[Any]) -> list[bytes]:
+        """A payload for each message, made a field at a time to keep the loops out of Python."""
+        if set(map(type, messages)) - {self._kind}:
+            stranger = next(type(each) for each in messages if type(each) is not self._kind)
+            raise ProtocolError(f"expected a {self._kind.__name__}, not {stranger.__name__}")
+        columns = []
         for name, wire in self._wires.items():
             try:
-                packed.append(wire.pack(getattr(message, name)))
+                columns.append(wire.pack(list(map(attrgetter(name), messages))))
             except (TypeError, ValueError) as error:
                 raise ProtocolError(f"{self._kind.__name__}.{name}: {error}") from None
-        payload: bytes = self._pack(packed)
-        return payload
+        rows = zip(*columns, strict=True) if columns else [()] * len(messages)
+        return list(map(self._pack, rows))
 
-    def decode(self, payload: bytes) -> Any:
-        fields = zip(self._wires.values(), msgpack.unpackb(payload), strict=True)
-        return self._kind(*[wire.unpack(raw) if wire.unpack else raw for wire, raw in fields])
+    def decode(self, payloads: Iterable[bytes]) -> Iterator[Any]:
+        """The messages, each made only when it is asked for."""
+        rows = map(msgpack.unpackb, payloads)
+        if any(wire.unpack for wire in self._wires.values()):
+            rows = map(self._unpacked, rows)
+        return starmap(self._kind, rows)
+
+    def _unpacked(self, row: list[Any]) -> list[Any]:
+        fields = zip(self._wires.values(), row, strict=True)
+        return [wire.unpack(raw) if wire.unpack else raw for wire, raw in fields]
 
     def prices(self, payloads: Sequence[bytes]) -> Price | list[Price]:
         """One price for all the payloads, or one each. It is read from the bytes themselves."""
@@ -63,4 +74,4 @@ class Codecs(dict[type, Codec]):
     def decode(self, post: Post) -> dict[int, Any]:
         if post.kind is None:
             return {}
-        return dict(zip(post.players, map(self[post.kind].decode, post.payloads), strict=True))
+        return dict(zip(post.players, self[post.kind].decode(post.payloads), strict=True))

@@ -5,7 +5,7 @@ Each type packs a value into no more information than it charges for, or raises.
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from numbers import Real
 from typing import Annotated, Any, NamedTuple, Protocol, get_args, get_origin
@@ -26,9 +26,12 @@ class Price(NamedTuple):
 
 
 class Wire(NamedTuple):
-    """A field type in one setting. A price that varies is read from the packed value."""
+    """A field type in one setting. A price that varies is read from the packed value.
 
-    pack: Callable[[Any], Any]
+    `pack` takes a column of values at once; `unpack` and `price` take one packed value.
+    """
+
+    pack: Callable[[Collection[Any]], list[Any]]
     unpack: Callable[[Any], Any] | None
     price: Price | Callable[[Any], Price]
 
@@ -44,11 +47,17 @@ def total(prices: list[Price]) -> Price:
     return Price(*map(sum, zip(*prices, strict=True)))
 
 
+def _each(pack: Callable[[Any], Any]) -> Callable[[Collection[Any]], list[Any]]:
+    return lambda values: list(map(pack, values))
+
+
 def _whole_numbers(low: int, high: int) -> Wire:
-    def pack(value: Any) -> int:
-        if not low <= (number := operator.index(value)) <= high:
-            raise ValueError(f"{number} is outside {low}..{high}")
-        return number
+    def pack(values: Collection[Any]) -> list[int]:
+        numbers = list(map(operator.index, values))
+        for extreme in min(numbers, default=low), max(numbers, default=low):
+            if not low <= extreme <= high:
+                raise ValueError(f"{extreme} is outside {low}..{high}")
+        return numbers
 
     return Wire(pack, None, Price(other_bits=(high - low).bit_length()))
 
@@ -96,7 +105,7 @@ class Rounded:
         def unpack(code: int) -> float:
             return math.exp2(LOWEST_OCTAVE + OCTAVES * (code - 1) / steps) if code else 0.0
 
-        return Wire(pack, unpack, Price(other_bits=bits))
+        return Wire(_each(pack), unpack, Price(other_bits=bits))
 
 
 def _bit(setting: Setting) -> Wire:
@@ -105,7 +114,7 @@ def _bit(setting: Setting) -> Wire:
             raise TypeError(f"{value!r} is not True or False")
         return bool(value)
 
-    return Wire(pack, None, Price(other_bits=1))
+    return Wire(_each(pack), None, Price(other_bits=1))
 
 
 def _integer(setting: Setting) -> Wire:
@@ -118,7 +127,7 @@ def _real(setting: Setting) -> Wire:
             raise TypeError(f"{value!r} is not a number")
         return float(value)
 
-    return Wire(pack, None, Price(other_bits=WORD_BITS))
+    return Wire(_each(pack), None, Price(other_bits=WORD_BITS))
 
 
 def _examples(setting: Setting) -> Wire:
@@ -132,7 +141,7 @@ def _examples(setting: Setting) -> Wire:
         bits = np.unpackbits(np.frombuffer(labels, np.uint8), count=count)
         return Sample(setting.space.unpack(points), bits.astype(np.bool_))
 
-    return Wire(pack, unpack, lambda packed: Price(examples=packed[0]))
+    return Wire(_each(pack), unpack, lambda packed: Price(examples=packed[0]))
 
 
 def handle(setting: Setting) -> Wire:
@@ -141,7 +150,7 @@ def handle(setting: Setting) -> Wire:
             raise TypeError(f"{type(value).__name__} is not a handle from share")
         return operator.index(value._index)
 
-    return Wire(pack, Shared, Price())
+    return Wire(_each(pack), Shared, Price())
 
 
 @dataclass(frozen=True)
@@ -152,8 +161,15 @@ class _Many:
         item = self.item(setting)
         if item.price == Price():
             raise ValueError("a tuple of items that cost nothing would carry its length for free")
+
+        def pack(values: Any) -> list[Any]:
+            # A generator would run here, after its player's draws had been counted.
+            if not isinstance(values, Collection):
+                raise TypeError(f"{type(values).__name__} is not a tuple")
+            return item.pack(values)
+
         return Wire(
-            lambda values: [item.pack(value) for value in values],
+            _each(pack),
             lambda packed: tuple(map(item.unpack, packed) if item.unpack else packed),
             lambda packed: total([item.price_of(each) for each in packed]),
         )

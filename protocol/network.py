@@ -44,22 +44,22 @@ class Network(Channel):
         if not players:
             return Replies(Post(None, (), ()), {})
         kind = type(requests[players[0]])
-        encode = self._codecs[kind].encode
-        return self._round(kind, players, [encode(requests[i]) for i in players], broadcast=False)
+        payloads = self._codecs[kind].encode([requests[i] for i in players])
+        return self._round(kind, players, payloads, broadcast=False)
 
     def broadcast(self, request: Request[T], to: Iterable[int] | None = None) -> Replies[T]:
         """One round: a request is charged once, and answered by `to` (default: everybody)."""
         players = self._in_order(self.players if to is None else to)
         if not players:
             return Replies(Post(None, (), ()), {})
-        payload = self._codecs[type(request)].encode(request)
-        return self._round(type(request), players, [payload], broadcast=True)
+        payloads = self._codecs[type(request)].encode([request])
+        return self._round(type(request), players, payloads, broadcast=True)
 
     def locally(self, step: Callable[[Player], None]) -> None:
         """Every player runs `step(me)` alone. Nothing is sent either way; draws are counted."""
         require_plain(step, "A local step")
-        players = list(self.players)
-        self._settle(step.__name__, np.array(players), self._deliver(step, players, []))
+        everybody = np.arange(self.setting.k)
+        self._settle(step.__name__, everybody, self._deliver(step, everybody, []))
 
     def share(self, function: Callable[..., T], *inputs: Replies[Any] | Shared[Any]) -> Shared[T]:
         """A handle to `function(setting, *inputs)`, which anybody can work out from the board.
@@ -108,12 +108,14 @@ class Network(Channel):
             self._charge("down", kind, np.array([CENTER]), payloads, audience=asked)
         else:
             self._charge("down", kind, asked, payloads)
-        answers = self._deliver(kind, players, payloads)
+        answers = self._deliver(kind, asked, payloads)
         self._record("round", players, payloads, answers.payloads)
-        replies = [payload for payload in answers.payloads if payload is not None]
+        replies = list(filter(None, answers.payloads))  # no payload is empty
         sent_before = self._ledger._spent["examples_sent"]
         if reply_kind is not None:
-            replied = asked[[payload is not None for payload in answers.payloads]]
+            replied = asked
+            if answers.failures:
+                replied = asked[[payload is not None for payload in answers.payloads]]
             self._charge("up", reply_kind, replied, replies)
         self._settle(kind.__name__, asked, answers)
         self.setting.require_room(self._ledger._spent["examples_sent"] - sent_before)
@@ -121,27 +123,31 @@ class Network(Channel):
         return Replies(post, self._codecs.decode(post), self._ledger._spent["rounds"])
 
     def _deliver(
-        self, code: Callable[..., Any], players: list[int], payloads: Sequence[bytes]
+        self, code: Callable[..., Any], players: Indices, payloads: Sequence[bytes]
     ) -> Answers:
         """One call to each host involved; the answers come back in player order."""
         if code not in self._code_index:
             self._code_index[code] = self._board.add(code)
-        seats: dict[int, list[int]] = {}
-        for seat, player in enumerate(players):
-            seats.setdefault(player % self._transport.hosts, []).append(seat)
-        batches = {}
+        homes, batches = players % self._transport.hosts, {}
+        seats = {int(h): np.flatnonzero(homes == h) for h in np.flatnonzero(np.bincount(homes))}
         for host, own in seats.items():
+            dealt = len(payloads) > 1 and len(seats) > 1
             batches[host] = Batch(
                 self._board.notices[self._delivered[host] :],
                 self._code_index[code],
-                [players[seat] for seat in own],
-                [payloads[seat] for seat in own] if len(payloads) > 1 else payloads,
+                players[own].tolist(),
+                [payloads[seat] for seat in own.tolist()] if dealt else payloads,
                 self._limits.draws - self._ledger._spent["examples_drawn"],
             )
             self._delivered[host] = len(self._board.notices)
+        by_host = self._transport.exchange(batches)
+        if len(by_host) == 1:
+            return Answers(*by_host[min(by_host)])
         merged = Answers([None] * len(players), [0] * len(players), [0] * len(players), {})
-        for host, answers in self._transport.exchange(batches).items():
-            for seat, payload, drawn, tested in zip(seats[host], *answers[:3], strict=True):
+        for host, answers in by_host.items():
+            for seat, payload, drawn, tested in zip(
+                seats[host].tolist(), *answers[:3], strict=True
+            ):
                 merged.payloads[seat] = payload
                 merged.drawn[seat], merged.tested[seat] = drawn, tested
             merged.failures.update(answers.failures)

@@ -1,5 +1,6 @@
 import signal
 import sys
+import time
 from pathlib import Path
 
 import psutil
@@ -30,6 +31,14 @@ def start(command, **options):
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
     return psutil.Popen(command, text=True, start_new_session=True, preexec_fn=hear, **options)
+
+
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return value
 
 
 def mean(results, unit):

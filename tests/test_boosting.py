@@ -178,9 +178,10 @@ def test_noise_outside_the_assumptions_is_warned_of_or_refused(refused):
 @given(st.floats(2**-28, 16), st.integers(6, 40))
 def test_a_rounded_real_fits_its_width_and_stays_close(value, bits):
     wire = Rounded(bits)(None)
-    assert wire.pack(value).bit_length() <= wire.price.other_bits == bits
-    assert abs(math.log2(wire.unpack(wire.pack(value)) / value)) <= 16.001 / (2**bits - 2)
-    assert wire.unpack(wire.pack(0)) == 0
+    code, zero = wire.pack([value, 0])
+    assert code.bit_length() <= wire.price.other_bits == bits
+    assert abs(math.log2(wire.unpack(code) / value)) <= 16.001 / (2**bits - 2)
+    assert wire.unpack(zero) == 0
 
 
 @given(st.lists(st.lists(st.integers(0, 20), max_size=5), min_size=1, max_size=6))

@@ -48,7 +48,7 @@ def test_fast_test_takes_about_148_over_epsilon():
 
 def exam_at(error, eta, seed):
     oracle = Oracle(Synthetic(Uniform(0, 1000), Steps(np.array([0]))), eta, seed, 0)
-    oracle.reset_counts(10**9)
+    oracle.draws_left = 10**9
     return oracle, BlockExam(oracle, Steps(np.array([round(1000 * error)])))
 
 

@@ -58,6 +58,17 @@ class Stuff:
         return Stuffed(Sample(sample.points + 100, sample.labels))
 
 
+@message
+class Several:
+    samples: tuple[Sample, ...]
+
+
+@message
+class DrawLate:
+    def answer(self, me: Player) -> Several:
+        return Several(me.draw(1) for _ in range(2))
+
+
 def identity(setting, value):
     return value
 
@@ -68,6 +79,7 @@ def identity(setting, value):
         (lambda net: net.broadcast(Small(4)), "4 is outside 0..3"),
         (lambda net: net.broadcast(Small(1, 7)), "7 is not True or False"),
         (lambda net: net.broadcast(Stuff()), "whole numbers from 0 to 7"),
+        (lambda net: net.broadcast(DrawLate()), "generator is not a tuple"),
         (lambda net: net.share(identity, 42), "uncharged"),
         (lambda net: net.share(lambda setting: net), "top level"),
         (lambda net: net.ask({3: Small(1)}), "no player 3"),
@@ -83,6 +95,27 @@ def test_the_transcript_changes_with_one_bit_of_one_message():
     first, second = (once(TINY, lambda net, n=n: net.broadcast(Small(n)) or None) for n in (0, 1))
     assert first.cost == second.cost
     assert first.transcript != second.transcript
+
+
+@message
+class Own:
+    def answer(self, me: Player) -> Small:
+        return Small(me.id)
+
+
+def test_changing_a_reply_does_not_change_the_board():
+    def tamper(net):
+        replies = net.broadcast(Own())
+        replies[0].number = 3
+        net.report(posted=[r.number for r in net.read(net.share(identity, replies)).values()])
+
+    assert once(TINY, tamper).details["posted"] == [0, 1, 2]
+
+
+@pytest.mark.parametrize("hosts", [1, 2, 3])
+def test_one_bad_reply_names_its_player(hosts):
+    with pytest.raises(ProtocolError, match=r"(?s)(?=.*player 4)(?=.*4 is outside)"):
+        once(TINY, lambda net: net.broadcast(Own()), {"world.groups": [5, 1]}, hosts=hosts)
 
 
 def draw_for_ever(me):

@@ -41,9 +41,9 @@ def best(n: int, degree: int, mu: float, p: float) -> Best:
     if degree > 1:
         return _search(n, degree, mu, p)
     # By Heinecke's Theorem 1, the matching or the one star is optimal.
-    point = [Fraction(str(mu)), Fraction(str(p))]
+    point: list[Any] = [Fraction(str(mu)), Fraction(str(p))]
     if abs(stars(1, mu, p) - stars(n, mu, p)) > NEAR_TIE:
-        point = [mu, p]  # type: ignore[list-item]
+        point = [mu, p]
     k = min(1, n, key=lambda k: stars(k, *point))
     graph = half_regular(n, ((r // k, r) for r in range(n)))
     return Best(graph, describe(graph), float(stars(k, *point)), mu, p, degree)

@@ -1,7 +1,9 @@
 """A host holds some of the players and answers for them. It is the same on every transport."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from itertools import repeat
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -30,39 +32,64 @@ class CollaboratorHost:
 
     def serve(self, batch: Batch) -> Answers:
         self._board.notices += batch.notices
-        act = self._action(self._board.notices[batch.code])
-        payloads = batch.payloads if len(batch.payloads) > 1 else repeat(b"".join(batch.payloads))
-        answers = Answers([], [], [], {})
-        for player, payload in zip(batch.players, payloads, strict=False):
-            me, reply = self._players[player], None
-            me._oracle.reset_counts(batch.draws_left)
+        code, count = self._board.notices[batch.code], len(batch.players)
+        if isinstance(code, type):
+            payloads = batch.payloads if len(batch.payloads) > 1 else [*batch.payloads] * count
+            requests, reply_kind = self._codecs[code].decode(payloads), layout_of(code).reply
+        else:
+            assert callable(code)
+            requests, reply_kind = repeat(SimpleNamespace(answer=code)), None
+        players, replies, errors = [self._players[i] for i in batch.players], [], {}
+        drawn, tested, draws_left = [], [], batch.draws_left
+        for me in players:
+            oracle = me._oracle
+            oracle.drawn, oracle.tested, oracle.draws_left = 0, 0, draws_left
             # The others go on after a failure, or the ledger would depend on who shares a host.
             try:
-                reply = act(me, payload)
+                replies.append(next(requests).answer(me))
             except Exception as error:
-                if not answers.failures:
-                    halted = isinstance(error, Halt)
-                    answers.failures[player] = error if halted else blame(error, f"player {player}")
-            answers.payloads.append(reply)
-            answers.drawn.append(me._oracle.drawn)
-            answers.tested.append(me._oracle.tested)
-        return answers
-
-    def _action(self, code: Any) -> Callable[[Collaborator, bytes], bytes | None]:
-        if not isinstance(code, type):
-            return lambda me, _: _no_reply(code(me))
-        decode, reply_kind = self._codecs[code].decode, layout_of(code).reply
-        encode = self._codecs[reply_kind].encode if reply_kind else _no_reply
-        return lambda me, payload: encode(decode(payload).answer(me))
+                errors[len(replies)] = error
+                replies.append(None)
+            drawn.append(oracle.drawn)
+            tested.append(oracle.tested)
+        encode = self._codecs[reply_kind].encode if reply_kind else _no_replies
+        encoded = _encode(encode, replies, errors)
+        failures = {
+            batch.players[s]: _blamed(errors[s], batch.players[s]) for s in sorted(errors)[:1]
+        }
+        return Answers(encoded, drawn, tested, failures)
 
     def kept(self) -> dict[int, Kept]:
         return {player: me._kept for player, me in self._players.items() if me._kept}
 
 
-def _no_reply(reply: object) -> bytes | None:
-    if reply is not None:
+def _encode(
+    encode: Callable[[list[Any]], Sequence[bytes | None]],
+    replies: list[Any],
+    errors: dict[int, Exception],
+) -> list[bytes | None]:
+    """All at once if all is well. Otherwise one by one, to add the culprits' seats to `errors`."""
+    if not errors:
+        with suppress(Exception):
+            return list(encode(replies))
+    encoded: list[bytes | None] = [None] * len(replies)
+    for seat, reply in enumerate(replies):
+        if seat not in errors:
+            try:
+                [encoded[seat]] = encode([reply])
+            except Exception as error:
+                errors[seat] = error
+    return encoded
+
+
+def _no_replies(replies: list[Any]) -> list[None]:
+    if any(reply is not None for reply in replies):
         raise ProtocolError("a local step, or an answer annotated None, must not return a value")
-    return None
+    return replies
+
+
+def _blamed(error: Exception, player: int) -> Exception:
+    return error if isinstance(error, Halt) else blame(error, f"player {player}")
 
 
 class CrowdHost:
