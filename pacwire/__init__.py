@@ -14,9 +14,11 @@ if TYPE_CHECKING:
     from pacwire.experiments.api import collaborate, replay, run
     from pacwire.experiments.calibration import Calibration, calibrate
     from pacwire.experiments.catalog import protocols
+    from pacwire.experiments.claims.evidence import Check
     from pacwire.experiments.classifiers import TableClassifier
     from pacwire.experiments.grid import Sweep, load
     from pacwire.experiments.report.sweep import report
+    from pacwire.experiments.reproduction import Claim, reproduce
     from pacwire.experiments.results import Comparison, PlayerResult, Result
     from pacwire.experiments.samples import write_samples
     from pacwire.experiments.scenario import scenarios, show
@@ -27,6 +29,8 @@ if TYPE_CHECKING:
 __all__ = [
     "Aggregation",
     "Calibration",
+    "Check",
+    "Claim",
     "Comparison",
     "InputError",
     "NetworkCost",
@@ -44,6 +48,7 @@ __all__ = [
     "protocols",
     "replay",
     "report",
+    "reproduce",
     "run",
     "scenarios",
     "show",
@@ -59,9 +64,11 @@ if not TYPE_CHECKING:
             "experiments.api": "collaborate replay run",
             "experiments.calibration": "Calibration calibrate",
             "experiments.catalog": "protocols",
+            "experiments.claims.evidence": "Check",
             "experiments.classifiers": "TableClassifier",
             "experiments.grid": "Sweep load",
             "experiments.report.sweep": "report",
+            "experiments.reproduction": "Claim reproduce",
             "experiments.results": "Comparison PlayerResult Result",
             "experiments.samples": "write_samples",
             "experiments.scenario": "scenarios show",

@@ -4,6 +4,16 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
 
+START_RAY = {"commands", "faults", "local_cluster", "own_protocols", "placement", "transports"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A module stays in one process, and only one process starts clusters."""
+    for item in items:
+        name = item.path.stem.removeprefix("test_")
+        item.add_marker(pytest.mark.xdist_group("ray" if name in START_RAY else name))
+
 
 @pytest.fixture(scope="module")
 def ray_cluster():

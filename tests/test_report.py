@@ -34,7 +34,9 @@ def hostile(tmp_path_factory):
 
 @pytest.mark.skipif(not BROWSER, reason="needs Chromium")
 def test_the_page_shows_its_figures_alone_and_names_stay_text(hostile, tmp_path):
-    (page := tmp_path / "alone.html").write_text((hostile / "report.html").read_text() + PROBE)
+    # Without the page's own ban on scripts, only escaping stands in a name's way.
+    unguarded = (hostile / "report.html").read_text().replace("Content-Security-Policy", "")
+    (page := tmp_path / "alone.html").write_text(unguarded + PROBE)
     flags = "headless disable-gpu disable-background-networking disable-component-update dump-dom"
     command = [BROWSER, *(f"--{flag}" for flag in flags.split()), f"--user-data-dir={tmp_path}/b"]
     command += ["--host-resolver-rules=MAP * ~NOTFOUND", *["--no-sandbox"] * (os.geteuid() == 0)]

@@ -15,6 +15,10 @@ from pacwire.errors import InputError
 
 Json = Annotated[bool, Option("--json", help="Print one JSON document, and nothing else.")]
 Seed = Annotated[int, Option(metavar="N", help="The first trial's seed.")]
+BackendName = Annotated[
+    str, Option(metavar="ray|inprocess", help="Where to run. The results are the same.")
+]
+Address = Annotated[str | None, Option(metavar="HOST:PORT|auto", help="Use a running Ray cluster.")]
 
 
 @dataclass
@@ -33,16 +37,12 @@ class Trials:
     ] = None
     seed: Seed = 0
     trials: Annotated[int | None, Option(metavar="N", help="Trials, on successive seeds.")] = None
-    backend: Annotated[
-        str, Option(metavar="ray|inprocess", help="Where to run. The results are the same.")
-    ] = "ray"
+    backend: BackendName = "ray"
     hosts: Annotated[
         int | None,
         Option(metavar="N", help="Host actors for each trial. Without it, many trials are tasks."),
     ] = None
-    address: Annotated[
-        str | None, Option(metavar="HOST:PORT|auto", help="Use a running Ray cluster.")
-    ] = None
+    address: Address = None
     out: Annotated[
         str | None, Option(metavar="DIR|URI", help="Keep each finished trial there.")
     ] = None

@@ -9,7 +9,16 @@ from typing import Annotated, Any
 from typer import Argument, Option, Typer
 
 import pacwire
-from pacwire.cli.options import Json, Trials, parse_value, split_assignment, spread
+from pacwire.cli.options import (
+    Address,
+    BackendName,
+    Json,
+    Seed,
+    Trials,
+    parse_value,
+    split_assignment,
+    spread,
+)
 from pacwire.cli.simulate import Scenario
 from pacwire.errors import InputError, PacwireError
 
@@ -117,6 +126,33 @@ def report(
         print_json({"format": FORMAT, "report": page, "findings": sentences})
     else:
         say("\n".join([*sentences, "", f"Wrote {page}, with figures and CSV files beside it."]))
+
+
+@app.command()
+def reproduce(
+    out: Annotated[str, Option(metavar="DIR|URI", help="For the report, and trials to resume.")],
+    quick: Annotated[bool, Option("--quick", help="Fewer trials: a few minutes.")] = False,
+    only: Annotated[
+        list[str] | None, Option(metavar="CLAIM", help="Repeatable; test just these.")
+    ] = None,
+    seed: Seed = 0,
+    backend: BackendName = "ray",
+    address: Address = None,
+    as_json: Json = False,
+) -> None:
+    """Test the papers' claims by measurement, and write a report."""
+    from pacwire.cli.terminal import print_frame, print_json, progress, say
+    from pacwire.experiments.reproduction import overview, tally, to_dict
+    from pacwire.files.folder import Folder
+
+    where: dict[str, Any] = {"seed": seed, "backend": backend, "address": address}
+    with progress("Claims") as update:
+        claims = pacwire.reproduce(out, quick=quick, only=only or (), progress=update, **where)
+    if as_json:
+        print_json(to_dict(claims, quick))
+    else:
+        print_frame(overview(claims), left=3)
+        say(f"\n{tally(claims)} The evidence is in {Folder(out).place('report.html')}.")
 
 
 @app.command()

@@ -45,8 +45,9 @@ class Plan:
 
     def jobs(self, experiments: Sequence[Experiment]) -> list[Job]:
         """Seed by seed, so that an interrupted sweep has some of every point."""
+        self.check()
         for experiment in experiments:
-            self._check(experiment)
+            self._check_hosts(experiment)
         if (count := self.trials * sum(len(each.entries) for each in experiments)) > MOST_TRIALS:
             raise InputError(f"That is {count:,} trials, and the limit is {MOST_TRIALS:,} at once.")
         seeds = range(self.seed, self.seed + self.trials)
@@ -99,24 +100,25 @@ class Plan:
             with closing(Team(hosts)) as team:
                 yield from ((job, _attempt(*job, live=live, run=team.run)) for job in jobs)
 
-    def _check(self, experiment: Experiment) -> None:
+    def check(self) -> None:
         if self.backend not in (backends := ("ray", "inprocess")):
             raise InputError(f"Unknown backend {self.backend!r}. {suggest(self.backend, backends)}")
         if self.address is not None and (self.backend == "inprocess" or not self.address):
             raise InputError("An address needs the ray backend, and is HOST:PORT or auto.")
-        ranges = {
-            "seed": (self.seed, 0, 2**62),
-            "trials": (self.trials, 1, MOST_TRIALS),
-            "hosts": (1 if self.hosts is None else self.hosts, 1, len(experiment.world.parties)),
-        }
-        for name, (value, low, high) in ranges.items():
-            if not isinstance(value, int) or not low <= value <= high:
-                raise InputError(
-                    f"{name} must be a whole number from {low} to {high:,}, not {value!r}."
-                )
+        _require_range("seed", self.seed, 0, 2**62)
+        _require_range("trials", self.trials, 1, MOST_TRIALS)
+
+    def _check_hosts(self, experiment: Experiment) -> None:
+        if self.hosts is not None:
+            _require_range("hosts", self.hosts, 1, len(experiment.world.parties))
         if self.backend == "ray" and self.hosts and not self.address:
             limits = experiment.world.setting.limits
             require_memory(limits, self.hosts * BYTES_PER_ACTOR, f"{self.hosts:,} host actors")
+
+
+def _require_range(name: str, value: object, low: int, high: int) -> None:
+    if not isinstance(value, int) or not low <= value <= high:
+        raise InputError(f"{name} must be a whole number from {low} to {high:,}, not {value!r}.")
 
 
 def _attempt(

@@ -1,0 +1,1 @@
+"""The sources' claims, each with the experiment that tests it."""

@@ -1,0 +1,23 @@
+"""The claims' line charts."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from pacwire.experiments.curves import mean_interval
+from pacwire.files.figures import legend, log_scale, look, new_axes, styled
+
+
+@styled()
+def chart(
+    x: str, y: str, xs: Sequence[float], lines: Mapping[str, Sequence[Sequence[float]]]
+) -> Any:
+    """Log-log lines through each x's mean, with 95% intervals. A line may stop short."""
+    axes = new_axes(x, y, 3.2)
+    for place, (name, trials) in enumerate(lines.items()):
+        means, _, highs = zip(*map(mean_interval, trials), strict=True)
+        bars = [min(high - mean, 0.9 * mean) for mean, high in zip(means, highs, strict=True)]
+        axes.errorbar(xs[: len(means)], means, bars, capsize=3, label=name, **look(place))
+    log_scale(axes, "x")
+    log_scale(axes, "y")
+    legend(axes)
+    return axes.figure
