@@ -11,28 +11,30 @@ from measure import peak_gb
 
 from pacwire import resilience
 from pacwire.cli.app import app
+from pacwire.resilience.inputs import as_edges
 
 POINTS = (0.001, 0.2), (0.01, 0.1), (0.05, 0.3), (0.302, 0.801)
-CASCADES = 1500
+SECONDS = 5
 
 
 def cynetdiff(graph, mu, p):
     """The mean, its standard error and the CPU time. Building the model is not timed."""
     model, _ = networkx_to_ic_model(graph, activation_prob=p, rng=0)
     rng, infected, started = np.random.default_rng(0), [], time.process_time()
-    for _ in range(CASCADES):
+    while time.process_time() - started < SECONDS:
         model.set_seeds(np.flatnonzero(rng.random(len(graph)) < mu).tolist())
         model.advance_until_completion()
         infected.append(model.get_num_activated_nodes() / len(graph))
-    return np.mean(infected), np.std(infected) / CASCADES**0.5, time.process_time() - started
+    return np.mean(infected), np.std(infected) / len(infected) ** 0.5, time.process_time() - started
 
 
 def compare(name, graph):
-    resilience.score(graph, 0.1, 0.1, standard_error=1)  # compiled before the clock starts
+    edges = as_edges(graph)  # like CyNetDiff's model, it is made from networkx off the clock
+    resilience.score(edges, 0.1, 0.1, standard_error=1)  # compiled before the clock starts
     for mu, p in POINTS:
         theirs, error, their_time = cynetdiff(graph, mu, p)
         started = time.process_time()
-        ours = resilience.score(graph, mu, p, standard_error=error)
+        ours = resilience.score(edges, mu, p, standard_error=error)
         our_time = time.process_time() - started
         print(
             f"{name}, ({mu}, {p}): {their_time / our_time:.0f}× less CPU; CyNetDiff {theirs:.6f} ± "

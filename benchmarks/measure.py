@@ -15,6 +15,11 @@ def fastest(work, repeats=3, clock=time.perf_counter):
     return min(times)
 
 
+def in_turns(one, other, turns):
+    """The least of the times that each returns. A busy machine slows alternate turns alike."""
+    return map(min, zip(*((one(), other()) for _ in range(turns)), strict=True))
+
+
 def peak_gb(work, *arguments):
     """The peak resident memory of a fresh process that calls `work`, and its value. Linux only."""
     with multiprocessing.get_context("spawn").Pool(1) as pool:

@@ -9,7 +9,7 @@ import sys
 import time
 
 import msgpack
-from measure import fastest, peak_gb
+from measure import fastest, in_turns, peak_gb
 
 import pacwire
 from pacwire.protocol import Network, Player, message
@@ -55,6 +55,16 @@ def bare_loop(players, rounds):
         assert all(unpack(reply) == [i, number] for i, reply in enumerate(replies))
 
 
+def growth(small, large):
+    """The small job runs ten times a turn, so that both turns are about as long."""
+    ten_small, one_large = in_turns(
+        lambda: sum(seconds(*small, repeats=1) for _ in range(10)),
+        lambda: seconds(*large, repeats=1),
+        5,
+    )
+    return 10 * one_large / ten_small
+
+
 def personalized(players):
     settings = {"world.groups": [players - 2, 1, 1], "world.points": 30, "epsilon": 0.2}
     run = pacwire.run("blocks", protocols="personalized", settings=settings, backend="inprocess")
@@ -63,20 +73,19 @@ def personalized(players):
 
 
 if __name__ == "__main__":
-    # Short turns, taken alternately, so that a busy machine slows both sides alike.
-    turns = [
-        (seconds(1000, 20, repeats=1), fastest(lambda: bare_loop(1000, 20), 1)) for _ in range(50)
-    ]
-    here, bare = (20_000 / min(times) for times in zip(*turns, strict=True))
+    ours, theirs = in_turns(
+        lambda: seconds(1000, 20, repeats=1), lambda: fastest(lambda: bare_loop(1000, 80), 1), 50
+    )
+    here, bare = 20_000 / ours, 80_000 / theirs
     on_ray = 200_000 / seconds(1000, 200, "ray")
     print(f"replies a second: {on_ray:,.0f} on Ray, {here:,.0f} in process, {bare:,.0f} bare")
     print(f"in process takes {bare / here:.1f}× the time of a bare msgpack loop")
     if flower := sys.argv[1:]:
         theirs = float(subprocess.check_output([*flower, "1000", "3"], text=True).split()[-1])
         print(f"Flower: {theirs:,.0f} a second; on Ray we are {on_ray / theirs:,.0f}× faster")
-    for small, large in ((1000, 20), (10_000, 20)), ((10_000, 5), (100_000, 5)):
-        print(f"{small[0]:,} to {large[0]:,} players: {seconds(*large) / seconds(*small):.1f}×")
-    print(f"300 to 3,000 rounds: {seconds(100, 3000) / seconds(100, 300):.1f}×")
+    print(f"1,000 to 10,000 players: {growth((1000, 10), (10_000, 10)):.1f}×")
+    print(f"10,000 to 100,000 players: {growth((10_000, 3), (100_000, 3)):.1f}×")
+    print(f"200 to 2,000 rounds: {growth((100, 200), (100, 2000)):.1f}×")
     (_, small), (memory, large) = (peak_gb(personalized, k) for k in (10_000, 100_000))
     print(
         f"personalized, 100,000 players: {memory:.2f} GB, {large:.1f} s, "

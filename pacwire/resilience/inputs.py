@@ -1,5 +1,6 @@
 """Checking what callers give, and turning their graphs into arrays."""
 
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,8 @@ def as_edges(graph: Any) -> Edges:
     places = {vertex: place for place, vertex in enumerate(graph)}
     notes = [*graph.graph.get("notes", ())]
     notes += ["Read the directed edges as undirected."] * graph.is_directed()
-    return Edges.simple(list(places), (places[end] for e in graph.edges() for end in e), notes)
+    ends = map(places.__getitem__, chain.from_iterable(graph.edges()))
+    return Edges.simple(list(places), ends, notes)
 
 
 def adjacency(n: int, ends: Array) -> Any:

@@ -1,4 +1,4 @@
-"""Monte Carlo over the edges alone, with union-find. Who is infected first is averaged exactly."""
+"""Monte Carlo over the edges alone. Who is infected first is averaged exactly."""
 
 import os
 from collections.abc import Callable
@@ -10,7 +10,8 @@ import numpy as np
 
 from pacwire.errors import InputError
 from pacwire.randomness import generator
-from pacwire.resilience.kernels import Array, kernel
+from pacwire.resilience.kernels import Array
+from pacwire.resilience.percolation import cluster_totals, vertex_health
 from pacwire.resilience.trees import Weighted
 
 FEWEST_SAMPLES = 32
@@ -62,7 +63,7 @@ def until_precise(
                     f"of {MOST_STEPS / steps:.1e} for this graph. Allow one at least "
                     f"{1.5 * within / target:.2g} times as large."
                 )
-            wanted = int(min(1.05 * needed, 10 * done, done + 1000)) + 1
+            wanted = int(min(1.05 * needed, 4 * done, done + 1000)) + 1
 
 
 def _regress(origin: Array, products: Array, squares: Array, n: int) -> Estimate:
@@ -79,100 +80,23 @@ def _regress(origin: Array, products: Array, squares: Array, n: int) -> Estimate
 def healthy(
     graph: Weighted, p: float, part: Callable[[Array], Array], target: float, seed: int
 ) -> Estimate:
-    """`part` of the healthy count. The controls are the open edges and the lone vertices."""
+    """`part` of the healthy count. The controls are lone vertices, open edges and open 2-paths."""
     n, m = len(graph.safe), len(graph.ends)
-    own = part(graph.safe * graph.size)
-    expected_alone = own @ (1 - p) ** np.bincount(graph.ends.ravel(), minlength=n)
+    own, degrees = part(graph.safe * graph.size), np.bincount(graph.ends.ravel(), minlength=n)
+    expected_alone = own @ (1 - p) ** degrees
+    expected_pairs = p**2 * (degrees @ (degrees - 1.0))
 
     def batch(count: int, rng: np.random.Generator) -> Array:
-        totals, alone, opened = _totals(*graph, -1 / np.log1p(-p), count, rng)
+        totals, alone, opened, pairs = cluster_totals(*graph, -1 / np.log1p(-p), count, rng)
         surprise = part(alone) - expected_alone
         # Subtracting it counts lone vertices even when they are too rare for a sample to hold one.
         controls = surprise / max(own.max(), 1e-300), opened - m * p
-        return np.column_stack([part(totals) - surprise, *controls])
+        paths = (pairs - expected_pairs) / degrees.max()
+        return np.column_stack([part(totals) - surprise, *controls, paths])
 
-    return until_precise(batch, n + m, target, seed, controls=2)
+    return until_precise(batch, n + m, target, seed, controls=3)
 
 
 def health_of_each(graph: Weighted, p: float, target: float, seed: int) -> Estimate:
-    batch = partial(_health_of_each, *graph, -1 / np.log1p(-p))
+    batch = partial(vertex_health, *graph, -1 / np.log1p(-p))
     return until_precise(batch, len(graph.safe) + len(graph.ends), target, seed)
-
-
-@kernel
-def _totals(
-    ends: Array, safe: Array, size: Array, gap: float, count: int, rng: np.random.Generator
-) -> tuple[Array, Array, Array]:
-    totals, alone = np.zeros(count, safe.dtype), np.zeros(count, safe.dtype)
-    opened = np.zeros(count)
-    for sample in range(count):
-        parent, safety, sizes, opened[sample] = _percolate(ends, safe, size, gap, rng)
-        for v in range(len(safe)):
-            totals[sample] += (parent[v] < 0) * safety[v] * sizes[v]
-            alone[sample] += (parent[v] == -1) * safety[v] * sizes[v]
-    return totals, alone, opened
-
-
-@kernel
-def _health_of_each(
-    ends: Array, safe: Array, size: Array, gap: float, count: int, rng: np.random.Generator
-) -> Array:
-    health = np.zeros((count, len(safe)))
-    for sample in range(count):
-        parent, safety, _, _ = _percolate(ends, safe, size, gap, rng)
-        for v in range(len(safe)):
-            health[sample, v] = safety[_root(parent, v)]
-    return health
-
-
-@kernel
-def healthy_after_each_edge(ends: Array, n: int, x: float, order: Array) -> Array:
-    """One sweep of Newman and Ziff (2000)."""
-    parent, safety, sizes = np.full(n, -1, np.int32), np.full(n, x), np.ones(n)
-    totals = np.full(len(ends) + 1, n * x)
-    for step, edge in enumerate(order):
-        u, v = _root(parent, ends[edge, 0]), _root(parent, ends[edge, 1])
-        totals[step + 1] = totals[step]
-        if u != v:
-            totals[step + 1] -= safety[u] * sizes[u] + safety[v] * sizes[v]
-            root = _merge(parent, safety, sizes, u, v)
-            totals[step + 1] += safety[root] * sizes[root]
-    return totals
-
-
-@kernel
-def _percolate(
-    ends: Array, safe: Array, size: Array, gap: float, rng: np.random.Generator
-) -> tuple[Array, Array, Array, int]:
-    """A root's `parent` is minus its cluster's vertices. Closed edges are skipped geometrically."""
-    parent, safety, sizes = np.full(len(safe), -1, np.int32), safe.copy(), size.copy()
-    chosen, opened, reached = np.empty(len(ends) + 1, np.int64), -1, -1
-    while reached < len(ends):
-        reached += 1 + int(min(rng.standard_exponential() * gap, 1e10))
-        opened += 1
-        chosen[opened] = reached
-    for edge in chosen[:opened]:
-        u, v = _root(parent, ends[edge, 0]), _root(parent, ends[edge, 1])
-        if u != v:
-            _merge(parent, safety, sizes, u, v)
-    return parent, safety, sizes, opened
-
-
-@kernel
-def _root(parent: Array, v: int) -> int:
-    while parent[v] >= 0:
-        if parent[parent[v]] >= 0:
-            parent[v] = parent[parent[v]]
-        v = parent[v]
-    return v
-
-
-@kernel
-def _merge(parent: Array, safety: Array, sizes: Array, u: int, v: int) -> int:
-    if parent[u] > parent[v]:
-        u, v = v, u
-    parent[u], parent[v] = parent[u] + parent[v], u
-    # Arithmetic on subnormal numbers is a hundred times slower.
-    safety[u] = safety[u] * safety[v] if safety[u].real > 1e-150 else 0
-    sizes[u] += sizes[v]
-    return u

@@ -18,6 +18,9 @@ def chart(
         bars = [min(high - mean, 0.9 * mean) for mean, high in zip(means, highs, strict=True)]
         axes.errorbar(xs[: len(means)], means, bars, capsize=3, label=name, **look(place))
     log_scale(axes, "x")
+    axes.set_yscale("log")
+    low, high = axes.get_ylim()
+    axes.set_ylim(min(low, high / 2), max(high, 2 * low))  # so that flat looks flat
     log_scale(axes, "y")
     legend(axes)
     return axes.figure
