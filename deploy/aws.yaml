@@ -18,6 +18,7 @@ available_node_types:
     resources: { CPU: 0 }
     node_config:
       InstanceType: m6i.large
+      InstanceInitiatedShutdownBehavior: terminate # `ray exec --stop` shuts the head down
       ImageId: ami-YOUR-UBUNTU-24-04
       BlockDeviceMappings: &disk
         - DeviceName: /dev/sda1

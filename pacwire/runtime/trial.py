@@ -1,6 +1,8 @@
 """One run of one protocol: what each side is given, and what the center hands back."""
 
-from collections.abc import Callable, Mapping, Sequence
+import gc
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -69,7 +71,8 @@ class Center:
         rng, status, kept = np.random.default_rng(self.key), "ok", {}
         net = _NETWORKS[type(self.setting)](self.setting, transport, rng)
         try:
-            kept = _handed_out(net, self.protocol(net))
+            with _fewer_collections(self.setting):
+                kept = _handed_out(net, self.protocol(net))
         except Halt as halt:
             status = halt.status
             net.note(halt.reason)
@@ -78,6 +81,18 @@ class Center:
             raise blame(error, "the center") from error
         transcript = net._transcript.hexdigest()
         return Record(status, net._ledger, transcript, kept, net._details, net._notes)
+
+
+@contextmanager
+def _fewer_collections(setting: AnySetting) -> Iterator[None]:
+    """A round makes a few objects for each player. Collecting midway would only trace them all."""
+    usual = gc.get_threshold()
+    if isinstance(setting, Setting):
+        gc.set_threshold(max(usual[0], 10 * setting.k))
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 @dataclass(frozen=True)
