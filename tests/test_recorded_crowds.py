@@ -145,3 +145,10 @@ def test_replay_says_that_no_guarantee_applies(cli):
 def test_a_crowd_can_be_fitted_to_a_label_file():
     settings = {"world.experts": 0, "world.noise": {"fit": str(LABELS)}, "epsilon": 0.01}
     assert once("experts", "self-keyed", settings).details["selected_error"] < 0.25
+
+
+def test_with_no_truth_a_saving_is_scored_against_all_the_labels():
+    found = pacwire.replay(SAMPLES / "labels.csv", backend="inprocess")
+    [everything], [few] = found.of("all-labels"), found.of("fixed-redundancy")
+    assert (everything.accuracy, everything.details["agreement"]) == (None, 1)
+    assert few.details["agreement"] == (few.labels == everything.labels).mean() < 1

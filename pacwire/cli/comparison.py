@@ -94,7 +94,10 @@ def _print_costs(comparison: Comparison) -> None:
         add("examples_sent")
     add("total_bits", "rounds")
     if comparison.results[0].aim == "labels":
-        columns["label accuracy"] = lambda s: _shown(s.accuracy, ".1%")
+        if any(s.agreement is not None for s in summaries):
+            columns["agrees with all labels"] = lambda s: _shown(s.agreement, ".1%")
+        else:
+            columns["label accuracy"] = lambda s: _shown(s.accuracy, ".1%")
         if any(s.classifier_accuracy is not None for s in summaries):
             columns["classifier, held out"] = lambda s: _shown(s.classifier_accuracy, ".1%")
     else:

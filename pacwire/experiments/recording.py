@@ -10,6 +10,7 @@ from pacwire.files.label_layouts import Columns
 from pacwire.files.labels import LabelFile, read_labels
 from pacwire.files.table import TableSource
 from pacwire.learning.answers import NO_LABEL
+from pacwire.learning.dawid_skene import dawid_skene
 from pacwire.learning.sample import Indices
 
 
@@ -27,6 +28,14 @@ class Recording:
         """The share of the true labels matched, among the file's tasks."""
         scored = self.truth != NO_LABEL
         return float((labels == self.truth)[scored].mean()) if scored.any() else None
+
+    def agreement(self, labels: Indices) -> float:
+        """The share of tasks given the label that all the answers together give."""
+        answers = self.file.answers
+        consensus = answers.decide(
+            dawid_skene(answers, pooled=True, gold=self.gold).beliefs, self.gold
+        )
+        return float((labels == consensus)[consensus != NO_LABEL].mean())
 
     def named(self, labels: Indices) -> pd.Series:
         """Class names by task, and an empty one where there is no label."""

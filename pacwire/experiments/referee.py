@@ -9,7 +9,7 @@ import numpy as np
 
 from pacwire.experiments.catalog import Aim
 from pacwire.experiments.results import PlayerResult
-from pacwire.experiments.worlds.world import World
+from pacwire.experiments.worlds.world import Accuracies, World
 from pacwire.learning import Hypothesis, Listed
 from pacwire.players.crowd import Crowd
 from pacwire.players.sources import Score, Source
@@ -62,9 +62,9 @@ def judge(world: World, trial: Trial, record: Record, aim: Aim) -> Ruling:
 
 
 def _judge_labels(world: World, trial: Trial, record: Record) -> Ruling:
-    accuracy = learned = None
+    accuracy, learned, agreement = Accuracies()
     if CENTER in record.kept and world.accuracies:
-        accuracy, learned = world.accuracies(record.kept[CENTER].classifier, trial.seed)
+        accuracy, learned, agreement = world.accuracies(record.kept[CENTER].classifier, trial.seed)
     return Ruling(
         status=record.status,
         success=record.status == "ok",
@@ -72,7 +72,7 @@ def _judge_labels(world: World, trial: Trial, record: Record) -> Ruling:
         target=None,
         aim="labels",
         scoring=None if accuracy is None else "truth",
-        details=record.details,
+        details=record.details | ({} if agreement is None else {"agreement": agreement}),
         load=_load(world, record),
         accuracy=accuracy,
         classifier_accuracy=learned,

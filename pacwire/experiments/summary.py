@@ -22,6 +22,7 @@ class Summary:
     cost: dict[str, float]
     accuracy: float | None
     classifier_accuracy: float | None
+    agreement: float | None
     most_load: int
 
     @property
@@ -46,6 +47,7 @@ def _summary(protocol: str, results: list[Result]) -> Summary:
         cost={unit: fmean(getattr(r.cost, unit) for r in results) for unit in UNITS},
         accuracy=_mean([result.accuracy for result in results]),
         classifier_accuracy=_mean([result.classifier_accuracy for result in results]),
+        agreement=_mean([r.details.get("agreement") for r in results if r.aim == "labels"]),
         most_load=max(max(result.load.values(), default=0) for result in results),
     )
 
@@ -107,6 +109,8 @@ def _savings(ran: dict[str, Summary], baseline: dict[str, Any]) -> list[str]:
             change = 100 * (summary.accuracy - full)
             outcome = f"{'gained' if change > 0 else 'lost'} {abs(change):.1f} points of"
             sentence += f" and {outcome if round(change, 1) else 'kept the'} accuracy"
+        elif summary.agreement is not None:
+            sentence += f" and decided {1 - summary.agreement:.1%} of the tasks differently"
         if summary.unfinished:
             sentence += f" ({', '.join(summary.unfinished)})"
         sentences += [sentence + "."] * (name != baseline["protocol"])

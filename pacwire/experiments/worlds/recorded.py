@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from pacwire.errors import InputError
 from pacwire.experiments.worlds.tables import Source, Text
-from pacwire.experiments.worlds.world import Terms, World
+from pacwire.experiments.worlds.world import Accuracies, Terms, World
 from pacwire.learning.answers import Offers
 from pacwire.players.crowd import RecordedCrowd
 from pacwire.protocol import RecordedSetting
@@ -52,9 +52,11 @@ class RecordedWorld(Section):
             limits=terms["limits"],
         )
 
-        def accuracies(outcome: Any, seed: int) -> tuple[float | None, float | None]:
+        def accuracies(outcome: Any, seed: int) -> Accuracies:
             learned = downstream.accuracy(outcome.labels, seed) if downstream else None
-            return recording.accuracy(outcome.labels), learned
+            if (right := recording.accuracy(outcome.labels)) is not None:
+                return Accuracies(right, learned)
+            return Accuracies(None, learned, recording.agreement(outcome.labels))
 
         digest = hashlib.sha256(recording.gold.tobytes() + recording.truth.tobytes())
         digest.update(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, TypedDict
+from typing import Annotated, Any, NamedTuple, TypedDict
 
 from pydantic import Discriminator, Field, Tag
 
@@ -19,6 +19,14 @@ Noise = Annotated[
     Annotated[Rate, Tag("one")] | Annotated[list[Rate], Field(min_length=1), Tag("many")],
     Discriminator(lambda value: "many" if isinstance(value, list) else "one"),
 ]
+
+
+class Accuracies(NamedTuple):
+    """`agreement`, with what all the answers give, stands in where there is no truth."""
+
+    labels: float | None = None
+    classifier: float | None = None
+    agreement: float | None = None
 
 
 class Terms(TypedDict):
@@ -47,7 +55,7 @@ class World:
     digest: str = ""
     users_objects: Sequence[Any] = ()
     conflicting: bool = False
-    accuracies: Callable[[Any, int], tuple[float | None, float | None]] | None = None
+    accuracies: Callable[[Any, int], Accuracies] | None = None
 
     @property
     def parties(self) -> Sequence[Any]:
