@@ -5,13 +5,14 @@ from statistics import fmean
 import numpy as np
 
 from pacwire.center.collaborative.mixture import Examples, Mixture, learn_mixture
+from pacwire.center.collaborative.reservoir import unweighted_erm
 from pacwire.center.collaborative.testing import Verdict, passes
 from pacwire.center.crowd.interleaving import filter_points
 from pacwire.center.crowd.poll import Poll, Pool
 from pacwire.center.crowd.votes import vote
-from pacwire.learning import Grid, Hypothesis, Sample
+from pacwire.learning import Grid, Hypothesis
 from pacwire.learning.line import Steps
-from pacwire.protocol import CrowdNetwork, Network, Player, Replies, Setting, Shared, message
+from pacwire.protocol import CrowdNetwork, Network, Player, Setting, Shared, message
 
 VOTED = 100
 
@@ -45,12 +46,8 @@ class ContributeAtMeanNoise:
         return Examples(me.draw(-(-size // setting.k)))
 
 
-def _plain_erm(setting: Setting, posts: Replies[Examples]) -> Hypothesis:
-    return setting.hypotheses.fit(Sample.join(post.sample for post in posts.values()))
-
-
 def mixture_at_mean_noise(net: Network) -> Shared[Hypothesis]:
-    return net.share(_plain_erm, net.broadcast(ContributeAtMeanNoise()))
+    return net.share(unweighted_erm, net.broadcast(ContributeAtMeanNoise()))
 
 
 def _everybody(setting: Setting) -> Mixture:

@@ -61,9 +61,11 @@ class Replies(Mapping[int, T_co]):
         return len(self._decoded)
 
     def items(self) -> ItemsView[int, T_co]:
+        """Each player and its reply."""
         return self._decoded.items()
 
     def values(self) -> ValuesView[T_co]:
+        """The replies."""
         return self._decoded.values()
 
 

@@ -29,7 +29,9 @@ class Codec:
         """A payload for each message, made a field at a time to keep the loops out of Python."""
         if set(map(type, messages)) - {self._kind}:
             stranger = next(type(each) for each in messages if type(each) is not self._kind)
-            raise ProtocolError(f"expected a {self._kind.__name__}, not {stranger.__name__}")
+            raise ProtocolError(
+                f"expected the message {self._kind.__name__}, not {stranger.__name__}"
+            )
         columns = []
         for name, wire in self._wires.items():
             try:

@@ -26,7 +26,9 @@ class CrowdNetwork(Market):
 
     def draw(self, count: int, window: range | None = None) -> Points:
         """Fresh unlabelled points, uniform on the grid or a window of it. They count as drawn."""
-        count, window = operator.index(count), window or range(self._space.size)
+        count, window = operator.index(count), range(self._space.size) if window is None else window
+        if not (window.step == 1 and 0 <= window.start < window.stop <= self._space.size):
+            raise ProtocolError(f"a window is a run of one or more grid points, not {window}")
         self._afford(count, "examples_drawn", self.setting.bytes_per_example)
         points = self.rng.integers(window.start, window.stop, count)
         self._charge_center("Points", "examples_drawn", count)

@@ -42,6 +42,8 @@ def message(cls: type[T]) -> type[T]:
                 f"{cls.__name__}.{field.name} has no price: its type is {hints[field.name]}, "
                 f"and the priced types are {fields.PRICED}."
             )
+        if field.kw_only or not field.init:
+            raise ProtocolError(f"{cls.__name__}.{field.name} must be an ordinary argument.")
         priced[field.name] = field_type
     cls.__layout__ = Layout(priced, _reply_class(cls))  # type: ignore[attr-defined]
     return cls
@@ -63,7 +65,8 @@ def _reply_class(cls: type) -> type | None:
     # One fixed class: a choice among classes, or silence, would tell the center something free.
     if not isinstance(reply, type) or not hasattr(reply, "__layout__"):
         raise ProtocolError(
-            f"{cls.__name__}.answer must be annotated to return one @message class, or None."
+            f"{cls.__name__}.answer must be annotated to return one @message class, or None"
+            + (f", and {reply.__name__} is not one." if isinstance(reply, type) else ".")
         )
     if fields.handle in layout_of(reply).fields.values():
         raise ProtocolError(

@@ -65,7 +65,8 @@ class Network(Channel):
         """A handle to `function(setting, *inputs)`, which anybody can work out from the board.
 
         The function must be deterministic. It gets replies as a mapping from player to message,
-        and handles as their values. It gets nothing else, so nothing travels free.
+        and handles as their values, which it must not change. It gets nothing else, so nothing
+        travels free.
         """
         require_plain(function, "A shared function")
         indices = tuple(map(self._on_board, inputs))

@@ -104,3 +104,10 @@ def test_figures_and_tables_are_written(tmp_path, document):
 )
 def test_bad_input(refused, arguments, message):
     assert message in refused("resilience", *arguments)
+
+
+def test_optimize_says_when_it_splits_a_name_and_writes_only_csv(cli, refused, tmp_path):
+    (path := tmp_path / "friends.txt").write_text("a b\nb c\na c\n")
+    command = ["resilience", "optimize", path, "--degree", 1, "--mu", 0.1, "--p", 0.3]
+    assert "1 name(s) are in both columns" in cli(*command)[2]
+    assert "name it .csv" in refused(*command, "--out", tmp_path / "kept.graphml")

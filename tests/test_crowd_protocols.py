@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from helpers import mean, once, successes, trials
 
+from pacwire import ProtocolError
 from pacwire.center.crowd import selectors
 from pacwire.experiments.api import experiment
 from pacwire.players.crowd import Crowd
@@ -50,6 +51,11 @@ def test_sequential_selection_meets_epsilon(scenario, settings):
     results = trials(scenario, "three-step", 5, settings)
     assert successes(results) == 5
     assert {result.details["selected_error"] for result in results} == {0.02}
+
+
+def test_an_empty_window_is_refused():
+    with pytest.raises(ProtocolError, match="window"):
+        once("experts", lambda net: net.draw(5, range(7, 7)))
 
 
 def test_too_few_labels_miss_epsilon():

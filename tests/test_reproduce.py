@@ -1,10 +1,11 @@
 import json
+from types import SimpleNamespace
 
 import pytest
 
 import pacwire
 from pacwire.center.crowd import votes
-from pacwire.experiments.claims.evidence import Check, Evidence, exponent
+from pacwire.experiments.claims.evidence import Check, Evidence, exponent, meet_delta
 from pacwire.experiments.reproduction import QUESTIONS
 
 INSIDE, ACROSS, OUTSIDE = (Check("x", low, low, low + 1, at_most=2) for low in (0, 1.5, 3))
@@ -64,3 +65,9 @@ def test_the_command_reports_and_resumes(cli, tmp_path):
 def test_there_are_twenty_claims_and_a_misspelt_one_is_refused(refused, tmp_path):
     assert len(QUESTIONS) >= 20
     assert "cn-test" in refused("reproduce", "--out", tmp_path, "--only", "cn-tests")
+
+
+def test_pooling_cannot_hide_a_setting_that_always_fails():
+    good, bad = (SimpleNamespace(protocol="p", success=success) for success in (True, False))
+    pooled, apart = meet_delta([[good] * 40] * 15 + [[bad] * 40], 0.1)
+    assert (pooled.outcome, apart.outcome) == ("passes", "fails")

@@ -2,12 +2,17 @@
 
 import json
 import subprocess
+from dataclasses import replace
+from functools import partial
 
 import pandas as pd
 import pytest
 from helpers import PACWIRE, ROOT, SAMPLES, TINY, start, wait_for
+from sklearn.neighbors import KNeighborsClassifier
 
 import pacwire
+from pacwire.experiments.api import experiment
+from pacwire.protocol import Cost
 
 # It logs each trial, and stalls at the fourth while a file says so.
 LOGGING = """
@@ -182,3 +187,51 @@ def test_a_later_format_is_refused_and_left_alone(tmp_path):
 )
 def test_bad_input_is_refused_before_any_work(refused, tmp_path, arguments, cause):
     assert cause in refused("sweep", "blocks", "--out", tmp_path, *arguments)
+
+
+def report_number(net, number):
+    net.report(number=number)
+
+
+def closure(number):
+    return lambda net: report_number(net, number)
+
+
+@pytest.mark.parametrize("bind", [closure, lambda number: partial(report_number, number=number)])
+def test_a_protocol_bound_to_other_values_runs_again(tmp_path, bind):
+    for number, reused in (1, False), (2, False), (1, True):
+        found = sweep(tmp_path, [0.1], protocols=[bind(number)])
+        assert found.comparisons[0].results[0].details == {"number": number}
+        assert bool(found.notes) == reused
+
+
+def test_a_helper_edited_after_its_import_is_not_stored_as_new(tmp_path):
+    (tmp_path / "mine.py").write_text("import edited_helper\ndef run(net): pass")
+    (tmp_path / "edited_helper.py").write_text("N = 1")
+    sweep(tmp_path / "out", protocols=f"{tmp_path / 'mine.py'}:run")
+    (tmp_path / "edited_helper.py").write_text("N = 2")
+    with pytest.raises(pacwire.InputError, match="changed after it was imported"):
+        sweep(tmp_path / "out", protocols=f"{tmp_path / 'mine.py'}:run")
+
+
+def test_learners_that_print_alike_are_different_points():
+    learners = [
+        KNeighborsClassifier(metric_params={"w": [1.0] * 63 + [last]}) for last in (1.0, 9.0)
+    ]
+    points = {experiment("digits", "send-all", {"world.learner": each}).point for each in learners}
+    assert len(points) == 2
+
+
+def test_a_crashed_trial_does_not_make_its_protocol_look_cheap():
+    [found] = pacwire.sweep(
+        TINY, protocols=["local", "send-all"], trials=10, backend="inprocess"
+    ).comparisons
+    found.results[-1] = replace(found.results[-1], status="failed", success=False, cost=Cost())
+    assert found.to_dict()["verdicts"] == ["send-all ties with local: it drew as many examples."]
+
+
+def test_sentences_follow_the_unit_and_name_an_easier_aim(cli, tmp_path):
+    where = ["--backend", "inprocess", "--set", "world.points=30", "--out", tmp_path]
+    assert "loses to local" in cli("sweep", "blocks", "--unit", "total_bits", *where)[1]
+    out = cli("sweep", "blocks", "--vary", "epsilon=0.1,0.2", "--protocol", "boosting", *where)[1]
+    assert "not on the worst player: boosting" in out

@@ -114,3 +114,23 @@ ROWS = b"a,1,no\nb,2,yes\n" * 4
 def test_a_bad_table_gets_one_message(refused, tmp_path, content, cause):
     (tmp_path / "t.csv").write_bytes(content)
     assert cause in refused("collaborate", tmp_path / "t.csv", *COLUMNS)
+
+
+@pytest.mark.parametrize(("flipped", "said"), [(False, "collaborating pays"), (True, "loses to")])
+def test_pooling_pays_for_small_sites_unless_they_disagree(flipped, said):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(1600, 8))).add_prefix("x")
+    site = np.arange(1600) % 40
+    frame = frame.assign(y=(frame.sum(axis=1) > 0) ^ (flipped & (site % 2 == 0)), site=site)
+    protocols = {"protocols": ["local", "send-all"], "learner": "halfspace", "backend": "inprocess"}
+    found = pacwire.collaborate(frame, label="y", player="site", **protocols)
+    assert said in found.to_dict()["verdicts"][-1]
+
+
+def test_new_rows_take_the_order_of_dates_from_the_table():
+    days = pd.date_range("2024-01-01", periods=200)
+    frame = pd.DataFrame({"on": days.strftime("%d.%m.%Y"), "late": days.month > 3, "site": "a"})
+    how = {"learner": "stump", "protocols": "send-all", "backend": "inprocess"}
+    [result] = pacwire.collaborate(frame, label="late", player="site", **how).results
+    new = pd.DataFrame({"on": ["06.01.2024", "01.06.2024"], "site": "a"})
+    assert result.predict(new)["label"].str.lower().tolist() == ["false", "true"]

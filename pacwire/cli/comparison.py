@@ -84,6 +84,8 @@ def _print_costs(comparison: Comparison) -> None:
             columns[_TITLES[unit]] = partial(lambda unit, s: f"{s.cost[unit]:,.0f}", unit)
 
     add(main)
+    if comparison.known.get("rows"):
+        columns["for tests"] = lambda s: f"{s.cost['test_draws']:,.0f}"
     if against := baselines(comparison):
         name, cost = next(iter(against.items()))
         columns[f"vs {name}"] = lambda s: _ratio(s.cost[main] / cost) if s.cost[main] else "–"

@@ -10,7 +10,7 @@ from typer import Argument, Option, Typer
 from pacwire import resilience
 from pacwire.cli.options import Json, parse_value
 from pacwire.errors import InputError
-from pacwire.files.export import require_new, require_new_folder, write_csv
+from pacwire.files.export import require_new, require_new_csv, require_new_folder, write_csv
 from pacwire.files.figures import FORMATS, figure_kind, save_figure
 
 if TYPE_CHECKING:
@@ -73,7 +73,7 @@ def score(
     if thresholds and (risks or susceptibility):
         raise InputError("--risks and --susceptibility need --mu and --p, not --thresholds.")
     if risks:
-        require_new(risks)
+        require_new_csv(risks)
     graph = read_edges(edges, bipartite=bipartite, header=header)
     if mu is None or p is None:
         chances = parse_value(f"[{thresholds}]")
@@ -141,9 +141,10 @@ def best(
 ) -> None:
     """The most resilient half-regular graph on n + n vertices, or tree on n."""
     _check_kind(degree, trees)
-    for path in filter(None, (out, figure)):
-        require_new(path)
+    if out:
+        require_new_csv(out)
     if figure:
+        require_new(figure)
         figure_kind(figure)
     found = resilience.best_tree(n, mu, p) if degree is None else resilience.best(n, degree, mu, p)
     edges = [[str(u), str(v)] for u, v in found.graph.edges]
@@ -213,7 +214,7 @@ def optimize(
 ) -> None:
     """The safest subnetwork in which each vertex of the second column keeps D edges."""
     if out:
-        require_new(out)
+        require_new_csv(out)
     graph = resilience.read_graph(edges, bipartite=bipartite, header=header)
     found = resilience.optimize(
         graph, degree, mu, p, allow_fewer=allow_fewer, time_limit=time_limit, seed=seed

@@ -23,6 +23,9 @@ from pacwire.cli.simulate import Scenario
 from pacwire.errors import InputError, PacwireError
 
 app = Typer()
+Unit = Annotated[
+    str | None, Option(metavar="NAME", help="The cost to compare, such as total_bits.")
+]
 
 
 @app.command()
@@ -34,9 +37,7 @@ def sweep(
         list[str] | None,
         Option(metavar="KEY=V1,V2,...", help="Repeatable; a dotted key and its values."),
     ] = None,
-    unit: Annotated[
-        str | None, Option(metavar="NAME", help="The cost to compare, such as total_bits.")
-    ] = None,
+    unit: Unit = None,
     as_json: Json = False,
 ) -> None:
     """Run a scenario over a grid of settings. The same command resumes."""
@@ -69,7 +70,7 @@ def sweep(
         warn(f"{len(failed):,} trial(s) failed. The first: {failed[0]}")
     if len(failed) == len(results):
         raise PacwireError("Every trial failed.")
-    warn(f"For figures and CSV: pacwire report {trials.out}")
+    warn(f"For figures and CSV: pacwire report {trials.out}" + f" --unit {unit}" * bool(unit))
 
 
 def _values(text: str) -> list[Any]:
@@ -111,17 +112,19 @@ def calibrate(scenario: Scenario, trials: Trials, as_json: Json = False) -> None
 @app.command()
 def report(
     folder: Annotated[str, Argument(metavar="DIR|URI", help="Where a run or sweep kept results.")],
+    unit: Unit = None,
     as_json: Json = False,
 ) -> None:
     """Write report.html, figures and CSV files beside stored results."""
     from pacwire.cli.terminal import print_json, say, warn
+    from pacwire.experiments.grid import check_unit
     from pacwire.experiments.report.sweep import write_report
     from pacwire.experiments.results import FORMAT
 
     stored = pacwire.load(folder)
     for note in stored.notes:
         warn(f"Note: {note}")
-    page, sentences = write_report(stored, folder)
+    page, sentences = write_report(stored, folder, check_unit(unit))
     if as_json:
         print_json({"format": FORMAT, "report": page, "findings": sentences})
     else:

@@ -73,13 +73,13 @@ def collaborate(
     from pacwire.cli.terminal import warn
     from pacwire.experiments.api import experiment, table_scenario
     from pacwire.experiments.predictions import check_rows, predictions_of
-    from pacwire.files.export import require_new, write_csv
+    from pacwire.files.export import require_new_csv, write_csv
 
     scenario = table_scenario(table, label, player, positive, drop or (), learner)
     prepared = experiment(scenario, trials.protocols, trials.overrides())
     if predict:
         check_rows(prepared.world, predict)
-        require_new(predictions)
+        require_new_csv(predictions)
     comparison = compare(prepared, trials, view)
     if predict:
         write_csv(predictions_of(comparison, predict), predictions)

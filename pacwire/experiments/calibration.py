@@ -12,11 +12,11 @@ from functools import partial
 from statistics import fmean
 from typing import Any, Unpack
 
-from pacwire.errors import InputError, PacwireError
+from pacwire.errors import InputError
 from pacwire.experiments.api import Protocols, RunOptions, experiment
 from pacwire.experiments.experiment import Experiment
 from pacwire.experiments.results import Result
-from pacwire.experiments.runner import Plan, run_grid
+from pacwire.experiments.runner import Plan, run_batch
 from pacwire.experiments.scenario import ScenarioSource
 from pacwire.learning.sizes import least, upper_limit
 from pacwire.protocol import RecordedSetting
@@ -85,11 +85,7 @@ def _trials(
 ) -> list[Result]:
     whole = at(step)
     alone = replace(whole, entries={name: whole.entries[name]})
-    results = run_grid([alone], replace(plan, seed=plan.seed + batch * plan.trials))[0][0].results
-    for result in results:
-        if result.status == "failed":
-            raise PacwireError(result.notes[0])
-    return results
+    return run_batch(alone, replace(plan, seed=plan.seed + batch * plan.trials))
 
 
 def _search(name: str, run: Callable[[int, int], list[Result]], plain: Experiment) -> Calibration:

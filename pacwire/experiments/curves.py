@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pacwire.experiments.results import Comparison
+from pacwire.experiments.results import COMPLETE, Comparison
 from pacwire.learning.sizes import upper_limit
 
 TAIL = 0.025
-COMPLETE = ("ok", "unassigned")
 
 
 def failure_interval(failures: int, trials: int) -> tuple[float, float]:

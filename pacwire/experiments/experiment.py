@@ -84,7 +84,9 @@ class Experiment:
             for player, kept in sorted(record.kept.items())
         }
         cost, forecast = record.ledger.total, self.forecasts[name]
-        sizes = erm = None
+        notes, sizes, erm = list(dict.fromkeys(record.notes)), None, None
+        if record.status == "ok" and not record.kept and entry.forecast is None:
+            notes.append("It returned no classifier, and no player kept one.")
         if not isinstance(setting, RecordedSetting):
             sizes, erm = setting.options.sizes, "exact" if setting.hypotheses.exact else "heuristic"
         return Result(
@@ -99,7 +101,7 @@ class Experiment:
             phases=record.ledger.by_phase(),
             sizes=sizes,
             erm=erm,
-            notes=list(dict.fromkeys(record.notes)),
+            notes=notes,
             _live=Live(record.ledger, classifiers, world.parties),
         )
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pacwire.experiments.curves import describe, panels, shown
 from pacwire.experiments.grid import Sweep
-from pacwire.experiments.summary import BASELINES, verdicts
+from pacwire.experiments.summary import BASELINES, aims, verdicts
 
 MOST_PANELS = 6
 
@@ -17,7 +17,7 @@ def findings(sweep: Sweep, unit: str | None = None) -> list[str]:
     failed = [r for each in sweep.comparisons for r in each.results if r.status == "failed"]
     crashes = [f"{len(failed):,} trial(s) failed. The first: {r.notes[0]}" for r in failed[:1]]
     if not sweep.varied:
-        return verdicts(sweep.comparisons[0]) + crashes
+        return verdicts(sweep.comparisons[0], unit) + crashes
     if sweep.comparisons[0].results[0].aim == "labels":
         points = list(zip(sweep.settings, sweep.comparisons, strict=True))[:MOST_PANELS]
         return [f"At {describe(p)}: {' '.join(verdicts(c))}" for p, c in points] + crashes
@@ -32,7 +32,7 @@ def findings(sweep: Sweep, unit: str | None = None) -> list[str]:
             f"{row.cheaper_below} is cheaper than {row.cheaper_above} below {row.key} ≈ "
             f"{row.value:.3g}, and dearer above it{row.at and f' ({row.at})'}."
         )
-    return sentences + crashes
+    return sentences + aims(sweep.comparisons[0]) + crashes
 
 
 def _winners(panel: pd.DataFrame, key: str) -> Iterator[str]:
@@ -43,10 +43,13 @@ def _winners(panel: pd.DataFrame, key: str) -> Iterator[str]:
         where = _where(key, values := list(run))
         ranked = [rankings[x] for x in values if len(rankings[x]) > 1]
         if name is None:
-            yield f"No protocol met (ε, δ) {where}."
+            yield f"Every protocol missed ε more often than δ allows {where}."
         elif not ranked:
             costs = [rankings[x]["cost"].iloc[0] for x in values]
-            yield f"Only {name} met (ε, δ) {where}, with {_span(costs, ',.0f')} {unit}."
+            only = " No other protocol kept its misses within δ." * (
+                panel["protocol"].nunique() > 1
+            )
+            yield f"{name} took {_span(costs, ',.0f')} {unit} {where}.{only}"
         elif all(each["cost"].iloc[0] > 0 for each in ranked):
             times = _span([each["cost"].iloc[1] / each["cost"].iloc[0] for each in ranked], ",.2f")
             rivals = " or ".join(dict.fromkeys(each["protocol"].iloc[1] for each in ranked))

@@ -2,10 +2,11 @@
 
 import ast
 import hashlib
+import inspect
 import sys
 import uuid
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -13,20 +14,53 @@ from typing import Any
 from pacwire.errors import InputError
 from pacwire.runtime.blame import is_users
 
-_SHAPE_A_RESULT = ("center", "players", "protocol", "learning", "experiments.worlds")
+_PACKAGES = ("center", "players", "protocol", "learning", "files", "experiments.worlds")
+_MODULES = {
+    "": ["randomness"],
+    ".runtime": ["hosts", "trial"],
+    ".experiments": ["catalog", "downstream", "experiment", "recording", "referee"],
+}
+_first_seen: dict[Path, tuple[Any, bytes]] = {}
 
 
 def fingerprint(code: Iterable[Any]) -> str:
     """Covers the simulator, the user's files that define these objects, and what those import."""
     digest, seen = hashlib.sha256(_simulator()), set[Path]()
     for each in code:
-        module = sys.modules.get(getattr(each, "__module__", ""))
+        if bound := _bound_values(each):
+            digest.update(state_of(bound).encode())
+        defined = each.func if isinstance(each, partial) else each
+        module = sys.modules.get(getattr(defined, "__module__", ""))
         file = getattr(module, "__file__", None)
         if file and Path(file).is_file():
             digest.update(b"".join(_sources(Path(file), seen)))
         elif getattr(module, "__name__", "") == "__main__":
             digest.update(_pickled(each))  # typed into a notebook, so there is no file to read
+    _require_unchanged(seen)
     return digest.hexdigest()[:16]
+
+
+def _bound_values(code: Any) -> list[Any]:
+    """What tells two callables from one file apart."""
+    if isinstance(code, partial):
+        return [code.args, code.keywords, _bound_values(code.func)]
+    if inspect.ismethod(code):
+        return [code.__self__]
+    if inspect.isfunction(code):
+        cells = [cell.cell_contents for cell in code.__closure__ or ()]
+        return [code.__code__.co_firstlineno, code.__defaults__, code.__kwdefaults__, cells]
+    return [code] if callable(code) else []
+
+
+def _require_unchanged(paths: set[Path]) -> None:
+    """Or an old module's results would be stored under its new text. Reloading makes a new spec."""
+    for module in list(sys.modules.values()) if paths else ():
+        own = getattr(module, "__dict__", {})
+        if (spec := own.get("__spec__")) and (path := Path(own.get("__file__") or "")) in paths:
+            old_spec, old_source = _first_seen.get(path, (None, b""))
+            if old_spec is spec and old_source != path.read_bytes():
+                raise InputError(f"{path} changed after it was imported. Reload it, or restart.")
+            _first_seen[path] = spec, path.read_bytes()
 
 
 def state_of(objects: Iterable[Any]) -> str:
@@ -53,9 +87,10 @@ def _pickled(value: Any) -> bytes:
 
 @cache
 def _simulator() -> bytes:
-    folders = [Path(str(files(f"pacwire.{package}"))) for package in _SHAPE_A_RESULT]
+    folders = [Path(str(files(f"pacwire.{package}"))) for package in _PACKAGES]
     paths = [path for folder in folders for path in sorted(folder.rglob("*.py"))]
-    paths.append(Path(__file__).with_name("referee.py"))
+    for package, names in _MODULES.items():
+        paths += [Path(str(files(f"pacwire{package}") / f"{name}.py")) for name in names]
     return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).digest()
 
 

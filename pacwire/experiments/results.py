@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from pacwire.files.table import TableSource
 
 FORMAT = 1
+COMPLETE = ("ok", "unassigned")  # the statuses of a trial that was not cut short
 
 
 class Live(NamedTuple):

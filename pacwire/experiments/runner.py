@@ -162,6 +162,15 @@ def run_grid(experiments: Sequence[Experiment], plan: Plan) -> tuple[list[Compar
     return comparisons(jobs, done), notes + (store.damaged if store else [])
 
 
+def run_batch(experiment: Experiment, plan: Plan) -> list[Result]:
+    """Stored trials are reused, and one that fails is an error."""
+    [comparison], _ = run_grid([experiment], plan)
+    for result in comparison.results:
+        if result.status == "failed":
+            raise PacwireError(result.notes[0])
+    return comparison.results
+
+
 def comparisons(jobs: Sequence[Job], done: dict[Job, Result]) -> list[Comparison]:
     groups: dict[Experiment, dict[str, list[Result]]] = {}
     for job in jobs:

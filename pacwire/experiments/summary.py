@@ -1,11 +1,12 @@
 """Means over trials, and plain sentences on who beat the baseline and who lost to it."""
 
+import math
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
 from pacwire.experiments.catalog import CATALOG
-from pacwire.experiments.results import Comparison, Result
+from pacwire.experiments.results import COMPLETE, Comparison, Result
 from pacwire.protocol.ledger import UNITS
 
 BASELINES = {name for table in CATALOG.values() for name, e in table.items() if e.baseline}
@@ -36,6 +37,7 @@ def summarise(comparison: Comparison) -> list[Summary]:
 
 
 def _summary(protocol: str, results: list[Result]) -> Summary:
+    counted = [result for result in results if result.status != "failed"] or results
     return Summary(
         protocol,
         trials=len(results),
@@ -44,7 +46,7 @@ def _summary(protocol: str, results: list[Result]) -> Summary:
             (r.worst_error for r in results if r.worst_error is not None), default=None
         ),
         statuses=sorted({result.status for result in results}),
-        cost={unit: fmean(getattr(r.cost, unit) for r in results) for unit in UNITS},
+        cost={unit: fmean(getattr(r.cost, unit) for r in counted) for unit in UNITS},
         accuracy=_mean([result.accuracy for result in results]),
         classifier_accuracy=_mean([result.classifier_accuracy for result in results]),
         agreement=_mean([r.details.get("agreement") for r in results if r.aim == "labels"]),
@@ -57,26 +59,28 @@ def _mean(values: list[float | None]) -> float | None:
     return fmean(known) if known else None
 
 
-def baselines(comparison: Comparison) -> dict[str, float]:
+def baselines(comparison: Comparison, unit: str | None = None) -> dict[str, float]:
     """Each baseline that ran to its end, with its mean cost. Failing that, one by formula."""
-    unit, ended = comparison.baseline["unit"], {"ok", "unassigned"}
+    unit = unit or comparison.baseline["unit"]
     ran = {
         summary.protocol: summary.cost[unit]
         for summary in summarise(comparison)
-        if summary.protocol in BASELINES and set(summary.statuses) <= ended
+        if summary.protocol in BASELINES and set(summary.statuses) <= set(COMPLETE)
     }
     name, cost = comparison.baseline["protocol"], comparison.baseline["cost"]
-    return ran or ({name: cost} if cost else {})
+    return ran or ({name: cost} if cost and unit == comparison.baseline["unit"] else {})
 
 
-def verdicts(comparison: Comparison) -> list[str]:
+def verdicts(comparison: Comparison, unit: str | None = None) -> list[str]:
     """A sentence for each protocol that missed ε or is not a baseline. A miss never wins."""
-    summaries, against = summarise(comparison), baselines(comparison)
+    summaries, against = summarise(comparison), baselines(comparison, unit)
     ran = {summary.protocol: summary for summary in summaries}
     if comparison.results[0].aim == "labels":
         return _savings(ran, comparison.baseline)
-    unit, delta = comparison.baseline["unit"], comparison.scenario["delta"]
-    verb, things = _WORDS[unit]
+    # A table's tests reuse its rows, so there the draws say little, and the errors decide.
+    alone = [name for name in against if name in ran and not unit and comparison.known.get("rows")]
+    unit, delta = unit or comparison.baseline["unit"], comparison.scenario["delta"]
+    verb, things = _WORDS.get(unit, ("used", unit.replace("_", " ")))
 
     def missed(summary: Summary) -> bool:
         return summary.trials - summary.successes > float(delta) * summary.trials + 1e-9
@@ -84,10 +88,10 @@ def verdicts(comparison: Comparison) -> list[str]:
     sentences = []
     for summary in summaries:
         if missed(summary):
-            sentences.append(_miss(summary))
+            sentences.append(_miss(summary, comparison.scenario["epsilon"]))
         elif comparison.of(summary.protocol)[0].aim == "workers":
             sentences.append(f"{summary.protocol} found exactly the workers who err at most ε.")
-        elif summary.protocol not in against:
+        elif summary.protocol not in against and not alone:
             for name, cost in against.items():
                 own = summary.cost[unit]
                 rival = name if name in ran else f"{name} (by formula; not run)"
@@ -97,7 +101,30 @@ def verdicts(comparison: Comparison) -> list[str]:
                 sentences.append(
                     f"{summary.protocol} {outcome} {rival}: it {verb} {_times(own, cost, things)}."
                 )
-    return sentences + _aims(comparison)
+    if alone:
+        sentences += [
+            _pays(comparison, s, alone[-1]) for s in summaries if s.protocol not in against
+        ]
+    return [sentence for sentence in sentences if sentence] + aims(comparison)
+
+
+def _pays(comparison: Comparison, summary: Summary, alone: str) -> str:
+    """A difference counts from two standard errors, for the rows held out in one trial."""
+    errors = [
+        _mean([player.error for result in comparison.of(name) for player in result.players])
+        for name in (summary.protocol, alone)
+    ]
+    if (own := errors[0]) is None or (theirs := errors[1]) is None:
+        return ""
+    variance = (own * (1 - own) + theirs * (1 - theirs)) / len(rows := comparison.known["rows"])
+    if abs(own - theirs) <= 2 * math.sqrt(variance * fmean(2 / learning for learning in rows)):
+        outcome = f"is not clearly better or worse than {alone}"
+    else:
+        outcome = f"beats {alone}, so collaborating pays" if own < theirs else f"loses to {alone}"
+    return (
+        f"{summary.protocol} {outcome}: the mean held-out error is {own:.3f} against "
+        f"{theirs:.3f}, for {summary.cost['examples_sent']:,.0f} rows sent."
+    )
 
 
 def _savings(ran: dict[str, Summary], baseline: dict[str, Any]) -> list[str]:
@@ -118,7 +145,7 @@ def _savings(ran: dict[str, Summary], baseline: dict[str, Any]) -> list[str]:
     return sentences + ["Give true labels to see what each saving costs in accuracy."] * unscored
 
 
-def _aims(comparison: Comparison) -> list[str]:
+def aims(comparison: Comparison) -> list[str]:
     """Who is held to something other than ε for every player."""
     epsilon, results = comparison.scenario["epsilon"], comparison.results
     mixture = ", ".join(dict.fromkeys(r.protocol for r in results if r.aim == "mixture"))
@@ -132,13 +159,16 @@ def _aims(comparison: Comparison) -> list[str]:
     return [sentence for sentence, names in sentences.items() if names]
 
 
-def _miss(summary: Summary) -> str:
+def _miss(summary: Summary, epsilon: float) -> str:
     sentence = f"{summary.protocol} did not meet ε"
     if summary.trials > 1:
         sentence += f" in {summary.trials - summary.successes} of {summary.trials} trials"
     if summary.unfinished:
         sentence += f" ({', '.join(summary.unfinished)})"
-    if summary.worst_error is not None:
+    if summary.worst_error is not None and summary.worst_error <= epsilon:
+        sentence += ": some player was left with no accepted classifier, though the worst error "
+        sentence += f"was only {summary.worst_error:.3g}"
+    elif summary.worst_error is not None:
         sentence += f": its worst error was {summary.worst_error:.3g}"
     return sentence + "."
 
@@ -146,7 +176,7 @@ def _miss(summary: Summary) -> str:
 def _times(own: float, theirs: float, things: str) -> str:
     if own == theirs:
         return f"as many {things}"
-    if max(own, theirs) < 1.1 * min(own, theirs) or not own:
+    if max(own, theirs) < 1.1 * min(own, theirs) or not min(own, theirs):
         return f"{abs(own - theirs):,.0f} {'fewer' if own < theirs else 'more'} {things}"
     if own < theirs:
         return f"{theirs / own:,.1f}× fewer {things}"

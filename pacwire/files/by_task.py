@@ -53,8 +53,9 @@ def read_truth(source: TableSource, task: str | None, known: Collection[str]) ->
     labels = one_for_each_task(table.name, table.rows.iloc[:, 0], only_value(table, TRUTH))
     if not labels.index.isin(known).any():
         raise InputError(
-            f"{table.name} labels none of the tasks. It has {some_of(labels.index, 3)}, and they "
-            f"are {some_of(known, 3)}. Ids are compared as typed."
+            f"{table.name} labels none of the tasks. It has {some_of(labels.index, 3) or 'none'}, "
+            f"and they are {some_of(known, 3)}. Ids are compared as typed. If the labels have "
+            "another column of ids, name it with --task."
         )
     return labels
 

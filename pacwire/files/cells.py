@@ -25,7 +25,7 @@ IsHeader = Callable[[Sequence[str]], bool]
 def delimited(path: Path, is_header: IsHeader) -> pd.DataFrame:
     text = read_text(path)
     separator = max(SEPARATORS, key=lambda each: _fit(text[:1_000_000], each, is_header))
-    check_size(path, text.count(separator))
+    check_size(path, text.count(separator) + text.count("\n") - text.count("\n\n"))
     rows, blocks, width, height = _numbered_rows(path, text, separator), [], 0, 0
     while block := dict(islice(rows, ROWS_AT_ONCE)):
         width, height = max(width, *map(len, block.values())), height + len(block)

@@ -46,6 +46,12 @@ def require_new_folder(folder: str | os.PathLike[str], names: Iterable[str]) -> 
         require_new(Path(folder) / name)
 
 
+def require_new_csv(path: str | os.PathLike[str]) -> None:
+    if Path(path).suffix.lower() in (".gml", ".graphml", ".json", ".parquet", ".xls", ".xlsx"):
+        raise InputError(f"{path} would hold CSV, so name it .csv.")
+    require_new(path)
+
+
 def require_new(path: str | os.PathLike[str]) -> None:
     """Check before any work is spent that `path` can be written, and would replace nothing."""
     try:

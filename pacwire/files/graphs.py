@@ -76,6 +76,11 @@ def read_edges(
         raise InputError(f"{file} has no vertices.")
     if not flat_ends:
         notes.append("Found no edges: a line needs two names, separated by a space, tab or comma.")
+    if bipartite and (both := sum(("R", v[1]) in places for v in places if v[0] == "L")):
+        notes.append(
+            f"{both:,} name(s) are in both columns, and each is read as two vertices, as with "
+            "--bipartite. If they are one, this is not a two-sided network."
+        )
     return Edges.simple(list(places), flat_ends, notes)
 
 

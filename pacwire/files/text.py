@@ -39,6 +39,8 @@ def read_text(path: Path) -> str:
     from charset_normalizer import from_bytes
 
     data = read_bytes(path)
+    if path.suffix.lower() in (".xlsx", ".parquet"):
+        raise InputError(f"{path} must be a text file here. Save it as CSV.")
     for signature, kind in _SIGNATURES.items():
         if data.startswith(signature):
             raise InputError(f"{path} is {kind}, not text.")

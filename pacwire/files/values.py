@@ -1,6 +1,7 @@
 """Numbers and dates as people write them. Where a column could mean two things, this asks."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -69,6 +70,14 @@ class Reading:
         numeric = values[values.str.fullmatch(_DAY_AND_MONTH)]
         days = [_days(plain, day_first=False), _days(numeric, self._day_first(column, numeric))]
         return pd.concat(days).reindex(values)
+
+    def order_of_dates(self, columns: Iterable[str]) -> bool | None:
+        """`day_first` as given, or else as these columns show it, if they agree."""
+        parts = (
+            self.distinct(c).str.extract(f"^{_DAY_AND_MONTH}").dropna(subset=0) for c in columns
+        )
+        shown = {i == 0 for part in parts for i in (0, 1) if (part[i].astype(int) > 12).any()}
+        return shown.pop() if self.day_first is None and len(shown) == 1 else self.day_first
 
     def _day_first(self, column: str, dates: pd.Series) -> bool:
         first, second = (dates.str.extract(_DAY_AND_MONTH)[i].astype(int) for i in (0, 1))

@@ -29,6 +29,7 @@ class Labelings:
 
     @property
     def log_size(self) -> float:
+        """ln|H|, for proved sample sizes."""
         return self.dimension * math.log(2)
 
     def fit(self, sample: Sample, weights: Weights | None = None) -> Lookup:
@@ -51,6 +52,7 @@ class Listed:
 
     @property
     def log_size(self) -> float:
+        """ln|H|, for proved sample sizes."""
         return math.log(len(self.members))
 
     def losses(self, sample: Sample) -> Labels:

@@ -40,6 +40,7 @@ class Thresholds:
 
     @property
     def log_size(self) -> float:
+        """ln|H|, for proved sample sizes."""
         return math.log(self.cells + 1)
 
     def fit(self, sample: Sample, weights: Weights | None = None) -> Steps:
@@ -58,10 +59,12 @@ class Intervals:
 
     @property
     def dimension(self) -> int:
+        """The VC dimension."""
         return 2 * self.count
 
     @property
     def log_size(self) -> float:
+        """ln|H|, for proved sample sizes."""
         ends = np.arange(1, min(2 * self.count, self.cells + 1) + 1)
         log_choose = np.cumsum(np.log((self.cells + 2 - ends) / ends))
         return float(np.logaddexp.reduce(log_choose[1::2], initial=0.0))

@@ -26,19 +26,23 @@ class Grid:
 
     @property
     def bits(self) -> int:
+        """The price of one point."""
         return (self.size - 1).bit_length()
 
     @property
     def bytes_each(self) -> int:
+        """The bytes that one point takes on the wire."""
         return _narrowest(self.size).itemsize
 
     def pack(self, points: Points) -> bytes:
+        """Points as bytes. One outside the space is a ValueError."""
         whole = points.ndim == 1 and points.dtype.kind in "iu"
         if points.size and not (whole and points.min() >= 0 and points.max() < self.size):
             raise ValueError(f"points must be whole numbers from 0 to {self.size - 1}")
         return points.astype(_narrowest(self.size), copy=False).tobytes()
 
     def unpack(self, data: bytes) -> Points:
+        """The points that `pack` was given."""
         # Widened, because arithmetic on narrow unsigned numbers wraps silently.
         return np.frombuffer(data, _narrowest(self.size)).astype(np.int64)
 
@@ -55,6 +59,7 @@ class Column:
 
     @property
     def bits(self) -> int:
+        """The price of one value."""
         return REAL_BITS if self.levels is None else (self.levels - 1).bit_length()
 
 
@@ -66,6 +71,7 @@ class Vectors:
 
     @cached_property
     def bits(self) -> int:
+        """The price of one point."""
         return sum(column.bits for column in self.columns)
 
     @cached_property
@@ -83,6 +89,7 @@ class Vectors:
         return np.dtype([("codes", code_type, (codes,)), ("reals", "<f4", (reals,))])
 
     def pack(self, points: Points) -> bytes:
+        """Points as bytes. One outside the space is a ValueError."""
         if points.shape[1:] != (len(self.columns),):
             raise ValueError(f"points must be rows of {len(self.columns)} numbers")
         codes = points[:, self._coded]
@@ -93,6 +100,7 @@ class Vectors:
         return rows.tobytes()
 
     def unpack(self, data: bytes) -> Points:
+        """The points that `pack` was given."""
         rows = np.frombuffer(data, self._row)
         points = np.empty((len(rows), len(self.columns)), np.float32)
         points[:, self._coded], points[:, ~self._coded] = rows["codes"], rows["reals"]

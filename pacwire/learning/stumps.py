@@ -44,6 +44,7 @@ class Stumps:
 
     @property
     def log_size(self) -> float:
+        """ln|H|, for proved sample sizes."""
         return math.log(2 + 2 * sum(2**column.bits for column in self.space.columns))
 
     def fit(self, sample: Sample, weights: Weights | None = None) -> Hypothesis:

@@ -9,7 +9,6 @@ import numpy as np
 
 from pacwire.center import probes
 from pacwire.experiments.claims.charts import chart
-from pacwire.experiments.claims.cost_tables import HIDDEN
 from pacwire.experiments.claims.evidence import Check, Evidence, exponent, meets_delta, rate, share
 from pacwire.experiments.claims.lab import DELTA, Lab, claim
 from pacwire.experiments.curves import mean_interval
@@ -39,8 +38,8 @@ def logarithmic_overhead(lab: Lab) -> Evidence:
     return Evidence(
         "Blocks of 3,600 points, with groups of k/2, k/4, ..., 1 players, at proved sizes.",
         [
-            Check("overhead ÷ log k: exponent in k", *exponent(ks, left), at_most=HIDDEN),
-            Check("local: exponent in k", *exponent(ks, overheads["local"]), at_least=1 - HIDDEN),
+            Check("overhead ÷ log k: exponent in k", *exponent(ks, left), at_most=0.1),
+            Check("local: exponent in k", *exponent(ks, overheads["local"]), at_least=0.9),
         ],
         figures=[chart("k", "overhead", ks, overheads)],
     )

@@ -12,12 +12,12 @@ from statistics import fmean
 from typing import NamedTuple
 
 from pacwire.experiments.claims.charts import chart
-from pacwire.experiments.claims.evidence import Check, Evidence, exact, exponent, meets_delta
+from pacwire.experiments.claims.evidence import Check, Evidence, exact, exponent, meet_delta
 from pacwire.experiments.claims.lab import DELTA, Lab, Question
 from pacwire.experiments.results import Result
 from pacwire.protocol import Cost
 
-HIDDEN = 1 / 3  # one logarithm of a quantity above 20 grows more slowly than this power
+HIDDEN = 1 / 3  # about how fast one logarithm grows, over the ranges that are swept
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ CORRECTION = "Tests must see through the noise, so they add ℓk(η + ε)/(εg)�
 
 def _axes(base: Point, noise: Axis | None) -> Iterator[Axis]:
     """Each keeps k·ln k ≤ d, as the tables assume."""
-    yield Axis("k", attrgetter("k"), [replace(base, k=k) for k in (3, 6, 12, 24)])
+    yield Axis("k", attrgetter("k"), [replace(base, k=k, d=280) for k in (8, 16, 32, 64)])
     yield Axis("d", attrgetter("d"), [replace(base, d=d) for d in (20, 40, 80, 160)])
     epsilons = [base.epsilon * factor for factor in (2, 1, 1 / 2, 1 / 4)]
     yield Axis("1/ε", lambda p: 1 / p.epsilon, [replace(base, epsilon=e) for e in epsilons])
@@ -116,7 +116,7 @@ def _row(lab: Lab, protocol: str, row: Mapping[str, Entry], axes: list[Axis]) ->
     results = [result for along in runs for run in along for result in run]
 
     def checks(entries: Mapping[str, Entry]) -> Iterator[Check]:
-        yield meets_delta(results, DELTA)
+        yield from meet_delta([run for along in runs for run in along], DELTA)
         for measure, entry in entries.items():
             if entry.shape is None:
                 most = max(MEASURES[measure](result.cost) for result in results)

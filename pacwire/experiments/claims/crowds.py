@@ -14,6 +14,7 @@ from pacwire.experiments.claims.evidence import (
     Evidence,
     exact,
     exponent,
+    meet_delta,
     meets_delta,
     rate,
     share,
@@ -103,7 +104,7 @@ def one_perfect_worker(lab: Lab) -> Evidence:
     return Evidence(
         "One perfect worker among n − 1 at η = 0.35.",
         [
-            meets_delta([result for run in runs for result in run], DELTA),
+            *meet_delta(runs, DELTA),
             Check("tests ÷ n ln(n/δ): exponent in n", *exponent(sizes, left), at_most=HIDDEN),
         ],
         figures=[chart("workers", "labels spent on selection", sizes, {"three-step": tests})],
@@ -119,7 +120,7 @@ def top_k_and_load(lab: Lab) -> Evidence:
     return Evidence(
         "OptMAI picks K of the 1,000 workers of experts, at ε = 0.0001.",
         [
-            meets_delta([result for run in runs for result in run], DELTA),
+            *meet_delta(runs, DELTA),
             Check("heaviest load: exponent in K", *exponent(tops, loads), at_most=HIDDEN - 1),
         ],
         figures=[chart("K", "labels from the busiest worker", tops, {"three-step": loads})],
@@ -203,17 +204,17 @@ def constant_cost_per_example(lab: Lab) -> Evidence:
 @claim("Awasthi et al. 2017")
 def golden_queries(lab: Lab) -> Evidence:
     """For any share α of perfect workers, O(1/α) golden queries suffice to meet (ε, δ)."""
-    checks, results = list[Check](), list[Result]()
+    checks, runs = list[Check](), list[list[Result]]()
     for alpha, gang in (0.2, "decoy"), (0.3, "region"), (0.45, "always-wrong"):
         settings: dict[str, Any] = {"epsilon": 0.05, "world.alpha": alpha, "world.gang": gang}
-        results += (run := lab.run("pruning", "interleaving", lab.for_a_rate // 3, settings))
+        runs.append(run := lab.run("pruning", "interleaving", lab.for_a_rate // 3, settings))
         most = exact(max(result.cost.golden_queries for result in run))
         bound = math.ceil(8 * (1 / alpha - 4 / 3))
         checks.append(Check(f"most golden queries, α = {alpha}, {gang}", *most, at_most=bound))
-    banned = exact(sum(result.details.get("perfect_banned", 0) for result in results))
+    banned = exact(sum(r.details.get("perfect_banned", 0) for run in runs for r in run))
     return Evidence(
         "Three gangs are pruned. The bound, with our constants, is 8(1/α − 4/3).",
-        [meets_delta(results, DELTA), *checks, Check("perfect workers banned", *banned, at_most=0)],
+        [*meet_delta(runs, DELTA), *checks, Check("perfect workers banned", *banned, at_most=0)],
     )
 
 

@@ -81,3 +81,12 @@ def meets_delta(results: Sequence[Result], delta: float, what: str = "") -> Chec
     return Check(
         f"{what or results[0].protocol}: share of trials that miss", *missed, at_most=delta
     )
+
+
+def meet_delta(runs: Sequence[Sequence[Result]], delta: float) -> list[Check]:
+    """Pooled, for a narrow interval; and apart, so that the pool cannot hide one bad setting."""
+    worst = max(meets_delta(run, delta).low for run in runs)
+    return [
+        meets_delta([result for run in runs for result in run], delta),
+        Check("the same at the worst setting: its lower limit", *exact(worst), at_most=delta),
+    ]

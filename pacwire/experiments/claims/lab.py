@@ -5,12 +5,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from pacwire.errors import PacwireError
 from pacwire.experiments.api import experiment
 from pacwire.experiments.catalog import ProtocolSource
 from pacwire.experiments.claims.evidence import Evidence
 from pacwire.experiments.results import Result
-from pacwire.experiments.runner import Plan, run_grid
+from pacwire.experiments.runner import Plan, run_batch
 from pacwire.experiments.scenario import ScenarioSource
 
 DELTA = 0.1
@@ -32,12 +31,9 @@ class Lab:
         settings: Mapping[str, Any] | None = None,
     ) -> list[Result]:
         prepared = experiment(scenario, protocol, {"delta": DELTA, **(settings or {})})
-        [comparison], _ = run_grid([prepared], replace(self._plan, trials=trials))
+        results = run_batch(prepared, replace(self._plan, trials=trials))
         self._plan = replace(self._plan, seed=self._plan.seed + trials)
-        for result in comparison.results:
-            if result.status == "failed":
-                raise PacwireError(result.notes[0])
-        return comparison.results
+        return results
 
 
 @dataclass(frozen=True)

@@ -33,12 +33,17 @@ def costs(rows: pd.DataFrame, key: str, order: list[str]) -> Any:
         axes.errorbar(
             x, own["cost"], bars, ls="-" if joined else "", capsize=3, label=label, **style
         )
-        line = {"ls": "--", "lw": 1} if joined else {"ls": "", "marker": "_", "ms": 18}
+        dashes = 5 * order.index(name), (4, 3)  # out of step, so that equal theories both show
+        line = {"ls": dashes, "lw": 1} if joined else {"ls": "", "marker": "_", "ms": 18}
         axes.plot(x, own["predicted"], color=style["color"], **line)
     if rows["predicted"].notna().any():
         axes.plot([], [], "--" if joined else "-", color="grey", lw=1, label="theory")
     if not (rows["cost"] <= 0).any() and rows["cost"].notna().any():
+        axes.set_yscale("log")
+        axes.set_ylim(bottom=max(axes.get_ylim()[0], rows[["cost", "predicted"]].min().min() / 4))
         log_scale(axes, "y")
+    else:
+        axes.yaxis.set_major_formatter("{x:,.10g}")
     return _finish(axes, rows, key)
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pacwire.experiments.curves import describe, panels
 from pacwire.experiments.findings import MOST_PANELS, findings
-from pacwire.experiments.grid import Sweep, flatten, load
+from pacwire.experiments.grid import Sweep, check_unit, flatten, load
 from pacwire.experiments.report import plots
 from pacwire.experiments.report.page import Picture, Section, write_page
 from pacwire.experiments.report.tables import cost_table, slope_table
@@ -21,12 +21,15 @@ from pacwire.protocol.options import Limits, Options
 MOST_PLAYERS = 50
 
 
-def report(out: Location) -> str:
-    """Write report.html, figures and CSV files beside stored results. Returns the page's path."""
-    return write_report(load(out), out)[0]
+def report(out: Location, unit: str | None = None) -> str:
+    """Write report.html, figures and CSV files beside stored results. Returns the page's path.
+
+    `unit` is the cost that protocols are ranked by, if not the usual one.
+    """
+    return write_report(load(out), out, check_unit(unit))[0]
 
 
-def write_report(stored: Sweep, out: Location) -> tuple[str, list[str]]:
+def write_report(stored: Sweep, out: Location, unit: str | None) -> tuple[str, list[str]]:
     folder, worlds = Folder(out), dict[str, list[Comparison]]()
     folder.require_writable("figures")
     for comparison in stored.comparisons:
@@ -34,10 +37,14 @@ def write_report(stored: Sweep, out: Location) -> tuple[str, list[str]]:
     sentences, sections = list[str](), list[Section]()
     for kind, comparisons in worlds.items():
         part, several = Sweep(comparisons), len(worlds) > 1
-        sentences += [f"{kind}: " * several + sentence for sentence in findings(part)]
+        sentences += [f"{kind}: " * several + sentence for sentence in findings(part, unit)]
         with styled():
-            sections += _Sections(part, f"{kind}-" * several).all()
-    tables = {"results": stored.frame(), "summary": stored.summary(), "players": stored.players()}
+            sections += _Sections(part, f"{kind}-" * several, unit).all()
+    tables = {
+        "results": stored.frame(),
+        "summary": stored.summary(unit),
+        "players": stored.players(),
+    }
     for name, table in tables.items():
         folder.write(f"{name}.csv", as_csv(table))
     title = f"pacwire: {', '.join(worlds)}"
@@ -47,7 +54,8 @@ def write_report(stored: Sweep, out: Location) -> tuple[str, list[str]]:
 class _Sections:
     """The sections for one kind of world."""
 
-    def __init__(self, sweep: Sweep, prefix: str) -> None:
+    def __init__(self, sweep: Sweep, prefix: str, unit: str | None) -> None:
+        self._unit = unit or sweep.comparisons[0].baseline["unit"]
         self._sweep, self._prefix, self._frame = sweep, prefix, sweep.frame()
         self._order = list(self._frame["protocol"].unique())
         self._key = next(iter(sweep.varied), "protocol")
@@ -81,7 +89,7 @@ class _Sections:
         return Section("Accuracy", ["PAC guarantees do not cover recorded crowds."], [picture])
 
     def _costs(self) -> Section:
-        main = self._sweep.comparisons[0].baseline["unit"]
+        main, crowd = self._unit, self._sweep.comparisons[0].baseline["unit"] == "labels"
         pictures = [
             self._picture(
                 "cost" if unit == main else unit,
@@ -90,13 +98,16 @@ class _Sections:
                 at,
                 plots.costs(rows, self._key, self._order),
             )
-            for unit in ([main] if main == "labels" else [main, "examples_sent", "total_bits"])
+            for unit in dict.fromkeys([main] if crowd else [main, "examples_sent", "total_bits"])
             for place, (at, rows) in self._panels(unit)
             if unit == main or (rows["cost"] > 0).any()
         ]
         text = "Bars are 95% intervals over the trials. A trial that was cut short is left out."
         return Section(
-            "Cost", [text], pictures, [cost_table(self._sweep), slope_table(self._sweep)]
+            "Cost",
+            [text],
+            pictures,
+            [cost_table(self._sweep, main), slope_table(self._sweep, main)],
         )
 
     def _failures(self) -> Section:

@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field, PlainSerializer
 
 from pacwire.errors import InputError, some_of
+from pacwire.experiments.fingerprint import state_of
 from pacwire.experiments.worlds.learners import Learner, hypothesis_class
 from pacwire.experiments.worlds.world import Noise, Terms, World, deal
 from pacwire.learning import Column, Sample, Vectors
@@ -69,7 +70,9 @@ class RowsWorld(Section):
         )
         held = [rows[own] for own in np.split(owners.argsort(kind="stable"), counts.cumsum()[:-1])]
         notes, own = _few_rows(setting, names, test), [self.learner]
-        return World(setting, partial(_split, held), names, notes, users_objects=own)
+        # A classifier's description shortens long arguments, so it cannot identify it.
+        digest = "" if isinstance(self.learner, str) else state_of([setting.hypotheses])
+        return World(setting, partial(_split, held), names, notes, users_objects=own, digest=digest)
 
 
 def _split(held: Sequence[Sample], seed: int) -> list[Rows]:
@@ -149,5 +152,6 @@ class TableWorld(RowsWorld):
                 f"Over {MOST_INDICATORS} categories in {some_of(many)}; most learners pool the "
                 "rarer ones. Drop a column that only names rows."
             )
-        for_user = partial(TableClassifier, features, classes, player, self.decimal, self.day_first)
-        return replace(world, notes=notes, for_user=for_user, digest=table.digest())
+        day_first = reading.order_of_dates([f.name for f in features if f.kind == "date"])
+        for_user = partial(TableClassifier, features, classes, player, self.decimal, day_first)
+        return replace(world, notes=notes, for_user=for_user, digest=table.digest() + world.digest)
