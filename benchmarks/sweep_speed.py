@@ -5,7 +5,7 @@ import time
 
 import pacwire
 
-TRIALS = 100
+TRIALS, TURNS = 60, 3  # turns alternate, so that a busy machine slows both sides alike
 
 
 def timed(backend, trials, epsilon):
@@ -19,7 +19,12 @@ def timed(backend, trials, epsilon):
 epsilon = 0.05
 for _ in range(3):  # the time of a trial goes as 1/ε
     epsilon *= timed("inprocess", 2, epsilon)[0] / 2
-(here, one), (on_ray, other) = (timed(backend, TRIALS, epsilon) for backend in ("inprocess", "ray"))
-assert one == other
-print(f"{TRIALS} trials: {here:.0f} s in process, {on_ray:.0f} s on Ray with its start")
+here = on_ray = 0
+for _ in range(TURNS):
+    (alone, one), (shared, other) = (
+        timed(where, TRIALS, epsilon) for where in ("inprocess", "ray")
+    )
+    assert one == other
+    print(f"{TRIALS} trials: {alone:.0f} s in process, {shared:.0f} s on Ray with its start")
+    here, on_ray = here + alone, on_ray + shared
 print(f"{here / on_ray:.2f}× faster")

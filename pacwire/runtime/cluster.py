@@ -31,6 +31,9 @@ with mock.patch.dict(os.environ, LOOPBACK):
 
 __all__ = ["cluster", "ray"]
 
+# Otherwise a fresh worker's glibc hands each large array back to the system, and a quarter of a
+# trial's time goes on page faults.
+KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
 OBJECT_STORE_BYTES = 200 * 2**20
 # Socket paths may have 107 bytes, and Ray adds nearly 70 to its folder's name.
 LONGEST_TEMP_ROOT = 20
@@ -60,7 +63,7 @@ def short_folder() -> "tempfile.TemporaryDirectory[str]":
 def loopback() -> Iterator[None]:
     """Nodes started in this block bind to loopback, even if Ray was imported before us."""
     with (
-        mock.patch.dict(os.environ, LOOPBACK),
+        mock.patch.dict(os.environ, KEEP_FREED_MEMORY | dict(os.environ) | LOOPBACK),
         mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
         mock.patch("ray._private.node.Node.start_api_server"),
     ):
