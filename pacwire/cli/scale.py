@@ -117,14 +117,13 @@ def report(
 ) -> None:
     """Write report.html, figures and CSV files beside stored results."""
     from pacwire.cli.terminal import print_json, say, warn
-    from pacwire.experiments.grid import check_unit
     from pacwire.experiments.report.sweep import write_report
     from pacwire.experiments.results import FORMAT
 
     stored = pacwire.load(folder)
     for note in stored.notes:
         warn(f"Note: {note}")
-    page, sentences = write_report(stored, folder, check_unit(unit))
+    page, sentences = write_report(stored, folder, unit)
     if as_json:
         print_json({"format": FORMAT, "report": page, "findings": sentences})
     else:

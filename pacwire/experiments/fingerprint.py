@@ -57,10 +57,10 @@ def _require_unchanged(paths: set[Path]) -> None:
     for module in list(sys.modules.values()) if paths else ():
         own = getattr(module, "__dict__", {})
         if (spec := own.get("__spec__")) and (path := Path(own.get("__file__") or "")) in paths:
-            old_spec, old_source = _first_seen.get(path, (None, b""))
-            if old_spec is spec and old_source != path.read_bytes():
+            (old_spec, old_source), source = _first_seen.get(path, (None, b"")), path.read_bytes()
+            if old_spec is spec and old_source != source:
                 raise InputError(f"{path} changed after it was imported. Reload it, or restart.")
-            _first_seen[path] = spec, path.read_bytes()
+            _first_seen[path] = spec, source
 
 
 def state_of(objects: Iterable[Any]) -> str:

@@ -1,6 +1,7 @@
 """A label file with its gold and true labels: what `aggregate` and `replay` both start from."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -31,11 +32,12 @@ class Recording:
 
     def agreement(self, labels: Indices) -> float:
         """The share of tasks given the label that all the answers together give."""
-        answers = self.file.answers
-        consensus = answers.decide(
-            dawid_skene(answers, pooled=True, gold=self.gold).beliefs, self.gold
-        )
-        return float((labels == consensus)[consensus != NO_LABEL].mean())
+        return float((labels == self._consensus)[self._consensus != NO_LABEL].mean())
+
+    @cached_property
+    def _consensus(self) -> Indices:
+        fit = dawid_skene(self.file.answers, pooled=True, gold=self.gold)
+        return self.file.answers.decide(fit.beliefs, self.gold)
 
     def named(self, labels: Indices) -> pd.Series:
         """Class names by task, and an empty one where there is no label."""

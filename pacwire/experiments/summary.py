@@ -101,30 +101,29 @@ def verdicts(comparison: Comparison, unit: str | None = None) -> list[str]:
                 sentences.append(
                     f"{summary.protocol} {outcome} {rival}: it {verb} {_times(own, cost, things)}."
                 )
-    if alone:
-        sentences += [
-            _pays(comparison, s, alone[-1]) for s in summaries if s.protocol not in against
-        ]
-    return [sentence for sentence in sentences if sentence] + aims(comparison)
+    for summary in summaries:
+        if alone and summary.protocol not in against:
+            sentences += _pays(comparison, summary, alone[-1])
+    return sentences + aims(comparison)
 
 
-def _pays(comparison: Comparison, summary: Summary, alone: str) -> str:
+def _pays(comparison: Comparison, summary: Summary, alone: str) -> list[str]:
     """A difference counts from two standard errors, for the rows held out in one trial."""
     errors = [
         _mean([player.error for result in comparison.of(name) for player in result.players])
         for name in (summary.protocol, alone)
     ]
     if (own := errors[0]) is None or (theirs := errors[1]) is None:
-        return ""
+        return []
     variance = (own * (1 - own) + theirs * (1 - theirs)) / len(rows := comparison.known["rows"])
     if abs(own - theirs) <= 2 * math.sqrt(variance * fmean(2 / learning for learning in rows)):
         outcome = f"is not clearly better or worse than {alone}"
     else:
         outcome = f"beats {alone}, so collaborating pays" if own < theirs else f"loses to {alone}"
-    return (
+    return [
         f"{summary.protocol} {outcome}: the mean held-out error is {own:.3f} against "
         f"{theirs:.3f}, for {summary.cost['examples_sent']:,.0f} rows sent."
-    )
+    ]
 
 
 def _savings(ran: dict[str, Summary], baseline: dict[str, Any]) -> list[str]:

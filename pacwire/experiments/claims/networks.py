@@ -1,6 +1,5 @@
 """Heinecke's (2020, chapter 2) claims about contagion. Every number here is exact."""
 
-from functools import cache
 from itertools import product
 from typing import Any
 
@@ -13,6 +12,11 @@ from pacwire.experiments.claims.lab import Lab, claim
 from pacwire.resilience.drawing import graph_figure, stars_figure
 
 ROUNDING = 1e-12
+TREES_ON_FIVE = {
+    "the star": nx.star_graph(4),
+    "the path": nx.path_graph(5),
+    "the fork": nx.Graph([(0, 1), (1, 2), (2, 3), (2, 4)]),
+}
 
 
 def _infected(mu: float, p: float, *parts: Any, isolated: int = 0) -> float:
@@ -115,20 +119,14 @@ def theorem_3(lab: Lab) -> Evidence:
     )
 
 
-@cache
-def _five_vertices() -> dict[str, Any]:
-    fork = nx.Graph([(0, 1), (1, 2), (2, 3), (2, 4)])
-    return {"the star": nx.star_graph(4), "the path": nx.path_graph(5), "the fork": fork}
-
-
 @claim("Heinecke 2020, section 2.3.3 and Figure 3")
 def figure_3_fork(lab: Lab) -> Evidence:
     """At μ = 0.63 and p = 0.7, the fork on five vertices beats the star and the path."""
-    each = {name: _infected(0.63, 0.7, tree) for name, tree in _five_vertices().items()}
+    each = {name: _infected(0.63, 0.7, tree) for name, tree in TREES_ON_FIVE.items()}
     return Evidence(
         "All three trees on five vertices.",
         [_below(f"its gain on {n}", each["the fork"], each[n]) for n in ("the star", "the path")],
-        figures=[graph_figure(g, f"{n}: {each[n]:.8f}") for n, g in _five_vertices().items()],
+        figures=[graph_figure(g, f"{n}: {each[n]:.8f}") for n, g in TREES_ON_FIVE.items()],
     )
 
 
@@ -138,7 +136,7 @@ def figure_4(lab: Lab) -> Evidence:
     found = resilience.tree_map(5, 100 if lab.quick else 400)
 
     def area(name: str, low: float, high: float) -> Check:
-        tree = _five_vertices()[name]
+        tree = TREES_ON_FIVE[name]
         won = sum(region.share for region in found.regions if nx.is_isomorphic(region.graph, tree))
         return Check(f"share of the square won by {name}", *exact(won), low, high)
 

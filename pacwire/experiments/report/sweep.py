@@ -26,10 +26,11 @@ def report(out: Location, unit: str | None = None) -> str:
 
     `unit` is the cost that protocols are ranked by, if not the usual one.
     """
-    return write_report(load(out), out, check_unit(unit))[0]
+    return write_report(load(out), out, unit)[0]
 
 
 def write_report(stored: Sweep, out: Location, unit: str | None) -> tuple[str, list[str]]:
+    check_unit(unit)
     folder, worlds = Folder(out), dict[str, list[Comparison]]()
     folder.require_writable("figures")
     for comparison in stored.comparisons:
