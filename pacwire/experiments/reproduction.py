@@ -70,7 +70,7 @@ def reproduce(
         for name in names:
             if progress:
                 progress(len(found), len(names))
-            lab = Lab(replace(plan, out=f"{os.fspath(out)}/runs/{name}"), quick)
+            lab = Lab(replace(plan, out=folder.place(f"runs/{name}")), quick)
             found[QUESTIONS[name]] = QUESTIONS[name].test(lab)
     if progress:
         progress(len(found), len(names))

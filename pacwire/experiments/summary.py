@@ -164,7 +164,8 @@ def _miss(summary: Summary, epsilon: float) -> str:
         sentence += f" in {summary.trials - summary.successes} of {summary.trials} trials"
     if summary.unfinished:
         sentence += f" ({', '.join(summary.unfinished)})"
-    if summary.worst_error is not None and summary.worst_error <= epsilon:
+    unassigned = "unassigned" in summary.statuses
+    if unassigned and summary.worst_error is not None and summary.worst_error <= epsilon:
         sentence += ": some player was left with no accepted classifier, though the worst error "
         sentence += f"was only {summary.worst_error:.3g}"
     elif summary.worst_error is not None:

@@ -33,7 +33,7 @@ def costs(rows: pd.DataFrame, key: str, order: list[str]) -> Any:
         axes.errorbar(
             x, own["cost"], bars, ls="-" if joined else "", capsize=3, label=label, **style
         )
-        dashes = 5 * order.index(name), (4, 3)  # out of step, so that equal theories both show
+        dashes = 3 * order.index(name), (3, 6)  # out of step, so that equal theories both show
         line = {"ls": dashes, "lw": 1} if joined else {"ls": "", "marker": "_", "ms": 18}
         axes.plot(x, own["predicted"], color=style["color"], **line)
     if rows["predicted"].notna().any():
