@@ -1,8 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+INSTALL := $(BIN)/uv pip install --python $(BIN)/python -c constraints.txt
 
-.PHONY: demo test lint install
+.PHONY: demo test lint docs install
 
 demo: install
 	@$(BIN)/pacwire run blocks --protocol local --protocol local-doubling \
@@ -17,12 +17,16 @@ lint: .venv/dev-installed
 	$(BIN)/mypy --strict
 	$(BIN)/lint-imports
 
+docs: install
+	$(BIN)/python tools/api_reference.py > docs/api.md
+
 install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
 		"pacwire needs Python 3.11 or later: try make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt uv
 	$(INSTALL) -e .
 	@touch $@
 

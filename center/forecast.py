@@ -5,14 +5,16 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, kw_only=True)
 class Forecast:
+    """What theory says one trial will cost, and the most that it will hold in memory at once."""
+
     examples_drawn: float = 0
     examples_sent: float = 0
     labels: float = 0
     other_bits: float = 0
-    # The most that are in memory at one time, for the memory limit.
     examples_held: float = 0
     labels_held: float = 0
 
     def costs(self) -> dict[str, int]:
+        """The units that a result shows as `predicted`."""
         units = "examples_drawn", "examples_sent", "labels", "other_bits"
         return {unit: round(getattr(self, unit)) for unit in units}

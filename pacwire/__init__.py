@@ -10,28 +10,34 @@ from pacwire.errors import InputError, PacwireError, ProtocolError
 from pacwire.lazy import exports
 
 if TYPE_CHECKING:
-    from pacwire.experiments.aggregation import Aggregation, aggregate
-    from pacwire.experiments.api import collaborate, replay, run
-    from pacwire.experiments.calibration import Calibration, calibrate
-    from pacwire.experiments.catalog import protocols
-    from pacwire.experiments.claims.evidence import Check
-    from pacwire.experiments.classifiers import TableClassifier
-    from pacwire.experiments.grid import Sweep, load
-    from pacwire.experiments.report.sweep import report
-    from pacwire.experiments.reproduction import Claim, reproduce
-    from pacwire.experiments.results import Comparison, PlayerResult, Result
-    from pacwire.experiments.samples import write_samples
-    from pacwire.experiments.scenario import scenarios, show
-    from pacwire.experiments.sweeps import sweep
-    from pacwire.experiments.topology import NetworkCost
+    from pacwire.center.assumptions import Assumption
+    from pacwire.center.forecast import Forecast
+    from pacwire.center.registry import register
+    from pacwire.claims.evidence import Check
+    from pacwire.claims.reproduction import Claim, reproduce
+    from pacwire.labels.aggregation import Aggregation, aggregate
+    from pacwire.reporting.build import report
+    from pacwire.results.classifiers import TableClassifier
+    from pacwire.results.comparison import Comparison
+    from pacwire.results.result import PlayerResult, Result
+    from pacwire.results.topology import NetworkCost
     from pacwire.runtime.nodes import local_cluster
+    from pacwire.studies.calibration import Calibration, calibrate
+    from pacwire.studies.compare import collaborate, replay, run
+    from pacwire.studies.grid import Sweep, load
+    from pacwire.studies.sweep import sweep
+    from pacwire.trials.catalog import protocols, show
+    from pacwire.trials.scenario import scenarios
+    from pacwire.worlds.samples import write_samples
 
 __all__ = [
     "Aggregation",
+    "Assumption",
     "Calibration",
     "Check",
     "Claim",
     "Comparison",
+    "Forecast",
     "InputError",
     "NetworkCost",
     "PacwireError",
@@ -46,6 +52,7 @@ __all__ = [
     "load",
     "local_cluster",
     "protocols",
+    "register",
     "replay",
     "report",
     "reproduce",
@@ -60,20 +67,24 @@ if not TYPE_CHECKING:
     __getattr__, __dir__ = exports(
         __name__,
         {
-            "experiments.aggregation": "Aggregation aggregate",
-            "experiments.api": "collaborate replay run",
-            "experiments.calibration": "Calibration calibrate",
-            "experiments.catalog": "protocols",
-            "experiments.claims.evidence": "Check",
-            "experiments.classifiers": "TableClassifier",
-            "experiments.grid": "Sweep load",
-            "experiments.report.sweep": "report",
-            "experiments.reproduction": "Claim reproduce",
-            "experiments.results": "Comparison PlayerResult Result",
-            "experiments.samples": "write_samples",
-            "experiments.scenario": "scenarios show",
-            "experiments.sweeps": "sweep",
-            "experiments.topology": "NetworkCost",
+            "center.assumptions": "Assumption",
+            "center.forecast": "Forecast",
+            "center.registry": "register",
+            "claims.evidence": "Check",
+            "claims.reproduction": "Claim reproduce",
+            "labels.aggregation": "Aggregation aggregate",
+            "reporting.build": "report",
+            "results.classifiers": "TableClassifier",
+            "results.comparison": "Comparison",
+            "results.result": "PlayerResult Result",
+            "results.topology": "NetworkCost",
+            "studies.calibration": "Calibration calibrate",
+            "studies.compare": "collaborate replay run",
+            "studies.grid": "Sweep load",
+            "studies.sweep": "sweep",
+            "trials.catalog": "protocols show",
+            "trials.scenario": "scenarios",
+            "worlds.samples": "write_samples",
             "runtime.nodes": "local_cluster",
         },
         subpackages=("learning", "protocol", "resilience"),

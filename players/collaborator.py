@@ -7,12 +7,12 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from pacwire.errors import ProtocolError
-from pacwire.learning.hypotheses import Hypothesis
-from pacwire.learning.sample import Indices, Sample
+from pacwire.learning.labels import BINARY, Classes
+from pacwire.learning.sample import Hypothesis, Indices, Sample
 from pacwire.players.sources import Source
-from pacwire.protocol.board import Board, Shared
 from pacwire.protocol.channel import past_limit
-from pacwire.protocol.setting import Setting
+from pacwire.protocol.collaborative.board import Board, Shared
+from pacwire.protocol.collaborative.setting import Setting
 from pacwire.randomness import generator
 
 T = TypeVar("T")
@@ -29,11 +29,15 @@ class Kept(NamedTuple):
 class Oracle:
     """Draws real examples, flips their labels, and counts them."""
 
-    def __init__(self, source: Source, eta: float, seed: int, player: int) -> None:
+    def __init__(
+        self, source: Source, eta: float, seed: int, player: int, labels: Classes = BINARY
+    ) -> None:
         self.drawn = self.tested = self.draws_left = 0
         self._source = source
         self._eta = eta
-        self._seed, self._player = seed, player
+        self._labels = labels
+        self._seed = seed
+        self._player = player
         self._step = self._used = 0
 
     def draw(self, count: int) -> Sample:
@@ -63,7 +67,7 @@ class Oracle:
     def _noisy(self, sample: Sample, rng: np.random.Generator) -> Sample:
         if not self._eta:
             return sample
-        return Sample(sample.points, sample.labels ^ (rng.random(len(sample)) < self._eta))
+        return Sample(sample.points, self._labels.corrupt(sample.labels, self._eta, rng))
 
 
 class BlockExam:
@@ -91,32 +95,37 @@ class BlockExam:
                 stop = int(self._coming_mistakes[seen - 1]) + 1
             self._oracle.charge_tests(stop - self.draws)
             self._coming_mistakes = self._coming_mistakes[seen:]
-            self.draws, self.mistakes = stop, self.mistakes + seen
+            self.draws = stop
+            self.mistakes = self.mistakes + seen
 
 
 class Collaborator:
     """Implements `pacwire.protocol.Player`, which documents it."""
 
     def __init__(
-        self, player: int, source: Source, setting: Setting, board: Board, seed: int
+        self,
+        player: int,
+        oracle: Oracle,
+        setting: Setting,
+        board: Board,
+        seed: int,
+        kept: dict[int, Kept],
     ) -> None:
         self.id = player
         self.setting = setting
         self.eta = setting.noise[player]
         self.memory: dict[str, Any] = {}
-        self._oracle = Oracle(source, self.eta, seed, player)
+        self._oracle = oracle
         self._board = board
         self._seed = seed
-        self._kept: Kept | None = None
+        self._kept = kept
 
     @cached_property
     def rng(self) -> np.random.Generator:
         return generator(self._seed, "private", self.id)
 
     def draw(self, count: int) -> Sample:
-        count = _count(count)
-        if self.setting.rows:
-            count = min(count, self.setting.rows[self.id])
+        count = self.setting.supply.at_most(self.id, _count(count))
         self.setting.require_room(count)
         return self._oracle.draw(count)
 
@@ -127,7 +136,7 @@ class Collaborator:
         return self._board.read(handle)
 
     def keep(self, h: Hypothesis, *, accepted: bool = True) -> None:
-        self._kept = Kept(as_classifier(h), bool(accepted))
+        self._kept[self.id] = Kept(as_classifier(h), bool(accepted))
 
 
 def as_classifier(h: Any) -> Hypothesis:

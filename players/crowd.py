@@ -46,6 +46,9 @@ class Crowd:
             answers[rows] = self._answer(workers[rows], points[rows])
         return answers
 
+    def truth(self, points: Points) -> Labels:
+        return self.task.target.predict(points)
+
     def waits(self, workers: Indices, turns: Indices) -> Indices:
         """The rounds until a worker next turns up. Each of its `turns` is an independent wait."""
         assert self.availability is not None
@@ -55,7 +58,8 @@ class Crowd:
 
     def true_errors(self) -> Weights:
         """Each worker's chance of a wrong answer, for the referee alone."""
-        distribution, never = self.task.distribution, Steps(np.zeros(0, np.int64))
+        distribution = self.task.distribution
+        never = Steps(np.zeros(0, np.int64))
         assert isinstance(distribution, Measurable)
         errors = self.rates
         if self.rates_on_positives is not None:
@@ -67,7 +71,8 @@ class Crowd:
         return errors
 
     def _answer(self, workers: Indices, points: Points) -> Labels:
-        truth, rates = self.task.target.predict(points), self.rates[workers]
+        truth = self.task.target.predict(points)
+        rates = self.rates[workers]
         if self.rates_on_positives is not None:
             rates = np.where(truth, self.rates_on_positives[workers], rates)
         flipped = self._luck(workers, points) < rates

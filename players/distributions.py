@@ -5,9 +5,8 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from pacwire.learning.hypotheses import Hypothesis
 from pacwire.learning.line import Steps
-from pacwire.learning.sample import Points
+from pacwire.learning.sample import Hypothesis, Points
 
 
 class Distribution(Protocol):
@@ -67,7 +66,8 @@ class LongServedio:
     """Long and Servedio's (2010) 21 bits, whose majority is the label. Flips defeat AdaBoost."""
 
     def sample(self, rng: np.random.Generator, count: int) -> Points:
-        kind, first = rng.integers(4, size=(count, 1)), np.arange(21) < 11
+        kind = rng.integers(4, size=(count, 1))
+        first = np.arange(21) < 11
         five_of_eleven = rng.permuted(np.tile(np.arange(11) < 5, (count, 1)), axis=1)
         six_of_ten = rng.permuted(np.tile(np.arange(10) < 6, (count, 1)), axis=1)
         agrees = np.where(kind < 2, first | (kind == 0), np.hstack([five_of_eleven, six_of_ten]))

@@ -7,8 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from pacwire.learning.ensembles import Lottery
-from pacwire.learning.hypotheses import Hypothesis
-from pacwire.learning.sample import Sample
+from pacwire.learning.sample import Hypothesis, Sample
 from pacwire.players.distributions import Distribution, Measurable
 
 # Where no exact error is to be had, the referee's standard error at ε is at most 5% of ε.

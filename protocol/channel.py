@@ -1,10 +1,10 @@
-"""What both networks share: the ledger, the transcript hash, phases and the limit on draws."""
+"""What every network shares: the ledger, the transcript hash, phases and the limit on draws."""
 
 import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgpack
 import numpy as np
@@ -46,7 +46,8 @@ class Channel:
     @contextmanager
     def phase(self, name: str) -> Iterator[None]:
         """Charge what happens inside the `with` block to this phase."""
-        outer, self._phase = self._phase, str(name)
+        outer = self._phase
+        self._phase = str(name)
         try:
             yield
         finally:
@@ -62,6 +63,19 @@ class Channel:
 
     def _record(self, *event: Any) -> None:
         self._transcript.update(msgpack.packb(event))
+
+
+class Minutes(NamedTuple):
+    """What a network recorded. The runtime reads it once the protocol has ended."""
+
+    ledger: Ledger
+    transcript: str
+    details: dict[str, Any]
+    notes: list[str]
+
+
+def minutes_of(net: Channel) -> Minutes:
+    return Minutes(net._ledger, net._transcript.hexdigest(), net._details, net._notes)
 
 
 def _plain(value: Any) -> Any:

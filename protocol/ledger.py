@@ -1,7 +1,7 @@
 """The record of what a trial cost. Only the networks write to it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Literal, TypeVar
 
@@ -88,20 +88,12 @@ class Ledger:
         """What each party drew, sent, or was sent alone. `rounds` is left at 0."""
         parties = 1 + max((int(entry.players.max()) for entry in self._entries), default=CENTER)
         units = self._spent.keys() - {"rounds"}
-        columns = {unit: self._column(unit, parties).tolist() for unit in units}
+        columns = {unit: column_of(self, unit, parties).tolist() for unit in units}
         return {
             party: Cost(**{unit: column[party] for unit, column in columns.items()})
             for party in range(CENTER, parties)
             if any(column[party] for column in columns.values())
         }
-
-    def _column(self, unit: str, parties: int) -> Indices:
-        """One unit for each player. CENTER, at −1, indexes an extra last place."""
-        column = np.zeros(parties + 1, np.int64)
-        for entry in self._entries:
-            if unit in entry.amounts:
-                np.add.at(column, entry.players, entry.amounts[unit])
-        return column
 
     def _by(self, key: Callable[[Entry], Key]) -> dict[Key, Cost]:
         spent: defaultdict[Key, Counter[str]] = defaultdict(Counter)
@@ -132,6 +124,21 @@ class Ledger:
             entry = Entry(self._spent["rounds"], phase, direction, kind, players, charged, audience)
             self._entries.append(entry)
             self._spent.update(entry.totals())
+
+
+def entries_of(ledger: Ledger) -> Iterator[tuple[Entry, bool]]:
+    """Each entry in order, and whether its messages went on the board."""
+    for entry in ledger._entries:
+        yield entry, entry.direction == "up" and entry.round in ledger._posted
+
+
+def column_of(ledger: Ledger, unit: str, parties: int) -> Indices:
+    """One unit for each player. CENTER, at −1, indexes an extra last place."""
+    column = np.zeros(parties + 1, np.int64)
+    for entry in ledger._entries:
+        if unit in entry.amounts:
+            np.add.at(column, entry.players, entry.amounts[unit])
+    return column
 
 
 def _compact(amount: Amount) -> int | Indices:

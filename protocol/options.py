@@ -1,12 +1,12 @@
 """The `[options]` and `[limits]` tables of a scenario. Every party knows them.
 
-docs/protocols.md says what each option does.
+Only the options that the message layer reads are here. A protocol's file declares its own.
 """
 
 from numbers import Real
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Protocol, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue
 
 
 def _whole(value: Any) -> Any:
@@ -19,7 +19,6 @@ Count = Annotated[int, Field(ge=0), BeforeValidator(_whole)]
 PositiveCount = Annotated[int, Field(ge=1), BeforeValidator(_whole)]
 Fraction = Annotated[float, Field(gt=0, lt=1)]
 Sizes = Literal["proved", "practical", "doubling"]
-TestName = Literal["sequential", "exact", "safe", "printed"]
 
 
 class Section(BaseModel):
@@ -28,55 +27,44 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
 
-class Options(Section):
-    sizes: Sizes = "practical"
-    multiplier: float = Field(default=1.0, gt=0)
+class ProtocolOptions(Section):
+    """Subclass it to declare a protocol's options: a typed field, with a default, for each."""
+
+    @classmethod
+    def of(cls, setting: "HasOptions") -> Self:
+        """The values that these options have in a setting."""
+        return options_of(cls, setting.options)
+
+
+class Sizing(ProtocolOptions):
+    sizes: Sizes = Field(
+        default="practical", description="how samples are sized; doubling is for tables"
+    )
+    multiplier: float = Field(default=1.0, gt=0, description="scales practical sizes")
+
+
+class Budget(ProtocolOptions):
+    budget: PositiveCount | None = Field(default=None, description="the most labels to buy")
+
+
+class Options(Sizing, Budget):
+    """Every protocol's options, side by side. Each was checked by the class that declares it."""
+
+    model_config = ConfigDict(extra="allow")
     custom: dict[str, JsonValue] = Field(default={})
 
-    # Collaborators
-    test: TestName = "sequential"
-    max_passes: PositiveCount = 20
-    constants: Literal["practical", "printed"] = "practical"
-    max_rounds: PositiveCount = 99
-    adversaries: Count | None = None
 
-    # Boosting. None leaves a size to its formula.
-    step: Literal["fixed", "adaptive"] = "fixed"
-    rounds: PositiveCount | None = None
-    per_round: PositiveCount | None = None
-    reservoir: PositiveCount | None = None
-    gamma: Fraction | None = None
-    kappa: Fraction | None = None
-    weight_bits: Annotated[PositiveCount, Field(ge=6, le=64)] = 10
-    projection: Literal["lazy", "exact"] = "lazy"
+class HasOptions(Protocol):
+    @property
+    def options(self) -> Options: ...
 
-    # Crowds
-    budget: PositiveCount | None = None
-    votes: Literal["fixed", "lead", "unknown"] = "fixed"
-    selector: Literal["naive", "perfect-worker", "successive-elimination", "optmai"] = "naive"
-    top: PositiveCount = 1
-    slack: Annotated[float, Field(gt=0, lt=0.5)] | None = None
-    known_rates: bool = True
-    flip: bool = False
-    max_gold: PositiveCount = 10_000
-    task_limit: PositiveCount | None = None
-    super_sample: bool = False
-    active: bool = False
 
-    # Recorded crowds
-    redundancy: PositiveCount = 3
-    confidence: Fraction = 0.9999
-    pilot_tasks: PositiveCount | None = None
-    pilot_depth: PositiveCount | None = None
+Declared = TypeVar("Declared", bound=ProtocolOptions)
 
-    @model_validator(mode="before")
-    @classmethod
-    def _defaults_that_follow_other_options(cls, given: Any) -> Any:
-        if isinstance(given, dict) and given.get("sizes") == "proved":
-            given = {"weight_bits": 64, "projection": "exact"} | given
-        if isinstance(given, dict) and given.get("known_rates") is False:
-            given = {"votes": "unknown", "selector": "successive-elimination"} | given
-        return given
+
+def options_of(declared: type[Declared], options: Options) -> Declared:
+    values = vars(options) | (options.model_extra or {})
+    return declared.model_construct(**{n: values[n] for n in declared.model_fields if n in values})
 
 
 class Limits(Section):

@@ -8,7 +8,7 @@ import psutil
 import pacwire
 
 ROOT = Path(__file__).parents[1]
-SAMPLES = ROOT / "pacwire" / "experiments" / "sample_files"
+SAMPLES = ROOT / "pacwire" / "worlds" / "sample_files"
 PACWIRE = [sys.executable, "-m", "pacwire"]
 
 # Three players on a grid of 8 points, so that an example costs 3 + 1 bits.

@@ -7,21 +7,38 @@ rounds. Practical constants are meant for noise up to ε, and are outside the gu
 """
 
 import math
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
-from pacwire.center.collaborative import reservoir
+from pydantic import Field, model_validator
+
+from pacwire.center.assumptions import Assumption
 from pacwire.center.collaborative.boosting import proved_reservoir
-from pacwire.center.collaborative.lazy_projection import LazyProjection
-from pacwire.center.collaborative.mixture import Examples, Mixture
 from pacwire.center.collaborative.personalized import pass_delta
-from pacwire.center.collaborative.projection import most_words, project
-from pacwire.center.collaborative.reservoir import Holdings, Reservoir
+from pacwire.center.collaborative.steps import reservoir
+from pacwire.center.collaborative.steps.lazy_projection import LazyProjection
+from pacwire.center.collaborative.steps.mixture import Examples, Mixture, vote
+from pacwire.center.collaborative.steps.projection import most_words, project
+from pacwire.center.collaborative.steps.reservoir import Holdings, Reservoir, Reservoirs
 from pacwire.center.forecast import Forecast
-from pacwire.errors import InputError
-from pacwire.learning import Hypothesis, majority_of
+from pacwire.center.registry import register
+from pacwire.learning import Hypothesis
 from pacwire.protocol import Network, Player, Setting, Shared, UpTo, message
+from pacwire.protocol.options import Fraction
 
 SMALLEST_WEIGHT = 1e-300
+
+
+class Agnostic(Reservoirs):
+    gamma: Fraction | None = Field(default=None, description="the step; else by formula")
+    kappa: Fraction | None = Field(default=None, description="the smoothness, above the noise")
+    projection: Literal["lazy", "exact"] = Field(
+        default="lazy", description="lazy stops within a tenth; exact with proved sizes"
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _proofs_need_the_exact_projection(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return {"projection": "exact"} | given if given.get("sizes") == "proved" else given
 
 
 class Constants(NamedTuple):
@@ -32,9 +49,11 @@ class Constants(NamedTuple):
 
 
 def constants(setting: Setting) -> Constants:
-    options, epsilon = setting.options, setting.epsilon
+    options = Agnostic.of(setting)
+    epsilon = setting.epsilon
     if options.sizes == "proved":
-        gamma, kappa = options.gamma or 1 / 8, options.kappa or epsilon / 9
+        gamma = options.gamma or 1 / 8
+        kappa = options.kappa or epsilon / 9
         rounds = options.rounds or math.ceil(2 * math.log(1 / kappa) / gamma**2) + 1
         size = math.ceil(32 * (setting.complexity + math.log(4 * rounds / pass_delta(setting))))
     else:
@@ -63,15 +82,12 @@ class Shrink:
         own.weights.clip(min=SMALLEST_WEIGHT, out=own.weights)
 
 
-def agnostic_boosting(net: Network) -> Shared[Hypothesis]:
-    return boost_smoothly(net, net.share(reservoir.everybody))
-
-
 def boost_smoothly(net: Network, mixture: Shared[Mixture]) -> Shared[Hypothesis]:
     _, _, rounds, size = constants(net.setting)
-    smooth = project if net.setting.options.projection == "exact" else LazyProjection()
+    smooth = project if Agnostic.of(net.setting).projection == "exact" else LazyProjection()
     held = net.share(holdings, mixture)
-    totals, cap = reservoir.fill(net, held), net.share(largest_weight, held)
+    totals = reservoir.fill(net, held)
+    cap = net.share(largest_weight, held)
     members = [reservoir.weak_hypothesis(net, totals, size, SmoothQuota)]
     while len(members) < rounds:
         with net.phase("project"):
@@ -85,10 +101,6 @@ def largest_weight(setting: Setting, held: Holdings) -> float:
     return 1 / (constants(setting).kappa * held.overall)
 
 
-def vote(setting: Setting, *members: Hypothesis) -> Hypothesis:
-    return majority_of(members)
-
-
 def holdings(setting: Setting, mixture: Mixture) -> Holdings:
     def size(player: int) -> int:
         if setting.options.sizes == "proved":
@@ -100,10 +112,11 @@ def holdings(setting: Setting, mixture: Mixture) -> Holdings:
 
 def forecast_boost(setting: Setting, mixture: Mixture) -> Forecast:
     """With the exact projection at its worst, or two exchanges of totals in a lazy one."""
-    (_, _, rounds, size), k = constants(setting), setting.k
+    _, _, rounds, size = constants(setting)
+    k = setting.k
     drawn = holdings(setting, mixture).overall
-    bits = k * (size.bit_length() + 2 * setting.options.weight_bits)
-    if setting.options.projection == "exact":
+    bits = k * (size.bit_length() + 2 * Agnostic.of(setting).weight_bits)
+    if Agnostic.of(setting).projection == "exact":
         bits += 64 * most_words(k, drawn)
     return Forecast(
         examples_drawn=drawn,
@@ -117,15 +130,43 @@ def forecast(setting: Setting) -> Forecast:
     return forecast_boost(setting, reservoir.everybody(setting))
 
 
-def check_setting(setting: Setting) -> list[str]:
-    kappa, eta, sizes = constants(setting).kappa, setting.worst_noise, setting.options.sizes
-    if kappa >= 1:
-        raise InputError(
-            f"Agnostic boosting needs κ = 4η below 1, and noise of {eta:g} makes it {kappa:g}. "
-            "Use personalized, or set options.kappa."
-        )
-    if kappa < eta:
-        return [f"options.kappa is below the noise rate {eta:g}, so flipped labels can take over."]
-    most, name = (setting.epsilon / 144, "ε/144") if sizes == "proved" else (setting.epsilon, "ε")
-    outside = f"Noise of {eta:g} is above {name}, which is outside Algorithm 8's assumptions."
-    return [outside] if eta > most else []
+def _divisor_of_epsilon(setting: Setting) -> int:
+    return 144 if setting.options.sizes == "proved" else 1
+
+
+LIGHT_NOISE = (
+    Assumption(
+        "κ is below 1",
+        lambda setting: constants(setting).kappa < 1,
+        lambda setting: (
+            f"Agnostic boosting needs κ = 4η below 1, and noise of {setting.worst_noise:g} makes "
+            f"it {constants(setting).kappa:g}. Use personalized, or set options.kappa."
+        ),
+        required=True,
+    ),
+    Assumption(
+        "κ is at least the noise rate",
+        lambda setting: constants(setting).kappa >= setting.worst_noise,
+        lambda setting: (
+            f"options.kappa is below the noise rate {setting.worst_noise:g}, so flipped labels "
+            "can take over."
+        ),
+    ),
+    Assumption(
+        "noise is at most ε, or ε/144 with proved sizes",
+        lambda setting: setting.worst_noise <= setting.epsilon / _divisor_of_epsilon(setting),
+        lambda setting: (
+            f"Noise of {setting.worst_noise:g} is above "
+            f"{'ε/144' if setting.options.sizes == 'proved' else 'ε'}, which is outside "
+            "Algorithm 8's assumptions."
+        ),
+    ),
+)
+
+
+@register(
+    "agnostic-boosting", options=Agnostic, forecast=forecast, assumes=LIGHT_NOISE, aim="mixture"
+)
+def agnostic_boosting(net: Network) -> Shared[Hypothesis]:
+    """Boosting with capped weights, for noise."""
+    return boost_smoothly(net, net.share(reservoir.everybody))

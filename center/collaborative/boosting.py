@@ -9,19 +9,41 @@ its weak error of ½ has no edge: ours is ¼.
 
 import math
 from collections.abc import Mapping
-from typing import Annotated, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
+from pydantic import Field
 
-from pacwire.center.collaborative import reservoir
-from pacwire.center.collaborative.mixture import Examples, Mixture
+from pacwire.center.assumptions import Assumption
 from pacwire.center.collaborative.personalized import pass_delta
-from pacwire.center.collaborative.reservoir import Holdings, Reservoir, Total, Weight
+from pacwire.center.collaborative.steps import reservoir
+from pacwire.center.collaborative.steps.mixture import Examples, Mixture
+from pacwire.center.collaborative.steps.reservoir import (
+    Holdings,
+    Reservoir,
+    Reservoirs,
+    Total,
+    Weight,
+)
 from pacwire.center.forecast import Forecast
+from pacwire.center.registry import register
 from pacwire.learning import Hypothesis, majority_of
 from pacwire.protocol import Network, Player, Setting, Shared, UpTo, message
 
 PRACTICAL_ROUNDS = 200
+
+
+class Boosting(Reservoirs):
+    step: Literal["fixed", "adaptive"] = Field(
+        default="fixed", description="triple the weight of mistakes, or take AdaBoost's step"
+    )
+
+
+NO_NOISE = Assumption(
+    "labels are not noisy",
+    lambda setting: not setting.worst_noise,
+    "Plain boosting assumes no noise, and chases flipped labels. Try the agnostic booster.",
+)
 
 
 class Step(NamedTuple):
@@ -38,8 +60,9 @@ def proved_rounds(epsilon: float) -> int:
 
 def round_size(setting: Setting) -> int:
     """M. It sets a quota's width, so it is the same alone as inside Algorithm 7."""
-    if setting.options.per_round or setting.options.sizes != "proved":
-        return setting.options.per_round or 4 * setting.hypotheses.dimension
+    options = Boosting.of(setting)
+    if options.per_round or options.sizes != "proved":
+        return options.per_round or 4 * setting.hypotheses.dimension
     return setting.sample_size(
         1 / 4, pass_delta(setting) / (2 * proved_rounds(setting.epsilon / 4))
     )
@@ -76,25 +99,25 @@ class Reweigh:
     last_total: Shared[float]
 
     def answer(self, me: Player) -> Standing:
-        own, (h, factor, vote) = Reservoir.of(me), me.read(self.step)
+        own = Reservoir.of(me)
+        h, factor, vote = me.read(self.step)
         wrong = own.sample.mistakes_of(h)
         own.weights *= np.where(wrong, factor, 1.0) / me.read(self.last_total)
         own.margins += np.where(own.sample.labels ^ wrong, vote, -vote)
         return Standing(own.weights.sum(), np.mean((own.margins > 0) != own.sample.labels))
 
 
-def boosting(net: Network) -> Shared[Hypothesis]:
-    return boost(net, net.share(reservoir.everybody))
-
-
 def boost(net: Network, mixture: Shared[Mixture]) -> Shared[Hypothesis]:
-    setting, epsilon = net.setting, net.read(mixture).epsilon
+    setting = net.setting
+    epsilon = net.read(mixture).epsilon
     held = net.share(holdings, mixture)
-    totals, total, steps = reservoir.fill(net, held), net.share(reservoir.one), []
+    totals = reservoir.fill(net, held)
+    total = net.share(reservoir.one)
+    steps = []
     for _ in range(round_limit(setting, epsilon)):
         h = reservoir.weak_hypothesis(net, totals, round_size(setting), Quota)
         with net.phase("weigh"):
-            if setting.options.step == "adaptive":
+            if Boosting.of(setting).step == "adaptive":
                 missed = net.broadcast(WeighMistakes(h, total), to=totals)
                 steps.append(net.share(adaptive_step, h, missed, held))
             else:
@@ -125,7 +148,7 @@ def vote(setting: Setting, *steps: Step) -> Hypothesis:
 
 def round_limit(setting: Setting, epsilon: float) -> int:
     proved = setting.options.sizes == "proved"
-    return setting.options.rounds or (proved_rounds(epsilon) if proved else PRACTICAL_ROUNDS)
+    return Boosting.of(setting).rounds or (proved_rounds(epsilon) if proved else PRACTICAL_ROUNDS)
 
 
 def proved_reservoir(setting: Setting, mixture: Mixture, rounds: int) -> int:
@@ -143,7 +166,9 @@ def holdings(setting: Setting, mixture: Mixture) -> Holdings:
 
 def forecast_boost(setting: Setting, mixture: Mixture) -> Forecast:
     """B rounds, which is what weak errors of ¼ would take."""
-    options, size, drawn = setting.options, round_size(setting), holdings(setting, mixture).overall
+    options = Boosting.of(setting)
+    size = round_size(setting)
+    drawn = holdings(setting, mixture).overall
     rounds = options.rounds or proved_rounds(mixture.epsilon)
     reals = 3 if options.step == "adaptive" else 2
     return Forecast(
@@ -158,6 +183,7 @@ def forecast(setting: Setting) -> Forecast:
     return forecast_boost(setting, reservoir.everybody(setting))
 
 
-def check_setting(setting: Setting) -> list[str]:
-    noisy = "Plain boosting assumes no noise, and chases flipped labels. Try the agnostic booster."
-    return [noisy] if setting.worst_noise else []
+@register("boosting", options=Boosting, forecast=forecast, assumes=[NO_NOISE], aim="mixture")
+def boosting(net: Network) -> Shared[Hypothesis]:
+    """Learn the mixture by boosting (Algorithm 6)."""
+    return boost(net, net.share(reservoir.everybody))

@@ -13,16 +13,32 @@ its output is certified under any sizes, but its number of rounds is not proved.
 import math
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Literal
 
-from pacwire.center.collaborative.agnostic_boosting import vote
-from pacwire.center.collaborative.mixture import Mixture, forecast_mixture, learn_mixture
-from pacwire.center.collaborative.testing import Verdict, forecast_tests, passes
-from pacwire.center.collaborative.top_up import GrowingSample
+from pydantic import Field
+
+from pacwire.center.collaborative.steps.mixture import Mixture, forecast_mixture, new_learner
+from pacwire.center.collaborative.steps.testing import (
+    SOUND_TEST,
+    Testing,
+    Verdict,
+    forecast_tests,
+    passes,
+)
 from pacwire.center.forecast import Forecast
+from pacwire.center.registry import register
 from pacwire.learning import Hypothesis
 from pacwire.protocol import Network, Player, Setting, Shared, message
+from pacwire.protocol.options import PositiveCount
 
 FAST_TEST_LEVEL = 0.01
+
+
+class Centralized(Testing):
+    constants: Literal["practical", "printed"] = Field(
+        default="practical", description="printed runs with the thesis's constants"
+    )
+    max_rounds: PositiveCount = Field(default=99, description="the practical variant's limit")
 
 
 @message
@@ -39,35 +55,59 @@ class Certify:
     h: Shared[Hypothesis]
 
     def answer(self, me: Player) -> Verdict:
-        setting, h, j = me.setting, me.read(self.h), me.read(self.plan).number
-        passed = passes(me, h, setting.epsilon, setting.delta / (setting.k * j * (j + 1)))
+        h = me.read(self.h)
+        j = me.read(self.plan).number
+        level = me.setting.delta / (me.setting.k * j * (j + 1))
+        passed = passes(me, h, me.setting.epsilon, level)
         me.keep(h, accepted=passed)
         return Verdict(passed)
 
 
-def centralized(net: Network) -> Shared[Hypothesis] | None:
-    setting, plan, members = net.setting, net.share(first_round), []
-    # On a table the sample only grows, so the latest hypothesis stands in for the vote.
-    learn = GrowingSample() if setting.rows else learn_mixture
-    for j in range(1, _round_limit(setting) + 1):
-        members.append(learn(net, plan))
-        candidate = members[-1] if setting.rows else net.share(vote, *members)
+def as_printed(net: Network) -> Shared[Hypothesis]:
+    learner = new_learner(net.setting)
+    plan = net.share(first_round)
+    members = []
+    for j in range(1, printed_rounds(net.setting) + 1):
+        members.append(learner.learn(net, plan))
+        majority = learner.combine(net, members)
         net.report(passes=j)
-        if j % 2 and not _printed(setting):
-            with net.phase("certify"):
-                verdicts = net.broadcast(Certify(plan, candidate))
-            left = [player for player, verdict in verdicts.items() if not verdict.passed]
-            if not left or net.read(plan).exhausts(setting, left):
-                break
-        with net.phase("test"):
-            plan = net.share(next_round, plan, net.broadcast(FastTest(members[-1])))
-    return candidate if _printed(setting) else None
+        plan = double_those_who_reject(net, plan, members[-1])
+    return majority
+
+
+def until_certified(net: Network) -> None:
+    learner = new_learner(net.setting)
+    plan = net.share(first_round)
+    members = []
+    for j in range(1, Centralized.of(net.setting).max_rounds + 1):
+        members.append(learner.learn(net, plan))
+        majority = learner.combine(net, members)
+        net.report(passes=j)
+        if j % 2:  # an even vote could tie
+            unserved = certify(net, plan, majority)
+            if not unserved or net.read(plan).exhausts(net.setting, unserved):
+                return
+        plan = double_those_who_reject(net, plan, members[-1])
+
+
+def certify(net: Network, plan: Shared[Mixture], h: Shared[Hypothesis]) -> list[int]:
+    """The players whose test rejects h."""
+    with net.phase("certify"):
+        verdicts = net.broadcast(Certify(plan, h))
+    return [player for player, verdict in verdicts.items() if not verdict.passed]
+
+
+def double_those_who_reject(
+    net: Network, plan: Shared[Mixture], h: Shared[Hypothesis]
+) -> Shared[Mixture]:
+    with net.phase("test"):
+        return net.share(next_round, plan, net.broadcast(FastTest(h)))
 
 
 def first_round(setting: Setting) -> Mixture:
     weights = dict.fromkeys(range(setting.k), 1)
     if _printed(setting):
-        delta = setting.delta / (4 * _round_limit(setting))
+        delta = setting.delta / (4 * printed_rounds(setting))
         return Mixture(weights=weights, epsilon=_test_target(setting) / 16, delta=delta)
     return Mixture(weights=weights, epsilon=setting.epsilon / 4, delta=setting.delta)
 
@@ -78,27 +118,27 @@ def next_round(setting: Setting, last: Mixture, verdicts: Mapping[int, Verdict])
     return replace(last, number=last.number + 1, weights=weights, scale=scale)
 
 
+def printed_rounds(setting: Setting) -> int:
+    """t."""
+    return 150 * math.ceil(math.log(setting.k / setting.delta))
+
+
 def _printed(setting: Setting) -> bool:
-    return setting.options.constants == "printed"
+    return Centralized.of(setting).constants == "printed"
 
 
 def _test_target(setting: Setting) -> float:
     return setting.epsilon / 6 if _printed(setting) else setting.epsilon
 
 
-def _round_limit(setting: Setting) -> int:
-    printed = 150 * math.ceil(math.log(setting.k / setting.delta))
-    return printed if _printed(setting) else setting.options.max_rounds
-
-
 def forecast(setting: Setting) -> Forecast:
     """The practical variant is taken to need log2 k rounds, for a lone player's weight to tell."""
-    plan, k = first_round(setting), setting.k
-    rounds = _round_limit(setting) if _printed(setting) else k.bit_length()
-    each = forecast_mixture(setting, plan).examples_sent
-    sent = min(rounds * each, sum(setting.rows or [math.inf]))
-    tests = rounds * forecast_tests(setting, _test_target(setting), FAST_TEST_LEVEL)
+    k = setting.k
+    rounds = printed_rounds(setting) if _printed(setting) else k.bit_length()
     checks = 0 if _printed(setting) else (rounds + 1) // 2
+    each = forecast_mixture(setting, first_round(setting)).examples_sent
+    sent = min(rounds * each, setting.supply.total)
+    tests = rounds * forecast_tests(setting, _test_target(setting), FAST_TEST_LEVEL)
     tests += checks * forecast_tests(setting, setting.epsilon, setting.delta / (k * rounds**2))
     return Forecast(
         examples_drawn=sent + tests,
@@ -106,3 +146,10 @@ def forecast(setting: Setting) -> Forecast:
         other_bits=(rounds + checks) * k,
         examples_held=each,
     )
+
+
+@register("centralized", options=Centralized, forecast=forecast, assumes=[SOUND_TEST])
+def centralized(net: Network) -> Shared[Hypothesis] | None:
+    """One classifier for everybody (Algorithms 3 and 5)."""
+    variant = as_printed if _printed(net.setting) else until_certified
+    return variant(net)

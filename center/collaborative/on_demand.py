@@ -10,17 +10,19 @@ audit examples, and lets a block take one round. The center sends the result, as
 """
 
 import math
-from typing import Annotated
+from typing import Annotated, cast
 
 import numpy as np
 
-from pacwire.center.collaborative.mixture import Examples
+from pacwire.center.assumptions import Assumption
+from pacwire.center.collaborative.steps.mixture import Examples
 from pacwire.center.forecast import Forecast
-from pacwire.errors import InputError
+from pacwire.center.registry import register
 from pacwire.learning import Listed, Sample
 from pacwire.learning.ensembles import Lottery
 from pacwire.learning.sample import Weights
 from pacwire.protocol import Network, Player, Setting, UpTo, message
+from pacwire.protocol.options import Sizing
 
 EXAMPLES_PER_LEDGER_ROUND = 30  # what the record of one round takes in memory
 
@@ -42,11 +44,52 @@ class Adopt:
         me.keep(Lottery(_listed(me.setting).members, np.array(self.chances)))
 
 
+def horizon(setting: Setting) -> int:
+    k = setting.k
+    log_size = _listed(setting).log_size
+    steps = 16 * (2 * log_size + 9 * k * math.log(k / setting.delta)) / setting.epsilon**2
+    return k * math.ceil(setting.options.multiplier * steps / k)
+
+
+def _normalised(logarithms: Weights) -> Weights:
+    weights: Weights = np.exp(logarithms - logarithms.max())
+    return weights / float(weights.sum())
+
+
+def _listed(setting: Setting) -> Listed:
+    return cast(Listed, setting.hypotheses)
+
+
+LISTED = Assumption(
+    "the class is small enough to list",
+    lambda setting: isinstance(setting.hypotheses, Listed),
+    "on-demand needs a class small enough to list, as in the rivals scenario.",
+    required=True,
+)
+
+
+def forecast(setting: Setting) -> Forecast:
+    steps = horizon(setting)
+    k = setting.k
+    return Forecast(
+        examples_drawn=2 * steps,
+        examples_sent=2 * steps,
+        other_bits=steps * max(1, k - 1).bit_length() + 64 * len(_listed(setting).members),
+        examples_held=steps / k * (EXAMPLES_PER_LEDGER_ROUND + k),
+    )
+
+
+@register("on-demand", options=Sizing, forecast=forecast, assumes=[LISTED], aim="minimax")
 def on_demand(net: Network) -> None:
-    k, steps, hypotheses = net.setting.k, horizon(net.setting), _listed(net.setting)
+    """One lottery for players who disagree."""
+    k = net.setting.k
+    steps = horizon(net.setting)
+    hypotheses = _listed(net.setting)
     learner_rate = math.sqrt(8 * hypotheses.log_size / steps)
     auditor_rate = math.sqrt(8 * math.log(k) / (k * steps))
-    learner, auditor = np.zeros(len(hypotheses.members)), np.zeros(k)  # logarithms of weights
+    # Logarithms of weights.
+    learner = np.zeros(len(hypotheses.members))
+    auditor = np.zeros(k)
     average = np.zeros_like(learner)
     for _ in range(steps // k):
         picks = net.rng.choice(k, k, p=_normalised(auditor))
@@ -63,30 +106,3 @@ def on_demand(net: Network) -> None:
             learner -= learner_rate * losses[rows[player]]
     with net.phase("adopt"):
         net.broadcast(Adopt(tuple(average / average.sum())))
-
-
-def horizon(setting: Setting) -> int:
-    k, log_size = setting.k, _listed(setting).log_size
-    steps = 16 * (2 * log_size + 9 * k * math.log(k / setting.delta)) / setting.epsilon**2
-    return k * math.ceil(setting.options.multiplier * steps / k)
-
-
-def _normalised(logarithms: Weights) -> Weights:
-    weights: Weights = np.exp(logarithms - logarithms.max())
-    return weights / float(weights.sum())
-
-
-def _listed(setting: Setting) -> Listed:
-    if not isinstance(setting.hypotheses, Listed):
-        raise InputError("on-demand needs a class small enough to list, as in the rivals scenario.")
-    return setting.hypotheses
-
-
-def forecast(setting: Setting) -> Forecast:
-    steps, k = horizon(setting), setting.k
-    return Forecast(
-        examples_drawn=2 * steps,
-        examples_sent=2 * steps,
-        other_bits=steps * max(1, k - 1).bit_length() + 64 * len(_listed(setting).members),
-        examples_held=steps / k * (EXAMPLES_PER_LEDGER_ROUND + k),
-    )

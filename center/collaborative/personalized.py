@@ -12,10 +12,20 @@ whoever is left after `options.max_passes` is unassigned.
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
-from pacwire.center.collaborative.mixture import Mixture, forecast_mixture, learn_mixture
-from pacwire.center.collaborative.testing import Verdict, forecast_tests, passes
-from pacwire.center.collaborative.top_up import GrowingSample
+from pacwire.center.collaborative.steps.mixture import (
+    Mixture,
+    forecast_mixture,
+    new_learner,
+)
+from pacwire.center.collaborative.steps.testing import (
+    SOUND_TEST,
+    Retrying,
+    Verdict,
+    forecast_tests,
+    passes,
+)
 from pacwire.center.forecast import Forecast
+from pacwire.center.registry import register
 from pacwire.learning import Hypothesis
 from pacwire.protocol import Network, Player, Replies, Setting, Shared, message
 
@@ -26,7 +36,8 @@ class Check:
     h: Shared[Hypothesis]
 
     def answer(self, me: Player) -> Verdict:
-        plan, h = me.read(self.plan), me.read(self.h)
+        plan = me.read(self.plan)
+        h = me.read(self.h)
         passed = passes(me, h, me.setting.epsilon, plan.delta / len(plan.weights))
         me.keep(h, accepted=passed)
         return Verdict(passed)
@@ -41,12 +52,9 @@ def check(net: Network, plan: Shared[Mixture], h: Shared[Hypothesis]) -> Replies
         return net.broadcast(Check(plan, h), to=net.read(plan).weights)
 
 
-def personalized(net: Network) -> None:
-    personalize(net, GrowingSample() if net.setting.rows else learn_mixture, check)
-
-
 def personalize(net: Network, learn: Learner, test: Tester) -> None:
-    plan, active = net.share(first_pass), []
+    plan = net.share(first_pass)
+    active = []
     while players := net.read(plan).weights:
         active.append(len(players))
         net.report(passes=len(active), active_players=active)
@@ -60,7 +68,7 @@ def first_pass(setting: Setting) -> Mixture:
 
 def next_pass(setting: Setting, last: Mixture, verdicts: Mapping[int, Verdict]) -> Mixture:
     left = [player for player, verdict in verdicts.items() if not verdict.passed]
-    give_up = last.number == setting.options.max_passes or last.exhausts(setting, left)
+    give_up = last.number == Retrying.of(setting).max_passes or last.exhausts(setting, left)
     return _plan(setting, last.number + 1, () if give_up else left)
 
 
@@ -85,8 +93,10 @@ def pass_delta(setting: Setting) -> float:
 
 def forecast_passes(setting: Setting, learner: Callable[[Setting, Mixture], Forecast]) -> Forecast:
     """R passes, with the players halving in each, so that they are tested twice on average."""
-    plan, rounds = first_pass(setting), planned_passes(setting.k)
-    each, tests = learner(setting, plan), min(2, rounds)
+    plan = first_pass(setting)
+    rounds = planned_passes(setting.k)
+    each = learner(setting, plan)
+    tests = min(2, rounds)
     tested = tests * forecast_tests(setting, setting.epsilon, plan.delta / setting.k)
     return Forecast(
         examples_drawn=rounds * each.examples_drawn + tested,
@@ -98,8 +108,14 @@ def forecast_passes(setting: Setting, learner: Callable[[Setting, Mixture], Fore
 
 def forecast(setting: Setting) -> Forecast:
     most = forecast_passes(setting, forecast_mixture)
-    # No row of a table is sent twice.
-    spared = max(0, most.examples_sent - sum(setting.rows)) if setting.rows else 0
+    # No example is sent twice.
+    spared = max(0, most.examples_sent - setting.supply.total)
     return replace(
         most, examples_drawn=most.examples_drawn - spared, examples_sent=most.examples_sent - spared
     )
+
+
+@register("personalized", options=Retrying, forecast=forecast, assumes=[SOUND_TEST])
+def personalized(net: Network) -> None:
+    """Learn the mixture; whoever it suits leaves (Algorithms 2 and 4)."""
+    personalize(net, new_learner(net.setting).learn, check)

@@ -1,26 +1,28 @@
-"""Algorithms 7 and 8 of Heinecke (2020): the `personalized` loop, with a booster as its learner.
+"""Algorithm 7 of Heinecke (2020): the `personalized` loop, with `boosting` as its learner.
 
 The guarantee is that loop's, since its tests certify whatever is learned. Examples sent grow with
 ln(1/ε) and not with 1/ε; the price is many more rounds. The output is a vote, usually outside H.
 """
 
-from pacwire.center.collaborative import agnostic_boosting, boosting
+from functools import partial
+
+from pacwire.center.collaborative.boosting import NO_NOISE, Boosting, boost, forecast_boost
 from pacwire.center.collaborative.personalized import check, forecast_passes, personalize
-from pacwire.center.forecast import Forecast
-from pacwire.protocol import Network, Setting
+from pacwire.center.collaborative.steps.testing import SOUND_TEST, Retrying
+from pacwire.center.registry import register
+from pacwire.protocol import Network
 
 
+class PersonalizedBoosting(Boosting, Retrying):
+    pass
+
+
+@register(
+    "personalized-boosting",
+    options=PersonalizedBoosting,
+    forecast=partial(forecast_passes, learner=forecast_boost),
+    assumes=[NO_NOISE, SOUND_TEST],
+)
 def personalized_boosting(net: Network) -> None:
-    personalize(net, boosting.boost, check)
-
-
-def personalized_agnostic(net: Network) -> None:
-    personalize(net, agnostic_boosting.boost_smoothly, check)
-
-
-def forecast_boosting(setting: Setting) -> Forecast:
-    return forecast_passes(setting, boosting.forecast_boost)
-
-
-def forecast_agnostic(setting: Setting) -> Forecast:
-    return forecast_passes(setting, agnostic_boosting.forecast_boost)
+    """Personalized, sending few examples (Algorithm 7)."""
+    personalize(net, boost, check)

@@ -13,12 +13,20 @@ from collections.abc import Mapping, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
-from pacwire.center.collaborative.mixture import Examples
-from pacwire.center.collaborative.testing import Verdict, forecast_tests, passes
+from pydantic import Field
+
+from pacwire.center.assumptions import Assumption
+from pacwire.center.collaborative.steps.mixture import Examples
+from pacwire.center.collaborative.steps.testing import Retrying, Verdict, forecast_tests, passes
 from pacwire.center.forecast import Forecast
-from pacwire.errors import InputError
+from pacwire.center.registry import register
 from pacwire.learning import Hypothesis, Sample
 from pacwire.protocol import Halt, Network, Player, Setting, Shared, message
+from pacwire.protocol.options import Count
+
+
+class Robust(Retrying):
+    adversaries: Count | None = Field(default=None, description="the bound A; else the world's")
 
 
 class Round(NamedTuple):
@@ -35,7 +43,7 @@ class Round(NamedTuple):
 
     def goes_ahead(self, setting: Setting) -> bool:
         enough = len(self.active) >= max(1, 10 * setting.adversaries)
-        return enough and self.number <= setting.options.max_passes
+        return enough and self.number <= Robust.of(setting).max_passes
 
 
 @message
@@ -52,7 +60,8 @@ class Try:
     h: Shared[Hypothesis]
 
     def answer(self, me: Player) -> Verdict:
-        plan, h = me.read(self.plan), me.read(self.h)
+        plan = me.read(self.plan)
+        h = me.read(self.h)
         if passed := passes(me, h, me.setting.epsilon, plan.delta(me.setting) / len(plan.active)):
             me.keep(h)
         me.memory["left"] = passed
@@ -62,18 +71,6 @@ class Try:
 def learn_alone_if_left_over(me: Player) -> None:
     if not me.memory.get("left"):
         me.keep(me.setting.hypotheses.fit(me.draw(_local_size(me.setting))))
-
-
-def robust(net: Network) -> None:
-    handle = net.share(first_round)
-    while (plan := net.read(handle)).goes_ahead(net.setting):
-        with net.phase("learn"):
-            h = net.share(consistent, net.broadcast(Offer(handle), to=plan.active))
-        with net.phase("test"):
-            handle = net.share(next_round, handle, net.broadcast(Try(handle, h), to=plan.active))
-    net.report(passes=plan.number - 1, learned_alone=len(plan.active))
-    with net.phase("learn alone"):
-        net.locally(learn_alone_if_left_over)
 
 
 def consistent(setting: Setting, posts: Mapping[int, Examples]) -> Hypothesis:
@@ -100,7 +97,9 @@ def _local_size(setting: Setting) -> int:
 
 def forecast(setting: Setting) -> Forecast:
     """The active players halve in each round, until ten times the adversaries are left."""
-    plan, sent, tested = first_round(setting), 0, 0
+    plan = first_round(setting)
+    sent = 0
+    tested = 0
     while plan.goes_ahead(setting):
         sent += plan.quota(setting) * len(plan.active)
         tested += len(plan.active)
@@ -114,15 +113,45 @@ def forecast(setting: Setting) -> Forecast:
     )
 
 
-def check_setting(setting: Setting) -> list[str]:
-    if setting.worst_noise or setting.rows or not setting.hypotheses.exact:
-        raise InputError("robust needs exact ERM and players with neither noise nor a table.")
-    if not (plan := first_round(setting)).goes_ahead(setting):
-        return ["Over a tenth of the players may be adversaries, so robust only learns alone."]
-    subsets = math.comb(setting.k, setting.adversaries)
-    if subsets * plan.quota(setting) * setting.k > setting.limits.draws:
-        raise InputError(
+def _search_is_affordable(setting: Setting) -> bool:
+    plan = first_round(setting)
+    refitted = math.comb(setting.k, setting.adversaries) * plan.quota(setting) * setting.k
+    return not plan.goes_ahead(setting) or refitted <= setting.limits.draws
+
+
+ASSUMPTIONS = (
+    Assumption(
+        "ERM is exact, and examples are clean and endless",
+        lambda s: s.hypotheses.exact and not s.worst_noise and s.supply.total == math.inf,
+        "robust needs exact ERM and players with neither noise nor a table.",
+        required=True,
+    ),
+    Assumption(
+        "at most a tenth of the players are adversaries",
+        lambda setting: first_round(setting).goes_ahead(setting),
+        "Over a tenth of the players may be adversaries, so robust only learns alone.",
+    ),
+    Assumption(
+        "every choice of A players can be tried",
+        _search_is_affordable,
+        lambda setting: (
             f"robust would refit its sample for each choice of {setting.adversaries} players out "
             f"of {setting.k}: more examples than limits.draws. Raise it, or use fewer adversaries."
-        )
-    return []
+        ),
+        required=True,
+    ),
+)
+
+
+@register("robust", options=Robust, forecast=forecast, assumes=ASSUMPTIONS)
+def robust(net: Network) -> None:
+    """Personalized, with adversarial players."""
+    handle = net.share(first_round)
+    while (plan := net.read(handle)).goes_ahead(net.setting):
+        with net.phase("learn"):
+            h = net.share(consistent, net.broadcast(Offer(handle), to=plan.active))
+        with net.phase("test"):
+            handle = net.share(next_round, handle, net.broadcast(Try(handle, h), to=plan.active))
+    net.report(passes=plan.number - 1, learned_alone=len(plan.active))
+    with net.phase("learn alone"):
+        net.locally(learn_alone_if_left_over)

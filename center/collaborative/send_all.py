@@ -5,21 +5,18 @@ Guarantee, with proved sizes: one classifier has error at most ε for every play
 """
 
 from pacwire.center.collaborative.local import local_size
-from pacwire.center.collaborative.mixture import Examples, erm, sizing_noise
+from pacwire.center.collaborative.steps.mixture import Examples, erm, sizing_noise
 from pacwire.center.forecast import Forecast
+from pacwire.center.registry import register
 from pacwire.learning import Hypothesis
 from pacwire.protocol import Network, Player, Setting, Shared, message
+from pacwire.protocol.options import Sizing
 
 
 @message
 class SendEverything:
     def answer(self, me: Player) -> Examples:
         return Examples(me.draw(_size(me.setting, me.id)))
-
-
-def send_all(net: Network) -> Shared[Hypothesis]:
-    with net.phase("learn"):
-        return net.share(erm, net.broadcast(SendEverything()))
 
 
 def _size(setting: Setting, player: int) -> int:
@@ -29,3 +26,10 @@ def _size(setting: Setting, player: int) -> int:
 def forecast(setting: Setting) -> Forecast:
     total = sum(_size(setting, player) for player in range(setting.k))
     return Forecast(examples_drawn=total, examples_sent=total, examples_held=total)
+
+
+@register("send-all", options=Sizing, forecast=forecast)
+def send_all(net: Network) -> Shared[Hypothesis]:
+    """Pool every example, learn once."""
+    with net.phase("learn"):
+        return net.share(erm, net.broadcast(SendEverything()))

@@ -10,13 +10,28 @@ import math
 import numpy as np
 
 from pacwire.center.forecast import Forecast
+from pacwire.center.registry import register
 from pacwire.protocol import CrowdNetwork, CrowdSetting, Halt
 
 
+def sample_size(setting: CrowdSetting) -> int:
+    pairs = max(math.comb(setting.workers, 2), 1)
+    return math.ceil(23 / setting.epsilon * math.log(pairs / setting.delta))
+
+
+def forecast(setting: CrowdSetting) -> Forecast:
+    n = setting.workers
+    size = sample_size(setting)
+    return Forecast(examples_drawn=size, labels=n * size, labels_held=n * max(size, n / 4))
+
+
+@register("good-labelers", forecast=forecast, aim="workers")
 def good_labelers(net: CrowdNetwork) -> None:
+    """Find every good worker."""
     from scipy.sparse.csgraph import connected_components
 
-    n, size = net.setting.workers, sample_size(net.setting)
+    n = net.setting.workers
+    size = sample_size(net.setting)
     with net.phase("compare"):
         signs = np.where(net.label(np.arange(n)[:, None], net.draw(size)), 1.0, -1.0)
     disagreement = (1 - signs @ signs.T / size) / 2
@@ -29,13 +44,3 @@ def good_labelers(net: CrowdNetwork) -> None:
             f"The largest group that agrees has {len(good):,} of {n:,} workers, so no majority "
             "errs at most ε. Raise epsilon.",
         )
-
-
-def sample_size(setting: CrowdSetting) -> int:
-    pairs = max(math.comb(setting.workers, 2), 1)
-    return math.ceil(23 / setting.epsilon * math.log(pairs / setting.delta))
-
-
-def forecast(setting: CrowdSetting) -> Forecast:
-    n, size = setting.workers, sample_size(setting)
-    return Forecast(examples_drawn=size, labels=n * size, labels_held=n * max(size, n / 4))

@@ -15,63 +15,79 @@ Departures: FILTER's length follows from a; step 2 fits every voted point unless
 import math
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
+from pydantic import Field
 
-from pacwire.center.crowd import pruning
-from pacwire.center.crowd.poll import Poll, Pool
-from pacwire.center.crowd.votes import fit_voted, margin, mean_votes, vote
+from pacwire.center.crowd.steps import pruning
+from pacwire.center.crowd.steps.poll import Poll, Pool
+from pacwire.center.crowd.steps.votes import Voting, fit_voted, margin, mean_votes, vote
 from pacwire.center.forecast import Forecast
-from pacwire.learning import Hypothesis, Sample
-from pacwire.learning.ensembles import majority_of
+from pacwire.center.registry import register
+from pacwire.learning import Hypothesis, Sample, majority_of
 from pacwire.learning.sample import Indices, Labels
 from pacwire.protocol import CrowdNetwork, CrowdSetting
 
 CorrectLabel = Callable[[Poll, float], Labels]
+STEPS_THAT_CAN_FAIL = 6  # three votes, and three samples
 
 
-def interleaving(net: CrowdNetwork) -> Hypothesis:
-    setting = net.setting
-    if _prunes(setting):
-        return pruning.with_pruning(net, boost)
-    return boost(Pool(net), setting.accuracy, setting.epsilon, setting.delta, None)
+class Interleaving(Voting):
+    super_sample: bool = Field(
+        default=False, description="resample as the paper does, outside our guarantee"
+    )
+
+
+class SampleSizes(NamedTuple):
+    weak: int
+    filtered: int
+    tie_breaking: int
 
 
 def boost(
-    pool: Pool, a: float, epsilon: float, delta: float, correct_label: CorrectLabel | None
+    pool: Pool, a: float, epsilon: float, delta: float, correct_label: CorrectLabel | None = None
 ) -> Hypothesis:
-    net, correct_label, delta = pool.net, correct_label or partial(vote, a=a), delta / 6
-    weak, filtered, tie_breaking = _sizes(net.setting, a, epsilon, delta)
+    net = pool.net
+    step_delta = delta / STEPS_THAT_CAN_FAIL
+    sizes = sample_sizes(net.setting, a, epsilon, step_delta)
+    correct_label = correct_label or partial(vote, a=a)
 
     def labelled(poll: Poll) -> Sample:
-        return Sample(poll.points, correct_label(poll, delta))
+        return Sample(poll.points, correct_label(poll, step_delta))
 
+    # Phase 1: learn h₁ from a small sample with correct labels.
     with net.phase("first"):
-        h1 = fit_voted(net, labelled(Poll(pool, net.draw(weak))))
+        h1 = fit_voted(net, labelled(Poll(pool, net.draw(sizes.weak))))
 
+    # Phase 2: FILTER a large sample for h₁'s mistakes, and learn h₂ on those and a fresh sample.
     with net.phase("filter"):
-        poll = Poll(pool, net.draw(filtered + weak))
-        suspects = filter_points(poll, np.arange(filtered), h1, filter_length(a, epsilon))
+        poll = Poll(pool, net.draw(sizes.filtered + sizes.weak))
+        suspects = filter_points(poll, np.arange(sizes.filtered), h1, filter_length(a, epsilon))
     with net.phase("second"):
-        sample = labelled(poll.fresh(np.concatenate([suspects, filtered + np.arange(weak)])))
-        if net.setting.options.super_sample:
-            sample = _balanced(sample, h1, weak, net.rng)
+        unfiltered = sizes.filtered + np.arange(sizes.weak)
+        sample = labelled(poll.fresh(np.concatenate([suspects, unfiltered])))
+        if Interleaving.of(net.setting).super_sample:
+            sample = super_sample(sample, h1, sizes.weak, net.rng)
         h2 = fit_voted(net, sample)
 
+    # Phase 3: learn h₃ where h₁ and h₂ disagree.
     with net.phase("third"):
-        points = net.draw(tie_breaking)
+        points = net.draw(sizes.tie_breaking)
         disputed = points[h1.predict(points) != h2.predict(points)]
         h3 = fit_voted(net, labelled(Poll(pool, disputed))) if len(disputed) else h1
-    net.report(filtered=filtered, kept=len(suspects), disputed=len(disputed))
+
+    net.report(filtered=sizes.filtered, kept=len(suspects), disputed=len(disputed))
     return majority_of([h1, h2, h3])
 
 
 def filter_points(poll: Poll, rows: Indices, h: Hypothesis, length: int) -> Indices:
     """FILTER: discard a point as soon as an odd number of workers has a majority for h."""
-    sides = np.where(h.predict(poll.points), 1, -1)
+    predicted = h.predict(poll.points).astype(np.int64)
     for asked in range(1, min(length, len(poll.pool.order)) + 1, 2):
         poll.more(rows, min(asked, 2))
-        rows = rows[poll.lead[rows] * sides[rows] <= 0]
+        agreeing = poll.tally[rows, predicted[rows]]
+        rows = rows[2 * agreeing <= poll.asked[rows]]
     return rows
 
 
@@ -80,17 +96,20 @@ def filter_length(a: float, epsilon: float) -> int:
     return 1 if a == 1 else math.ceil(math.log(epsilon) / math.log(4 * a * (1 - a))) | 1
 
 
-def _balanced(sample: Sample, h: Hypothesis, size: int, rng: np.random.Generator) -> Sample:
-    """Super-sampling: half from the points that h gets wrong, and half from the rest."""
+def super_sample(sample: Sample, h: Hypothesis, size: int, rng: np.random.Generator) -> Sample:
+    """Half from the points that h gets wrong, and half from the rest."""
     wrong = sample.mistakes_of(h)
     parts = [rows for rows in map(np.flatnonzero, (wrong, ~wrong)) if len(rows)]
     return Sample.join(sample[rng.choice(rows, math.ceil(size / len(parts)))] for rows in parts)
 
 
-def _sizes(setting: CrowdSetting, a: float, epsilon: float, delta: float) -> list[int]:
-    retention = margin(a) / a
-    errors = math.sqrt(epsilon) / 2, retention * epsilon / 2, epsilon / 2
-    return [setting.sample_size(error, delta) for error in errors]
+def sample_sizes(setting: CrowdSetting, a: float, epsilon: float, delta: float) -> SampleSizes:
+    retention = margin(a) / a  # the chance that FILTER keeps a mistake
+    return SampleSizes(
+        weak=setting.sample_size(math.sqrt(epsilon) / 2, delta),
+        filtered=setting.sample_size(retention * epsilon / 2, delta),
+        tie_breaking=setting.sample_size(epsilon / 2, delta),
+    )
 
 
 def _prunes(setting: CrowdSetting) -> bool:
@@ -100,16 +119,27 @@ def _prunes(setting: CrowdSetting) -> bool:
 def forecast(setting: CrowdSetting) -> Forecast:
     """With pruning this is one full attempt. A gang that is found out at once costs far less."""
     if _prunes(setting):
-        points, votes = pruning.check_size(setting), pruning.votes_for_check(setting)
-        return Forecast(examples_drawn=points, labels=points * votes, examples_held=points)
-    a, epsilon, delta = setting.accuracy, setting.epsilon, setting.delta / 6
-    weak, filtered, tie_breaking = _sizes(setting, a, epsilon, delta)
+        points = pruning.check_size(setting)
+        labels = points * pruning.votes_for_check(setting)
+        return Forecast(examples_drawn=points, labels=labels, examples_held=points)
+    a = setting.accuracy
+    step_delta = setting.delta / STEPS_THAT_CAN_FAIL
+    weak, filtered, tie_breaking = sample_sizes(setting, a, setting.epsilon, step_delta)
     first_error = setting.hypotheses.dimension / weak
     voted = 2 * weak + (filtered + tie_breaking) * first_error
-    labels = filtered / margin(a) + voted * mean_votes(setting, weak, delta, a)
+    labels = filtered / margin(a) + voted * mean_votes(setting, weak, step_delta, a)
     return Forecast(
         examples_drawn=2 * weak + filtered + tie_breaking,
         labels=labels,
         examples_held=filtered,
         labels_held=labels / 2,
     )
+
+
+@register("interleaving", options=Interleaving, forecast=forecast)
+def interleaving(net: CrowdNetwork) -> Hypothesis:
+    """Vote only on likely mistakes; prune when α ≤ ½."""
+    setting = net.setting
+    if _prunes(setting):
+        return pruning.with_pruning(net, boost)
+    return boost(Pool(net), setting.accuracy, setting.epsilon, setting.delta)

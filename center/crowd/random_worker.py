@@ -4,17 +4,12 @@ A random worker flips a label with probability at most η = 1 − a. Guarantee, 
 (ε, δ)-PAC. Cost: exactly m(ε, δ, η) labels.
 """
 
-from pacwire.center.crowd.votes import margin
+from pacwire.center.crowd.steps.votes import margin
 from pacwire.center.forecast import Forecast
+from pacwire.center.registry import register
 from pacwire.learning import Hypothesis, Sample
 from pacwire.protocol import CrowdNetwork, CrowdSetting
-
-
-def random_worker(net: CrowdNetwork) -> Hypothesis:
-    with net.phase("learn"):
-        points = net.draw(_size(net.setting))
-        labels = net.label(net.rng.integers(net.setting.workers, size=len(points)), points)
-    return net.setting.hypotheses.fit(Sample(points, labels))
+from pacwire.protocol.options import Sizing
 
 
 def _size(setting: CrowdSetting) -> int:
@@ -26,3 +21,12 @@ def _size(setting: CrowdSetting) -> int:
 def forecast(setting: CrowdSetting) -> Forecast:
     m = _size(setting)
     return Forecast(examples_drawn=m, labels=m, examples_held=m, labels_held=m)
+
+
+@register("random-worker", options=Sizing, forecast=forecast, baseline=True)
+def random_worker(net: CrowdNetwork) -> Hypothesis:
+    """A random worker labels each point."""
+    with net.phase("learn"):
+        points = net.draw(_size(net.setting))
+        labels = net.label(net.rng.integers(net.setting.workers, size=len(points)), points)
+    return net.setting.hypotheses.fit(Sample(points, labels))

@@ -19,14 +19,18 @@ from collections import Counter
 from itertools import count
 
 import numpy as np
+from pydantic import Field
 
-from pacwire.center.crowd.selectors import best_first
+from pacwire.center.assumptions import Assumption
+from pacwire.center.crowd.steps.selectors import best_first
 from pacwire.center.forecast import Forecast
+from pacwire.center.registry import register
 from pacwire.learning import Hypothesis, Sample
 from pacwire.learning.line import Steps
 from pacwire.learning.sample import Indices
 from pacwire.learning.sizes import upper_limit
 from pacwire.protocol import CrowdNetwork, CrowdSetting, Halt
+from pacwire.protocol.options import Sizing
 
 FIRST_ROUND = 64
 SEARCH_SHARE = 1 / 8
@@ -36,34 +40,20 @@ WINDOW_ERROR = 1 / 6
 HOPELESS = 2**22  # labels, after which a crowd that looks like coin flips is given up
 
 
-def self_keyed(net: CrowdNetwork) -> Hypothesis:
-    setting, search = net.setting, Search(net)
-    for look in count(1):
-        with net.phase("search"):
-            worker = search.until_out_of_patience()
-        failure = CERTIFICATE_SHARE * setting.delta / (look * (look + 1))
-        tests, _ = _cheapest_certificate(setting, search.guesses[worker], failure)
-        with net.phase("certify"):
-            bound = upper_limit(wrong := search.test(worker, tests), tests, failure)
-        _, after_another_look = _cheapest_certificate(setting, wrong / tests, failure / 2)
-        if (
-            not search.is_patient()
-            and _finish_cost(setting, bound) <= after_another_look < math.inf
-        ):
-            break
-    net.report(selected=[worker], noise_bound=bound)
-    with net.phase("learn"):
-        if setting.options.active:
-            return _narrow(net, worker, bound)
-        return _learn(net, worker, _passive_size(setting, bound))
+class SelfKeyed(Sizing):
+    active: bool = Field(default=False, description="finish by narrowing a window")
 
 
 class Search:
     """Scores workers against the ERM of all earlier labels. `guesses` are cautious rates."""
 
     def __init__(self, net: CrowdNetwork) -> None:
-        self._net, self._size, self._samples = net, FIRST_ROUND, list[Sample]()
-        self._tests, self._wrong, self._spent = Counter[int](), Counter[int](), 0
+        self._net = net
+        self._size = FIRST_ROUND
+        self._samples = list[Sample]()
+        self._tests = Counter[int]()
+        self._wrong = Counter[int]()
+        self._spent = 0
         self.guesses: dict[int, float] = {}
 
     def is_patient(self) -> bool:
@@ -75,7 +65,8 @@ class Search:
 
     def until_out_of_patience(self) -> int:
         """The most promising worker."""
-        rng, workers = self._net.rng, self._net.setting.workers
+        rng = self._net.rng
+        workers = self._net.setting.workers
         if not self._samples:
             self._buy(rng.integers(workers, size=self._size))
         while self.is_patient():
@@ -94,13 +85,15 @@ class Search:
 
     def _champion(self, survivors: Indices) -> int:
         """Sequential halving: each round keeps the half with the fewest disagreements so far."""
-        rounds, scores = math.ceil(math.log2(len(survivors))), np.zeros(len(survivors), np.int64)
+        rounds = math.ceil(math.log2(len(survivors)))
+        scores = np.zeros(len(survivors), np.int64)
         key = self._key()
         for _ in range(rounds):
             each = math.ceil(self._size / (rounds * len(survivors)))
             scores = scores + self._disagreements(key, survivors, each)
             kept = best_first(self._net, scores)[: (len(scores) + 1) // 2]
-            survivors, scores = survivors[kept], scores[kept]
+            survivors = survivors[kept]
+            scores = scores[kept]
         return int(survivors[0])
 
     def _key(self) -> Hypothesis:
@@ -126,10 +119,12 @@ def _patience(setting: CrowdSetting, rate: float) -> float:
 
 def _cheapest_certificate(setting: CrowdSetting, rate: float, failure: float) -> tuple[int, float]:
     """The tests that make certificate and finish cheapest if `rate` is right, and that cost."""
-    best, tests = (FIRST_ROUND, math.inf), FIRST_ROUND // 2
+    best = (FIRST_ROUND, math.inf)
+    tests = FIRST_ROUND // 2
     while rate < 0.5 and tests < min(best[1], setting.limits.draws):
         total = tests + _finish_cost(setting, upper_limit(round(rate * tests), tests, failure))
-        best, tests = (tests, total) if total < best[1] else best, round(1.25 * tests)
+        best = (tests, total) if total < best[1] else best
+        tests = round(1.25 * tests)
     return best
 
 
@@ -141,13 +136,15 @@ def _learn(net: CrowdNetwork, worker: int, size: int, window: range | None = Non
 def _narrow(net: CrowdNetwork, worker: int, bound: float) -> Hypothesis:
     """The active finish: each stage finds the threshold within a sixth of the window."""
     stages, size = _stages(net.setting, bound)
-    low, high = 0, net.setting.space.size
+    low = 0
+    high = net.setting.space.size
     for _ in range(stages):
         h = _learn(net, worker, size, range(low, high))
         assert isinstance(h, Steps)
         cut = int(np.clip(h.cuts[0], low, high)) if len(h.cuts) else high
         reach = math.ceil((high - low) * WINDOW_ERROR)
-        low, high = max(low, cut - reach), min(high, cut + reach)
+        low = max(low, cut - reach)
+        high = min(high, cut + reach)
     return Steps(np.array([cut]))
 
 
@@ -164,19 +161,47 @@ def _passive_size(setting: CrowdSetting, bound: float) -> int:
 def _finish_cost(setting: CrowdSetting, bound: float) -> float:
     if bound >= 0.5:
         return math.inf
-    active = setting.options.active
+    active = SelfKeyed.of(setting).active
     return math.prod(_stages(setting, bound)) if active else _passive_size(setting, bound)
 
 
-def check_setting(setting: CrowdSetting) -> list[str]:
-    covered = setting.alpha == 1 and not setting.best_by_class
-    return [] if covered else ["Its guarantee needs symmetric noise and no gang."]
+SYMMETRIC = Assumption(
+    "noise is symmetric, and there is no gang",
+    lambda setting: setting.alpha == 1 and not setting.best_by_class,
+    "Its guarantee needs symmetric noise and no gang.",
+)
 
 
 def forecast(setting: CrowdSetting) -> Forecast:
     """If the search finds one of the best workers, at about one label for each in the crowd."""
-    rate, failure = setting.best_noise, CERTIFICATE_SHARE * setting.delta / 2
+    rate = setting.best_noise
+    failure = CERTIFICATE_SHARE * setting.delta / 2
     _, rest = _cheapest_certificate(setting, rate, failure)
     looking = min(setting.workers, _patience(setting, setting.mean_noise))
     labels = max(looking, _patience(setting, rate)) + rest
     return Forecast(examples_drawn=labels, labels=labels, examples_held=rest, labels_held=rest)
+
+
+@register("self-keyed", options=SelfKeyed, forecast=forecast, assumes=[SYMMETRIC])
+def self_keyed(net: CrowdNetwork) -> Hypothesis:
+    """Find a good worker with no gold and no known rates."""
+    setting = net.setting
+    search = Search(net)
+    for look in count(1):
+        with net.phase("search"):
+            worker = search.until_out_of_patience()
+        failure = CERTIFICATE_SHARE * setting.delta / (look * (look + 1))
+        tests, _ = _cheapest_certificate(setting, search.guesses[worker], failure)
+        with net.phase("certify"):
+            bound = upper_limit(wrong := search.test(worker, tests), tests, failure)
+        _, after_another_look = _cheapest_certificate(setting, wrong / tests, failure / 2)
+        if (
+            not search.is_patient()
+            and _finish_cost(setting, bound) <= after_another_look < math.inf
+        ):
+            break
+    net.report(selected=[worker], noise_bound=bound)
+    with net.phase("learn"):
+        if SelfKeyed.of(setting).active:
+            return _narrow(net, worker, bound)
+        return _learn(net, worker, _passive_size(setting, bound))

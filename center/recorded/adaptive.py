@@ -10,13 +10,16 @@ The default confidence is extreme because workers err together, which the model 
 import math
 
 import numpy as np
+from pydantic import Field
 
 from pacwire.center.forecast import Forecast
-from pacwire.center.recorded.basket import Basket
+from pacwire.center.recorded.steps.basket import Basket, Pilot
+from pacwire.center.registry import register
 from pacwire.learning.answers import NO_LABEL
 from pacwire.learning.dawid_skene import Fit, information, vote_weights
 from pacwire.learning.sample import Indices, Labels
 from pacwire.protocol import RecordedNetwork, RecordedSetting
+from pacwire.protocol.options import Fraction
 
 PILOT_TASKS = 30
 PILOT_DEPTH = 15
@@ -25,23 +28,15 @@ DISSENT = 0.8  # the most, net, of the remaining workers' weight that is expecte
 QUICK_FIT = 3  # iterations: EM run to its end on so few answers is too sure of itself
 
 
-def adaptive(net: RecordedNetwork) -> Indices:
-    basket, offers, options = Basket(net), net.setting.offers, net.setting.options
-    basket.pilot(options.pilot_tasks or PILOT_TASKS, options.pilot_depth or PILOT_DEPTH)
-    with net.phase("label"):
-        while True:
-            fit, rows = basket.fit(QUICK_FIT), basket.unbought
-            rows = rows[_open_tasks(net.setting, basket, fit)[offers.task[rows]]]
-            if not len(rows):
-                return basket.decide()
-            merit = information(fit.beliefs[offers.task[rows]], fit.recall[offers.worker[rows]])
-            basket.buy(rows, 1, merit)
+class Adaptive(Pilot):
+    confidence: Fraction = Field(default=0.9999, description="at which a task is closed")
 
 
 def _open_tasks(setting: RecordedSetting, basket: Basket, fit: Fit) -> Labels:
     second, first = np.log(np.sort(fit.beliefs)[:, -2:].clip(1e-300)).T
     sway = vote_weights(fit.accuracy.clip(1 / setting.classes + 1e-3, 0.999), setting.classes)
-    rows, confidence = basket.unbought, setting.options.confidence
+    rows = basket.unbought
+    confidence = Adaptive.of(setting).confidence
     to_come = np.bincount(basket.offers.task[rows], sway[basket.offers.worker[rows]], setting.tasks)
     unsure = first - second < np.minimum(math.log(confidence / (1 - confidence)), DISSENT * to_come)
     too_few = basket.answers.votes.sum(axis=1) < FEWEST_ANSWERS
@@ -52,3 +47,21 @@ def _open_tasks(setting: RecordedSetting, basket: Basket, fit: Fit) -> Labels:
 def forecast(setting: RecordedSetting) -> Forecast:
     """The most that it can buy: how soon it is sure depends on the answers."""
     return Forecast(labels=len(setting.offers), labels_held=len(setting.offers))
+
+
+@register("adaptive", options=Adaptive, forecast=forecast)
+def adaptive(net: RecordedNetwork) -> Indices:
+    """Ask the most informative worker, and stop when sure."""
+    basket = Basket(net)
+    offers = net.setting.offers
+    options = Adaptive.of(net.setting)
+    basket.pilot(options.pilot_tasks or PILOT_TASKS, options.pilot_depth or PILOT_DEPTH)
+    with net.phase("label"):
+        while True:
+            fit = basket.fit(QUICK_FIT)
+            rows = basket.unbought
+            rows = rows[_open_tasks(net.setting, basket, fit)[offers.task[rows]]]
+            if not len(rows):
+                return basket.decide()
+            merit = information(fit.beliefs[offers.task[rows]], fit.recall[offers.worker[rows]])
+            basket.buy(rows, 1, merit)

@@ -1,16 +1,17 @@
 """The `pacwire` command, and how it ends."""
 
+import inspect
 import io
 import sys
+from typing import Annotated
 
-from typer import Typer
+from typer import Exit, Option, Typer
 
 from pacwire.cli import labels, networks, scale, simulate
 from pacwire.errors import InputError, PacwireError
 
 app = Typer(
     help="Measure what it costs to learn from many noisy parties.",
-    add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
@@ -20,6 +21,27 @@ app.add_typer(simulate.app)
 app.add_typer(labels.app)
 app.add_typer(scale.app)
 app.add_typer(networks.app, name="resilience")
+for group in simulate.app, labels.app, scale.app, networks.app:
+    for command in group.registered_commands:
+        # Click wraps a short help that it is given, and cuts off one that it makes.
+        command.short_help = inspect.getdoc(command.callback)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"pacwire {version('pacwire')}")
+        raise Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:
@@ -27,7 +49,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # ε on a terminal that lacks it
     try:
-        app()
+        app(prog_name="pacwire")
     except PacwireError as error:
         from pacwire.cli.terminal import warn
 

@@ -51,10 +51,11 @@ def replay(
     labels: Labels, reading: Reading, learning: Learning, trials: Trials, view: View
 ) -> None:
     """Find out how few of your crowd's labels would have been enough."""
-    from pacwire.experiments.api import experiment, recorded_scenario
+    from pacwire.studies.compare import recorded_scenario
+    from pacwire.trials.prepare import prepare
 
     scenario = recorded_scenario(labels, **vars(reading), **vars(learning))
-    compare(experiment(scenario, trials.protocols, trials.overrides()), trials, view)
+    compare(prepare(scenario, trials.protocols, trials.overrides()), trials, view)
 
 
 @app.command()
@@ -92,7 +93,8 @@ def aggregate(
 def _print_aggregation(name: str, found: "pacwire.Aggregation") -> None:
     from pacwire.cli.terminal import say
 
-    tasks, workers = found.tasks, found.workers
+    tasks = found.tasks
+    workers = found.workers
     say(
         f"{name}: {len(workers):,} workers, {len(tasks):,} tasks, {tasks['answers'].sum():,} "
         f"labels, {len(found.classes):,} classes, method {found.method}"

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 FORMAT = 1
 MOST_LISTED = 40
 
-app = Typer(help="Score, search and optimise networks against contagion.", no_args_is_help=True)
+app = Typer(help="Score and optimise networks against contagion.", no_args_is_help=True)
 
 EdgeFile = Annotated[Path, Argument(metavar="EDGES", help="An edge list, GraphML or GML file.")]
 _MU = Option("--mu", metavar="M", help="A vertex's chance of being infected by itself.")
@@ -97,7 +97,8 @@ def score(
             resilience.risks(graph, mu, p, seed=seed).items(), key=lambda v: -v[1].value
         )
         rows = [(*(v if bipartite else [v]), *risk) for v, risk in ranked]
-        _write(rows, ["side"] * bipartite + ["vertex", "risk", "standard_error"], risks)
+        names = ["side", "vertex"] if bipartite else ["vertex"]
+        _write(rows, [*names, "risk", "standard_error"], risks)
         lines += [f"Wrote {risks}, highest risk first."]
     table = [[m.name, f"{m.components:,}", f"{m.vertices:,}"] for m in found.methods]
     _print(as_json, document, ["method", "components", "vertices"], table, lines)
@@ -118,7 +119,8 @@ def curve(
     """Infection against p, as a table and a plot."""
     from pacwire.files.graphs import read_edges
 
-    graph, files = read_edges(edges, bipartite=bipartite, header=header), _files(out, "curve")
+    graph = read_edges(edges, bipartite=bipartite, header=header)
+    files = _files(out, "curve")
     found = resilience.curve(graph, mu, points, standard_error=standard_error, seed=seed)
     rows = list(zip(found.p, found.infected, found.standard_error, strict=True))
     lines = _save(files, found, rows, ["p", "infected", "standard_error"])
@@ -156,7 +158,8 @@ def best(
     document: dict[str, Any] = {"n": n, "degree": degree, "mu": mu, "p": p, "name": found.name}
     document |= {"infected": found.infected, "optimal": True, "edges": edges}
     lines = [f"Best: {found.name}, with {found.infected:.8f} infected (exact, proved optimal)."]
-    lines += ["Edges: " + " ".join(map("-".join, edges))] * (len(edges) <= MOST_LISTED)
+    if len(edges) <= MOST_LISTED:
+        lines.append("Edges: " + " ".join(map("-".join, edges)))
     _print(as_json, document, [], [], lines)
 
 
@@ -224,7 +227,8 @@ def optimize(
         alone = (vertex for vertex, count in found.graph.degree if not count)
         rows = kept + [[name, ""] if side == "L" else ["", name] for side, name in alone]
         _write(rows, ["source", "target"], out)
-    before, after = found.before, found.after
+    before = found.before
+    after = found.after
     document: dict[str, Any] = {"degree": degree, "mu": mu, "p": p, "infected": after.infected}
     document |= {"standard_error": after.standard_error, "optimal": found.optimal, "gap": found.gap}
     whole = {**document, "before": asdict(before), "edges": kept, "notes": found.notes}

@@ -42,9 +42,9 @@ def sweep(
 ) -> None:
     """Run a scenario over a grid of settings. The same command resumes."""
     from pacwire.cli.terminal import print_frame, print_json, progress, say, warn
-    from pacwire.experiments.findings import findings
-    from pacwire.experiments.grid import check_unit
-    from pacwire.experiments.report.tables import cost_table, slope_table
+    from pacwire.reporting.findings import findings
+    from pacwire.reporting.tables import cost_table, slope_table
+    from pacwire.studies.grid import check_unit
 
     check_unit(unit)
     axes = {key: _values(text) for key, text in map(split_assignment, vary or ())}
@@ -70,7 +70,7 @@ def sweep(
         warn(f"{len(failed):,} trial(s) failed. The first: {failed[0]}")
     if len(failed) == len(results):
         raise PacwireError("Every trial failed.")
-    warn(f"For figures and CSV: pacwire report {trials.out}" + f" --unit {unit}" * bool(unit))
+    warn(f"For figures and CSV: pacwire report {trials.out}" + (f" --unit {unit}" if unit else ""))
 
 
 def _values(text: str) -> list[Any]:
@@ -84,7 +84,7 @@ def _values(text: str) -> list[Any]:
 def calibrate(scenario: Scenario, trials: Trials, as_json: Json = False) -> None:
     """Find the smallest sample-size multiplier that still meets epsilon and delta."""
     from pacwire.cli.terminal import print_json, print_table, progress, say
-    from pacwire.experiments.results import FORMAT
+    from pacwire.results.result import FORMAT
 
     with progress(trials.title) as update:
         found = pacwire.calibrate(scenario, progress=update, **trials.arguments())
@@ -96,7 +96,7 @@ def calibrate(scenario: Scenario, trials: Trials, as_json: Json = False) -> None
     rows = (
         [
             each.protocol,
-            f"{each.multiplier:g}" + " (floor)" * each.floor,
+            f"{each.multiplier:g}" + (" (floor)" if each.floor else ""),
             f"{each.cost:,.0f}",
             f"{each.cost_at_one:,.0f}",
             f"{each.failures}/{each.trials} (rate ≤ {each.failure_high:.3f})",
@@ -117,8 +117,8 @@ def report(
 ) -> None:
     """Write report.html, figures and CSV files beside stored results."""
     from pacwire.cli.terminal import print_json, say, warn
-    from pacwire.experiments.report.sweep import write_report
-    from pacwire.experiments.results import FORMAT
+    from pacwire.reporting.build import write_report
+    from pacwire.results.result import FORMAT
 
     stored = pacwire.load(folder)
     for note in stored.notes:
@@ -143,8 +143,8 @@ def reproduce(
     as_json: Json = False,
 ) -> None:
     """Test the papers' claims by measurement, and write a report."""
+    from pacwire.claims.reproduction import overview, tally, to_dict
     from pacwire.cli.terminal import print_frame, print_json, progress, say
-    from pacwire.experiments.reproduction import overview, tally, to_dict
     from pacwire.files.folder import Folder
 
     where: dict[str, Any] = {"seed": seed, "backend": backend, "address": address}

@@ -9,7 +9,7 @@ import pacwire
 from pacwire.cli.options import Trials, View, spread
 
 if TYPE_CHECKING:
-    from pacwire.experiments.experiment import Experiment
+    from pacwire.trials.experiment import Experiment
 
 app = Typer()
 Scenario = Annotated[str, Argument(metavar="SCENARIO", help="A bundled name or a .toml file.")]
@@ -18,14 +18,16 @@ Scenario = Annotated[str, Argument(metavar="SCENARIO", help="A bundled name or a
 @app.command("list")
 def list_bundled() -> None:
     """List the bundled scenarios and protocols."""
-    for title, lines in ("Scenarios", pacwire.scenarios()), ("Protocols", pacwire.protocols()):
-        width = max(map(len, lines))
-        print(title, *(f"  {name:{width}}  {line}" for name, line in lines.items()), sep="\n")
+    from pacwire.trials.catalog import listing
+
+    print(*listing(), sep="\n")
 
 
 @app.command()
-def show(scenario: Scenario) -> None:
-    """Print a scenario's TOML, to copy and edit."""
+def show(
+    scenario: Annotated[str, Argument(metavar="NAME", help="A scenario or a protocol.")],
+) -> None:
+    """Print a scenario's TOML, or a protocol's options."""
     print(pacwire.show(scenario), end="")
 
 
@@ -39,9 +41,9 @@ def samples(folder: Annotated[Path, Argument(metavar="DIR", help="Where to put t
 @spread
 def run(scenario: Scenario, trials: Trials, view: View) -> None:
     """Compare protocols on a scenario."""
-    from pacwire.experiments.api import experiment
+    from pacwire.trials.prepare import prepare
 
-    compare(experiment(scenario, trials.protocols, trials.overrides()), trials, view)
+    compare(prepare(scenario, trials.protocols, trials.overrides()), trials, view)
 
 
 @app.command()
@@ -71,12 +73,13 @@ def collaborate(
 ) -> None:
     """Find out whether collaborating pays on your own table."""
     from pacwire.cli.terminal import warn
-    from pacwire.experiments.api import experiment, table_scenario
-    from pacwire.experiments.predictions import check_rows, predictions_of
     from pacwire.files.export import require_new_csv, write_csv
+    from pacwire.studies.compare import table_scenario
+    from pacwire.studies.predictions import check_rows, predictions_of
+    from pacwire.trials.prepare import prepare
 
     scenario = table_scenario(table, label, player, positive, drop or (), learner)
-    prepared = experiment(scenario, trials.protocols, trials.overrides())
+    prepared = prepare(scenario, trials.protocols, trials.overrides())
     if predict:
         check_rows(prepared.world, predict)
         require_new_csv(predictions)
@@ -87,14 +90,14 @@ def collaborate(
 
 
 def compare(prepared: "Experiment", trials: Trials, view: View) -> "pacwire.Comparison":
-    from pacwire.cli.comparison import print_comparison
+    from pacwire.cli.tables import print_comparison
     from pacwire.cli.terminal import progress
-    from pacwire.experiments.runner import Plan, run_experiment
     from pacwire.files.export import require_new
+    from pacwire.trials.runner import Plan, run_experiment
 
     topologies = []
     for network in view.networks or ():
-        from pacwire.experiments.topology import Topology
+        from pacwire.results.topology import Topology
 
         topologies.append(Topology(network, prepared.world.parties, view.latency, view.bandwidth))
     if view.log:

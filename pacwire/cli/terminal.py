@@ -54,7 +54,8 @@ def progress(label: str) -> Iterator[Callable[[int, int], None]]:
     console = Console(stderr=True)
     columns = label, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
     bar = Progress(*columns, console=console, transient=True, redirect_stdout=False)
-    task, last_line = bar.add_task(label), -float("inf")
+    task = bar.add_task(label)
+    last_line = -float("inf")
 
     def update(finished: int, total: int) -> None:
         nonlocal last_line
@@ -64,7 +65,8 @@ def progress(label: str) -> Iterator[Callable[[int, int], None]]:
         if console.is_terminal:
             bar.start()
         elif finished == total or time.monotonic() - last_line > SECONDS_BETWEEN_LINES:
-            last_line, left = time.monotonic(), bar.tasks[0].time_remaining
+            last_line = time.monotonic()
+            left = bar.tasks[0].time_remaining
             warn(f"{label}: {finished}/{total}" + (f", about {left:.0f} s left" if left else ""))
 
     try:

@@ -63,14 +63,16 @@ def read_truth(source: TableSource, task: str | None, known: Collection[str]) ->
 def strays(what: str, labels: pd.Series, file: LabelFile) -> list[str]:
     """Notes on true or gold labels whose task or class the workers never met."""
     unchosen = file.numbered(labels) == len(file.classes)
-    classes, absent = sorted(set(labels[unchosen])), (~labels.index.isin(file.tasks)).sum()
+    classes = sorted(set(labels[unchosen]))
+    absent = (~labels.index.isin(file.tasks)).sum()
     if unchosen.all():
         raise InputError(
             f"The {what} has the classes {some_of(classes)}, and the workers chose from "
             f"{some_of(file.classes)}. Spell them alike."
         )
-    notes = {
-        f"{absent:,} task(s) of the {what} are not in {file.name}.": absent,
-        f"The {what} has a class that no worker chose: {some_of(classes)}.": classes,
-    }
-    return list(filter(notes.get, notes))
+    notes = []
+    if absent:
+        notes.append(f"{absent:,} task(s) of the {what} are not in {file.name}.")
+    if classes:
+        notes.append(f"The {what} has a class that no worker chose: {some_of(classes)}.")
+    return notes

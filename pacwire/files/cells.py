@@ -26,9 +26,13 @@ def delimited(path: Path, is_header: IsHeader) -> pd.DataFrame:
     text = read_text(path)
     separator = max(SEPARATORS, key=lambda each: _fit(text[:1_000_000], each, is_header))
     check_size(path, text.count(separator) + text.count("\n") - text.count("\n\n"))
-    rows, blocks, width, height = _numbered_rows(path, text, separator), [], 0, 0
+    rows = _numbered_rows(path, text, separator)
+    blocks = []
+    width = 0
+    height = 0
     while block := dict(islice(rows, ROWS_AT_ONCE)):
-        width, height = max(width, *map(len, block.values())), height + len(block)
+        width = max(width, *map(len, block.values()))
+        height = height + len(block)
         check_size(path, width * height)
         padded = [row + [""] * (width - len(row)) for row in block.values()]
         blocks.append(pd.DataFrame(padded, index=block.keys(), dtype="str"))

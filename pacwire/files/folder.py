@@ -20,7 +20,8 @@ class Folder:
             if "://" in self.name:
                 self._system, self._root = fs.FileSystem.from_uri(self.name)
             else:
-                self._system, self._root = fs.LocalFileSystem(), str(Path(location).absolute())
+                self._system = fs.LocalFileSystem()
+                self._root = str(Path(location).absolute())
 
     def place(self, name: str) -> str:
         """A file's address, for the user."""

@@ -49,7 +49,8 @@ def read_graph(
     import networkx as nx
 
     edges = read_edges(path, bipartite=bipartite, header=header)
-    graph, names = nx.Graph(notes=edges.notes), edges.vertices
+    graph = nx.Graph(notes=edges.notes)
+    names = edges.vertices
     graph.add_nodes_from((v, {"bipartite": "LR".index(v[0])} if bipartite else {}) for v in names)
     graph.add_edges_from((names[u], names[v]) for u, v in edges.ends)
     return graph
@@ -58,12 +59,14 @@ def read_graph(
 def read_edges(
     path: str | os.PathLike[str], *, bipartite: bool = False, header: bool | None = None
 ) -> Edges:
-    file, notes = Path(path), list[str]()
+    file = Path(path)
+    notes = list[str]()
     if file.suffix.lower() in (".graphml", ".xml", ".gml"):
         pairs = _markup(file, bipartite, notes)
     else:
         pairs = read_pairs(file, header, notes)
-    places, flat_ends = dict[Any, int](), array("i")
+    places = dict[Any, int]()
+    flat_ends = array("i")
     for pair in pairs:
         ends = [
             places.setdefault((side, name) if bipartite else name, len(places))
@@ -105,7 +108,8 @@ def _markup(path: Path, bipartite: bool, notes: list[str]) -> Iterator[Sequence[
     on_right = {node: bipartite and str(side) in ("1", "True") for node, side in sides.items()}
     if bipartite and None in sides.values():
         raise InputError(f"{path}: give every vertex a 'bipartite' attribute, 0 for L and 1 for R.")
-    notes += ["Read the directed edges as undirected."] * graph.is_directed()
+    if graph.is_directed():
+        notes.append("Read the directed edges as undirected.")
     yield from (("", names[node]) if on_right[node] else (names[node],) for node in graph)
     for u, v in graph.edges():
         if bipartite and on_right[u] == on_right[v]:

@@ -74,7 +74,8 @@ def _prefixed(header: Collection[str], *prefixes: str) -> list[str]:
 
 
 def _layout(name: str, grid: pd.DataFrame, columns: Columns, known_header: bool) -> Layout:
-    first, body = grid.iloc[0], grid.iloc[1:]
+    first = grid.iloc[0]
+    body = grid.iloc[1:]
     if columns.worker or columns.label or (known_header and usual(first, WORKER)):
         return "long"
     recurs = (body == first).any()
@@ -98,7 +99,8 @@ def _long(table: Table, columns: Columns) -> Table:
             f"{table.name}: which of {some_of(table.rows)} is the {role}? Give --{role}."
         )
 
-    rows, inputs = table.rows, _prefixed(table.rows, "input:")
+    rows = table.rows
+    inputs = _prefixed(table.rows, "input:")
     outputs = [c for c in _prefixed(rows, "answer.", "output:") if (rows[c] != "").any()]
     by_inputs = inputs and not (columns.task or usual(rows, TASK[:1]))
     by_outputs = outputs and not columns.label
@@ -136,7 +138,8 @@ def _output(table: Table, outputs: list[str]) -> pd.Series:
 
 
 def _wide(table: Table, task: str | None) -> Table:
-    rows, first = table.rows, table.rows.columns[0]
+    rows = table.rows
+    first = table.rows.columns[0]
     column = table.column(task) if task else usual(rows, TASK)
     if column is None and not rows[first].isin(rows.iloc[:, 1:].to_numpy().ravel()).all():
         column = first

@@ -83,15 +83,15 @@ def read_labels(source: TableSource, columns: Columns) -> LabelFile:
     skipped = {reason: n for reason, n in (skipped | repeats).items() if n}
     unanswered = tasks[~answers.votes.any(axis=1)]
     gaps = [name for name in classes.names if name.lower() in BLANKS]
-    notes = {
-        _skips(skipped): skipped,
-        f"Read {some_of(classes.merged)} as other spellings of a class.": classes.merged,
-        f"Read {some_of(gaps)} as a class. Leave a cell empty for no answer.": gaps,
-        f"{len(unanswered):,} task(s) have no usable answer: {some_of(unanswered)}.": len(
-            unanswered
-        ),
-    }
-    said = [*table.notes, *filter(notes.get, notes)]
+    said = list(table.notes)
+    if skipped:
+        said.append(_skips(skipped))
+    if classes.merged:
+        said.append(f"Read {some_of(classes.merged)} as other spellings of a class.")
+    if gaps:
+        said.append(f"Read {some_of(gaps)} as a class. Leave a cell empty for no answer.")
+    if len(unanswered):
+        said.append(f"{len(unanswered):,} task(s) have no usable answer: {some_of(unanswered)}.")
     return LabelFile(table.name, answers, tasks, workers, classes.names, gold, skipped, said)
 
 
@@ -128,9 +128,11 @@ def _usable(rows: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, int]]:
     status = rows["status"].str.lower() if "status" in rows else pd.Series("", rows.index)
     reasons = {reason: status.isin(words) for reason, words in _STATUSES.items()}
     reasons["blank"] = (rows[["task", "worker", "label"]] == "").any(axis=1)
-    kept, skipped = status != "unasked", {}
+    kept = status != "unasked"
+    skipped = {}
     for reason, applies in reasons.items():
-        skipped[reason], kept = int((kept & applies).sum()), kept & ~applies
+        skipped[reason] = int((kept & applies).sum())
+        kept = kept & ~applies
     return rows[kept], skipped
 
 
@@ -143,7 +145,8 @@ def _once_each(answers: Answers) -> tuple[Answers, dict[str, int]]:
     _, starts, pair = np.unique(codes // answers.classes, return_index=True, return_inverse=True)
     commonest = counts == np.maximum.reduceat(counts, starts)[pair]
     clear = np.bincount(pair, commonest)[pair] == 1
-    kept, conflicting = rows[commonest & clear], int(counts[~clear].sum())
+    kept = rows[commonest & clear]
+    conflicting = int(counts[~clear].sum())
     repeated = len(answers) - len(kept) - conflicting
     return answers[kept], {"repeated": repeated, "self-contradicting": conflicting}
 

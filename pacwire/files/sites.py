@@ -49,7 +49,8 @@ def usable_rows(table: Table, label: str, player: str, positive: str | None) -> 
         f"Skipped {skipped.sum():,} row(s) with no {label!r} or no {player!r}, "
         f"first row {skipped.idxmax()}."
     )
-    return Table(table.name, table.rows[~skipped], table.notes + (note,) * bool(skipped.any()))
+    notes = (*table.notes, note) if skipped.any() else table.notes
+    return Table(table.name, table.rows[~skipped], notes)
 
 
 def binary_labels(
@@ -57,7 +58,8 @@ def binary_labels(
 ) -> tuple[Labels, tuple[str, str]]:
     """Each row's label, and the names of the negative and the positive class."""
     classes = group(table.rows[column], label_key)
-    names, where = classes.names, f"{table.name}, column {column!r}"
+    names = classes.names
+    where = f"{table.name}, column {column!r}"
     if len(names) == 1:
         raise InputError(f"{where}: every row has the label {names[0]!r}, so nothing is to learn.")
     if positive is None and len(names) > 2:

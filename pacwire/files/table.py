@@ -61,7 +61,8 @@ def read_grid(source: TableSource, is_header: cells.IsHeader) -> tuple[str, pd.D
         cells.check_size(name, source.size)
         grid = cells.from_frame(source)
     else:
-        name, suffix = os.fspath(source), Path(source).suffix.lower()
+        name = os.fspath(source)
+        suffix = Path(source).suffix.lower()
         if suffix in (".parquet", ".pq"):
             grid = cells.parquet(Path(source))
         elif suffix in (".xlsx", ".xlsm"):
@@ -84,7 +85,9 @@ def find_header(grid: pd.DataFrame, is_header: cells.IsHeader) -> int:
 
 
 def with_header(name: str, grid: pd.DataFrame, header: int) -> Table:
-    names, body, notes = grid.iloc[header], grid.iloc[header + 1 :], []
+    names = grid.iloc[header]
+    body = grid.iloc[header + 1 :]
+    notes = []
     named = names != ""
     if (repeated := names[named & names.duplicated()]).size:
         raise InputError(f"{name} has two columns named {repeated.iloc[0]!r}.")

@@ -50,7 +50,8 @@ class Fit:
 
     def right_by_others(self, answers: Answers) -> Weights:
         """For each answer, the belief that it is right, given only the task's other answers."""
-        log_beliefs, blocks = np.log(self.beliefs.clip(1e-300)), []
+        log_beliefs = np.log(self.beliefs.clip(1e-300))
+        blocks = []
         for rows in np.array_split(np.arange(len(answers)), 1 + answers.classes // 4):
             others = log_beliefs[answers.task[rows]] - self._log_chances[self._pair_of_row[rows]]
             blocks.append(_softmax(others)[np.arange(len(rows)), answers.label[rows]])
@@ -66,10 +67,12 @@ def dawid_skene(
     settled: float = SETTLED,
 ) -> Fit:
     """EM from the vote shares. A task's `gold` label, if it has one, is fixed."""
-    pairs, certain = _Pairs(answers), np.zeros(0, np.int64)
+    pairs = _Pairs(answers)
+    certain = np.zeros(0, np.int64)
     if gold is not None:
         certain = np.flatnonzero(gold != NO_LABEL)
-    answered, prior = answers.votes.any(axis=1), _Prior(pairs)
+    answered = answers.votes.any(axis=1)
+    prior = _Prior(pairs)
 
     def pin(beliefs: Weights) -> Weights:
         if gold is not None:
@@ -92,7 +95,8 @@ def dawid_skene(
         log_chances = np.log((said + expected) / total[pairs.worker])
         evidence = pairs.of_task @ log_chances
         evidence += np.log(answered @ beliefs + (1 if pooled else FLOOR))
-        before, beliefs = beliefs, pin(_softmax(evidence))
+        before = beliefs
+        beliefs = pin(_softmax(evidence))
         if np.abs(beliefs - before).sum() < settled * answered.sum():
             break
     recall = (pairs.diagonal(said) + diagonal) / total
@@ -171,12 +175,15 @@ class _Prior:
 
     def fit(self, said: Weights, seen: Weights, reweigh: bool) -> tuple[Weights, Weights]:
         """Prior counts for each pair and true class, and for each worker's right answers."""
-        pairs, classes = self._pairs, said.shape[1]
-        right, answered = pairs.diagonal(said).sum(axis=1), seen.sum(axis=1)
+        pairs = self._pairs
+        classes = said.shape[1]
+        right = pairs.diagonal(said).sum(axis=1)
+        answered = seen.sum(axis=1)
         wrong = np.maximum(answered - right, 0)
         mean = (right.sum() + 1) / (answered.sum() + 2)
         if reweigh:
-            outcomes, chances = np.stack([right, wrong], axis=1), np.array([mean, 1 - mean])
+            outcomes = np.stack([right, wrong], axis=1)
+            chances = np.array([mean, 1 - mean])
             self._accuracy_weight = _likeliest_weight(outcomes, chances, answered)
         k = self._accuracy_weight
         odds = (right + k * mean) / (wrong + k * (1 - mean)) * (1 - mean) / mean

@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pacwire.learning.hypotheses import Hypothesis
 from pacwire.learning.line import Steps
-from pacwire.learning.sample import Labels, Points, Weights
+from pacwire.learning.sample import Hypothesis, Labels, Points, Weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +25,8 @@ def majority_of(
     members: Sequence[Hypothesis], weights: Sequence[float] | None = None
 ) -> Hypothesis:
     """The members' weighted vote. A tie gives 0."""
-    distinct, summed = {id(h): h for h in members}, dict.fromkeys(map(id, members), 0.0)
+    distinct = {id(h): h for h in members}
+    summed = dict.fromkeys(map(id, members), 0.0)
     for h, weight in zip(members, weights or [1.0] * len(members), strict=True):
         summed[id(h)] += weight
     vote = Vote(list(distinct.values()), list(summed.values()))

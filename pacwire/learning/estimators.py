@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from pacwire.learning.hypotheses import Constant, Hypothesis
-from pacwire.learning.sample import Labels, Points, Sample, Weights
+from pacwire.learning.hypotheses import Constant
+from pacwire.learning.sample import Hypothesis, Labels, Points, Sample, Weights
 from pacwire.learning.spaces import Vectors
 
 # Rarer categories share one indicator, so a column of ids cannot exhaust memory.
@@ -45,6 +45,11 @@ class Estimator:
         """The VC dimension of halfspaces on the encoded columns: a stand-in for other learners."""
         columns = self.space.columns
         return 1 + sum(min(c.levels or 1, MOST_INDICATORS) if c.categorical else 1 for c in columns)
+
+    @property
+    def features(self) -> int:
+        """The numbers in a point once it is encoded."""
+        return self.dimension
 
     def fit(self, sample: Sample, weights: Weights | None = None) -> Hypothesis:
         """Fit a fresh copy of the classifier."""

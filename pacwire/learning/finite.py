@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pacwire.learning.hypotheses import Hypothesis
-from pacwire.learning.sample import Labels, Points, Sample, Weights, gains
+from pacwire.learning.sample import Hypothesis, Labels, Points, Sample, Weights, gains
 
 
 @dataclass(frozen=True, eq=False)

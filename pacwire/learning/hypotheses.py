@@ -5,14 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from pacwire.learning.sample import Labels, Points, Sample, Weights
-
-
-class Hypothesis(Protocol):
-    """A binary classifier."""
-
-    def predict(self, points: Points) -> Labels:
-        """One Boolean for each point."""
+from pacwire.learning.sample import Hypothesis, Labels, Points, Sample, Weights
 
 
 class HypothesisClass(Protocol):

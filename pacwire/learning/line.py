@@ -32,7 +32,13 @@ class Steps:
 
 @dataclass(frozen=True)
 class Thresholds:
-    """The classifiers x ≥ t on a grid of `cells` points."""
+    """The classifiers x ≥ t on a grid of `cells` points.
+
+    >>> import numpy as np
+    >>> sample = pacwire.learning.Sample(np.array([1, 7]), np.array([False, True]))
+    >>> pacwire.learning.Thresholds(10).fit(sample).predict(np.array([3, 4])).tolist()
+    [False, True]
+    """
 
     cells: int
     dimension = 1
@@ -86,7 +92,8 @@ def prefix_sums(gain: Weights) -> Weights:
 def _steps(points: Points, switches: Indices) -> Steps:
     """Switch label just before each of the sorted `points` that `switches` indexes."""
     inside = switches[switches < len(points)]
-    below, above = points[inside - 1].astype(np.int64), points[inside].astype(np.int64)
+    below = points[inside - 1].astype(np.int64)
+    above = points[inside].astype(np.int64)
     return Steps(np.where(inside == 0, 0, below + (above - below + 1) // 2))
 
 

@@ -1,19 +1,24 @@
-"""Labelled examples."""
+"""Labelled examples, and the classifiers that they judge."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    from pacwire.learning.hypotheses import Hypothesis
-
 Points = NDArray[Any]
-Labels = NDArray[np.bool_]
+Labels = NDArray[Any]  # Booleans for two classes, and class numbers for more
+Mask = NDArray[np.bool_]
 Weights = NDArray[np.float64]
 Indices = NDArray[np.integer[Any]]
+
+
+class Hypothesis(Protocol):
+    """A binary classifier."""
+
+    def predict(self, points: Points) -> Labels:
+        """One Boolean for each point."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +38,7 @@ class Sample:
     def __getitem__(self, rows: slice | NDArray[Any]) -> "Sample":
         return Sample(self.points[rows], self.labels[rows])
 
-    def mistakes_of(self, h: "Hypothesis") -> Labels:
+    def mistakes_of(self, h: Hypothesis) -> Labels:
         """Which examples `h` labels wrongly."""
         if not len(self):
             return self.labels
@@ -43,7 +48,7 @@ class Sample:
         wrong: Labels = predicted != self.labels
         return wrong
 
-    def error_of(self, h: "Hypothesis") -> float:
+    def error_of(self, h: Hypothesis) -> float:
         """The share of examples that `h` labels wrongly."""
         return float(self.mistakes_of(h).mean())
 

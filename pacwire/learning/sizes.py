@@ -3,6 +3,8 @@
 import math
 from collections.abc import Callable
 
+import numpy as np
+
 
 def noise_margin(eta: float) -> float:
     """c(η) = 1 − 2√(η(1−η)), written so that it stays accurate near ½."""
@@ -34,13 +36,14 @@ def vc_size(d: int, epsilon: float, delta: float, eta: float) -> int:
         if eta == 0:
             return math.log(2) + log_growth(2 * m) - epsilon * m / 2 * math.log(2)
         log_tie = math.log(4 * eta * (1 - eta))
-        return min(
-            _log_add(
+        either = min(
+            np.logaddexp(
                 math.log(4) + log_growth(2 * m) - (1 - theta) ** 2 * epsilon * m / 4,
                 log_growth(m) + theta * epsilon * m / 2 * log_tie,
             )
             for theta in (tenths / 10 for tenths in range(1, 10))
         )
+        return float(either)
 
     return least(lambda m: log_failure(m) <= math.log(delta), max(d, math.ceil(8 / epsilon)))
 
@@ -49,15 +52,16 @@ def least(holds: Callable[[int], bool], start: int = 1) -> int:
     """The least n ≥ `start` for which a monotone condition holds, by doubling and bisection."""
     low = high = start
     while not holds(high):
-        low, high = high + 1, 2 * high
+        low = high + 1
+        high *= 2
+    # Not `bisect`, which stops at 2⁶³: the size for a noise bound just below ½ is larger.
     while low < high:
         middle = (low + high) // 2
-        low, high = (low, middle) if holds(middle) else (middle + 1, high)
+        if holds(middle):
+            high = middle
+        else:
+            low = middle + 1
     return high
-
-
-def _log_add(a: float, b: float) -> float:
-    return max(a, b) + math.log1p(math.exp(-abs(a - b)))
 
 
 def upper_limit(events: int, trials: int, failure: float) -> float:

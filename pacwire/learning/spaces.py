@@ -25,6 +25,11 @@ class Grid:
     size: int
 
     @property
+    def features(self) -> int:
+        """The numbers in a point, beyond its place on the grid."""
+        return 0
+
+    @property
     def bits(self) -> int:
         """The price of one point."""
         return (self.size - 1).bit_length()
@@ -69,6 +74,11 @@ class Vectors:
 
     columns: tuple[Column, ...]
 
+    @property
+    def features(self) -> int:
+        """The numbers in a point."""
+        return len(self.columns)
+
     @cached_property
     def bits(self) -> int:
         """The price of one point."""
@@ -84,7 +94,8 @@ class Vectors:
 
     @cached_property
     def _row(self) -> np.dtype[Any]:
-        codes, reals = len(self._levels), len(self.columns) - len(self._levels)
+        codes = len(self._levels)
+        reals = len(self.columns) - len(self._levels)
         code_type = _narrowest(max(self._levels, default=1))
         return np.dtype([("codes", code_type, (codes,)), ("reals", "<f4", (reals,))])
 
@@ -96,14 +107,16 @@ class Vectors:
         if not ((codes >= 0) & (codes < self._levels) & (codes == np.floor(codes))).all():
             raise ValueError("a column with levels must hold whole numbers below their count")
         rows = np.empty(len(points), self._row)
-        rows["codes"], rows["reals"] = codes, points[:, ~self._coded]
+        rows["codes"] = codes
+        rows["reals"] = points[:, ~self._coded]
         return rows.tobytes()
 
     def unpack(self, data: bytes) -> Points:
         """The points that `pack` was given."""
         rows = np.frombuffer(data, self._row)
         points = np.empty((len(rows), len(self.columns)), np.float32)
-        points[:, self._coded], points[:, ~self._coded] = rows["codes"], rows["reals"]
+        points[:, self._coded] = rows["codes"]
+        points[:, ~self._coded] = rows["reals"]
         return points
 
 

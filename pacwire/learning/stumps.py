@@ -7,9 +7,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pacwire.learning.hypotheses import Constant, Hypothesis
+from pacwire.learning.hypotheses import Constant
 from pacwire.learning.line import prefix_sums
-from pacwire.learning.sample import Labels, Points, Sample, Weights, gains, gains_by_value
+from pacwire.learning.sample import (
+    Hypothesis,
+    Labels,
+    Points,
+    Sample,
+    Weights,
+    gains,
+    gains_by_value,
+)
 from pacwire.learning.spaces import Vectors
 
 
@@ -60,7 +68,8 @@ class Stumps:
             entries = points[:, index].astype(np.float64)
             values, held = gains_by_value(np.where(np.isnan(entries), -np.inf, entries), gain)
             if not column.categorical:
-                values, held = (values[:-1] + values[1:]) / 2, total - prefix_sums(held)[1:-1]
+                values = (values[:-1] + values[1:]) / 2
+                held = total - prefix_sums(held)[1:-1]
             if len(values):
                 for label, saved in (True, held), (False, total - held):
                     best = saved.argmax()

@@ -20,7 +20,8 @@ def worker_accuracy(answers: Answers, right_by_others: Weights) -> Weights:
     """Three rows: the posterior mean, and the ends of its central interval."""
     from scipy.sparse import csr_array
 
-    beliefs, edges = np.linspace(0, 1, LEVELS + 1)[:, None], np.linspace(0, 1, LEVELS + 1)
+    beliefs = np.linspace(0, 1, LEVELS + 1)[:, None]
+    edges = np.linspace(0, 1, LEVELS + 1)
     grid = (edges[:-1] + edges[1:]) / 2
     log_chance = np.log(grid * beliefs + (1 - grid) * (1 - beliefs) / (answers.classes - 1))
     mean = (right_by_others.sum() + 1) / (len(answers) + 2)
@@ -33,7 +34,9 @@ def worker_accuracy(answers: Answers, right_by_others: Weights) -> Weights:
         log_posterior = counts[start : start + WORKERS_AT_ONCE] @ log_chance + log_prior
         posterior = np.exp(log_posterior - log_posterior.max(axis=1, keepdims=True))
         posterior /= posterior.sum(axis=1, keepdims=True)
-        below, tail = posterior.cumsum(axis=1), (1 - COVERAGE) / 2
-        low, high = (below < tail).sum(axis=1), (below < 1 - tail).sum(axis=1) + 1
+        below = posterior.cumsum(axis=1)
+        tail = (1 - COVERAGE) / 2
+        low = (below < tail).sum(axis=1)
+        high = (below < 1 - tail).sum(axis=1) + 1
         blocks.append([posterior @ grid, edges[low], edges[high]])
     return np.concatenate(blocks, axis=1)

@@ -21,12 +21,14 @@ Batch = tuple[list[int], Pick]
 
 def greedy(options: Options, degree: int) -> list[Pick]:
     """Repeatedly give the pick shared by most unassigned R-vertices to all of them."""
-    popularity, sharing = Counter(chain.from_iterable(options)), defaultdict(list)
+    popularity = Counter(chain.from_iterable(options))
+    sharing = defaultdict(list)
     for r, own in enumerate(options):
         popular = heapq.nlargest(degree + SPARE_NEIGHBOURS, own, key=popularity.__getitem__)
         for pick in combinations(sorted(popular), min(degree, len(own))):
             sharing[pick].append(r)
-    picks, heap = dict[int, Pick](), sorted((-len(group), k) for k, group in sharing.items())
+    picks = dict[int, Pick]()
+    heap = sorted((-len(group), k) for k, group in sharing.items())
     while heap:
         count, pick = heapq.heappop(heap)
         sharing[pick] = group = [r for r in sharing[pick] if r not in picks]
@@ -49,15 +51,18 @@ def anneal(
     for r in free:
         for v in options[r]:
             served[v].add(r)
-    moves, started = max(FEWEST_MOVES, MOVES_PER_VERTEX * len(free)), time.monotonic()
-    typical, hurried = 0.0, False
+    moves = max(FEWEST_MOVES, MOVES_PER_VERTEX * len(free))
+    started = time.monotonic()
+    typical = 0.0
+    hurried = False
     for step in range(moves):
         # The clock is ignored at first, so that a run with time to spare is repeatable.
         by_clock = 1.25 * (time.monotonic() - started) / seconds - 0.25
         hurried |= by_clock > step / moves
         if (progress := max(step / moves, by_clock)) >= 1:
             break
-        change, undo = 0.0, []
+        change = 0.0
+        undo = []
         for group, pick in _proposal(rng.choice(free), options, served, layout, rng):
             undo.append((group, layout.picks[group[0]]))
             change += layout.scored_move(group, pick)
@@ -73,7 +78,8 @@ def anneal(
 def _proposal(
     r: int, options: Options, served: dict[int, set[int]], layout: Layout, rng: random.Random
 ) -> Iterator[Batch]:
-    old, kind = layout.picks[r], rng.random()
+    old = layout.picks[r]
+    kind = rng.random()
     new = _another(r, options, layout, rng)
     if kind < 0.5:  # move one
         yield [r], new
@@ -94,7 +100,8 @@ def _proposal(
 
 def _another(r: int, options: Options, layout: Layout, rng: random.Random) -> Pick:
     """A pick that is already in use, or the present one with some vertices changed."""
-    old, own = layout.picks[r], options[r]
+    old = layout.picks[r]
+    own = options[r]
     near = [*layout.picks_at[rng.choice(own)]]
     if near and rng.random() < 0.5:
         pick = rng.choice(near)

@@ -56,7 +56,8 @@ def assign(options: Sequence[Sequence[int]], mu: float, p: float, seconds: float
         options={"time_limit": seconds, "mip_rel_gap": 0},
     )
     # Each R-vertex adds at least its share of the cheapest star that it could be in.
-    share, least = np.full(len(names), np.inf), np.full(len(options), np.inf)
+    share = np.full(len(names), np.inf)
+    least = np.full(len(options), np.inf)
     np.minimum.at(share, owner[k > 0], added[k > 0] / k[k > 0])
     np.minimum.at(least, right, share[left])
     bound = max(float(least.sum()), unit * (solved.get("mip_dual_bound") or 0))

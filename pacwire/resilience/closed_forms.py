@@ -12,7 +12,9 @@ import numpy as np
 
 def star(k: Any, mu: Any, p: Any) -> Any:
     """The expected number of infections in a star with k leaves."""
-    x, q, alpha = 1 - mu, 1 - p, 1 - mu * p
+    x = 1 - mu
+    q = 1 - p
+    alpha = 1 - mu * p
     return 1 - x * alpha**k + k * (1 - x * q - x**2 * p * alpha ** (k - (k > 0)))
 
 
@@ -51,7 +53,9 @@ def threshold_star(k: int, thresholds: Sequence[float]) -> float:
 
 def bicliques(degree: int, mu: Any, p: Any) -> Any:
     """The infected fraction of disjoint copies of K_{d,d}, by its clusters' sizes on each side."""
-    q, connected, healthy = 1 - p, dict[tuple[int, int], Any](), 0
+    q = 1 - p
+    connected = dict[tuple[int, int], Any]()
+    healthy = 0
     for a, b in ((a, b) for a in range(1, degree + 1) for b in range(degree + 1)):
         connected[a, b] = 1 - sum(
             comb(a - 1, i - 1) * comb(b, j) * chance * q ** (i * (b - j) + j * (a - i))

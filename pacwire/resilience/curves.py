@@ -51,7 +51,8 @@ def curve(
         check_probabilities(mu=mu, p=p)
     check_positive(standard_error=standard_error)
     edges = as_edges(graph)
-    n, m = len(edges.vertices), len(edges.ends)
+    n = len(edges.vertices)
+    m = len(edges.ends)
     weights = _binomial_weights(m, ps)
 
     def batch(sweeps: int, rng: np.random.Generator) -> Array:
@@ -60,7 +61,8 @@ def curve(
         return np.asarray(1 - (weights @ healthy.T).T / n)
 
     found = until_precise(batch, n + m + count, standard_error, seed)
-    infected, errors = np.clip(found.mean, mu, 1).tolist(), found.error.round(14).tolist()
+    infected = np.clip(found.mean, mu, 1).tolist()
+    errors = found.error.round(14).tolist()
     return Curve(mu, [*map(float, ps)], infected, errors, found.samples, edges.notes)
 
 
@@ -69,5 +71,6 @@ def _binomial_weights(m: int, ps: Sequence[float]) -> Any:
 
     reach = 4 * np.sqrt(m) + 1  # by Hoeffding's bound, what lies beyond weighs under 1e-13
     spans = [np.arange(max(0, int(m * p - reach)), min(m, int(m * p + reach)) + 1) for p in ps]
-    rows, opened = np.repeat(np.arange(len(ps)), [*map(len, spans)]), np.concatenate(spans)
+    rows = np.repeat(np.arange(len(ps)), [*map(len, spans)])
+    opened = np.concatenate(spans)
     return csr_array((binom.pmf(opened, m, np.take(ps, rows)), (rows, opened)), (len(ps), m + 1))

@@ -29,8 +29,9 @@ def curve_figure(mu: float, p: Array, infected: Array, error: Array) -> Any:
 
 @styled()
 def stars_figure(n: int, mu: float, p: float) -> Any:
-    axes, k = new_axes("k, the leaves of each star", "infected fraction"), np.arange(1, n + 1)
-    axes.plot(k, stars(k, mu, p), color=COLOURS[0], marker="." * (n <= 100), label="k-stars")
+    axes = new_axes("k, the leaves of each star", "infected fraction")
+    k = np.arange(1, n + 1)
+    axes.plot(k, stars(k, mu, p), color=COLOURS[0], marker="." if n <= 100 else "", label="k-stars")
     axes.axhline(stars(1, mu, p), color=COLOURS[1], linestyle="--", label="the matching")
     axes.set(title=f"μ = {mu:g}, p = {p:g}")
     legend(axes)
@@ -52,7 +53,8 @@ def map_figure(title: str, winner: Array, regions: Sequence[tuple[Any, str, floa
     columns = -(-len(shown) // 5)
     figure = Figure((5.4 + 2.3 * columns, 5.4), layout="constrained")
     halves: Any = figure.subfigures(1, 2, width_ratios=[5.4, 2.3 * columns])
-    axes, side = halves[0].subplots(), halves[1]
+    axes = halves[0].subplots()
+    side = halves[1]
     axes.imshow(
         winner,
         ListedColormap(palette).with_extremes(over="white"),
@@ -66,7 +68,7 @@ def map_figure(title: str, winner: Array, regions: Sequence[tuple[Any, str, floa
         xlabel="μ, the chance of spontaneous infection", ylabel="p, the chance of passing it on"
     )
     others = len(regions) - len(shown)
-    figure.suptitle(title + f" ({others} smaller regions are white)" * bool(others))
+    figure.suptitle(f"{title} ({others} smaller regions are white)" if others else title)
     for place, ((graph, name, share), colour) in enumerate(zip(shown, palette, strict=False)):
         key = side.add_subplot(max(3, -(-len(shown) // columns)), columns, place + 1)
         _draw(key, graph, colour, 36)

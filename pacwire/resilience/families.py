@@ -39,7 +39,8 @@ class Family:
             tree = nx.empty_graph(self.n)
             tree.add_edges_from(self.edges[choice[0][0]][choice[0][1]].tolist())
             return tree
-        pairs, used = [], np.zeros(2, int)
+        pairs = []
+        used = np.zeros(2, int)
         for (a, b), index in choice:
             pairs += (self.edges[a, b][index] - (0, a) + used).tolist()
             used += a, b
@@ -77,14 +78,17 @@ def family(n: int, degree: int | None) -> Family:
 
 def knapsack(n: int, gain: Mapping[Shape, Array]) -> list[list[Shape]]:
     """At each point, the shapes with the most gain that use all of R and at most all of L."""
-    shapes, nothing = list(gain), 0 * next(iter(gain.values()))
-    most, last = {(a, 0): nothing for a in range(n + 1)}, {}
+    shapes = list(gain)
+    nothing = 0 * next(iter(gain.values()))
+    most = {(a, 0): nothing for a in range(n + 1)}
+    last = {}
     for a, b in ((a, b) for b in range(1, n + 1) for a in range(n + 1)):
         if fit := [i for i, (da, db) in enumerate(shapes) if (a - da, b - db) in most]:
             sums = np.array(
                 [most[a - shapes[i][0], b - shapes[i][1]] + gain[shapes[i]] for i in fit]
             )
-            most[a, b], last[a, b] = sums.max(axis=0), np.take(fit, sums.argmax(axis=0)).tolist()
+            most[a, b] = sums.max(axis=0)
+            last[a, b] = np.take(fit, sums.argmax(axis=0)).tolist()
 
     def trace(point: int, a: int, b: int) -> list[Shape]:
         da, db = shape = shapes[last[a, b][point]]
@@ -104,7 +108,8 @@ def describe(graph: Any) -> str:
         return "fork" if inner == "3,2" else f"tree with inner degrees {inner}"
     names = Counter[str]()
     for part in nx.connected_components(graph):
-        b, degrees = sum(sides[v] for v in part), [len(graph[v]) for v in part if not sides[v]]
+        b = sum(sides[v] for v in part)
+        degrees = [len(graph[v]) for v in part if not sides[v]]
         if sum(degrees) == b * len(degrees):
             names[f"K({len(degrees)},{b})" if b else "isolated"] += 1
         elif all(len(graph[v]) == 2 for v in part):
@@ -112,7 +117,10 @@ def describe(graph: Any) -> str:
         else:
             names[f"L-degrees {','.join(map(str, sorted(degrees, reverse=True)))}"] += 1
     ordered = sorted(names.items(), key=lambda each: each[0] == "isolated")
-    return " + ".join(
-        f"{count} isolated" if name == "isolated" else f"{count} × " * (count > 1) + name
-        for name, count in ordered
-    )
+    return " + ".join(_counted(name, count) for name, count in ordered)
+
+
+def _counted(name: str, count: int) -> str:
+    if name == "isolated":
+        return f"{count} isolated"
+    return f"{count} × {name}" if count > 1 else name

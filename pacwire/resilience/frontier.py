@@ -26,11 +26,17 @@ def healthy(graph: Weighted, p: float, order: Array) -> complex:
 def _healthy(ends: Array, safe: Array, size: Array, p: float) -> complex:
     """Edges are (earlier, later), sorted by their later end."""
     n = len(safe)
-    last, slot, holder = np.arange(n), np.zeros(n, np.int64), np.full(MOST_ACTIVE, -1)
+    last = np.arange(n)
+    slot = np.zeros(n, np.int64)
+    holder = np.full(MOST_ACTIVE, -1)
     for edge in range(len(ends)):
         last[ends[edge, 0]] = ends[edge, 1]
-    keys, rows = np.zeros(1, np.int64), np.zeros((1, MOST_ACTIVE + 1), safe.dtype)
-    rows[0, 0], count, edge, total = 1, 1, 0, 0j
+    keys = np.zeros(1, np.int64)
+    rows = np.zeros((1, MOST_ACTIVE + 1), safe.dtype)
+    rows[0, 0] = 1
+    count = 1
+    edge = 0
+    total = 0j
     for v in range(n):
         while holder[slot[v]] >= 0:
             slot[v] += 1
@@ -44,7 +50,8 @@ def _healthy(ends: Array, safe: Array, size: Array, p: float) -> complex:
         for held in range(MOST_ACTIVE):
             if holder[held] >= 0 and last[holder[held]] <= v:
                 count, ended = _retire(keys, rows, count, held)
-                holder[held], total = -1, total + ended
+                holder[held] = -1
+                total = total + ended
     return total
 
 
@@ -62,19 +69,23 @@ def _enter(keys: Array, rows: Array, count: int, slot: int, safe: float, size: f
 @kernel
 def _join(keys: Array, rows: Array, count: int, one: int, other: int, p: float) -> int:
     """An edge is closed, or merges two blocks into the lower label, so that infection absorbs."""
-    table, added = _empty_table(2 * count), count
+    table = _empty_table(2 * count)
+    added = count
     for state in range(count):
         if (keys[state] >> 4 * one ^ keys[state] >> 4 * other) & 15 == 0:
             _find(table, keys, keys[state], state)
     for state in range(count):
-        a, b = keys[state] >> 4 * one & 15, keys[state] >> 4 * other & 15
+        a = keys[state] >> 4 * one & 15
+        b = keys[state] >> 4 * other & 15
         if a == b:
             continue
-        low, high = min(a, b), max(a, b)
+        low = min(a, b)
+        high = max(a, b)
         keys[added] = _relabelled(keys[state], high, low)
         merged = _find(table, keys, keys[added], added)
         if merged == added:
-            rows[added], added = 0, added + 1
+            rows[added] = 0
+            added = added + 1
         for column in range(MOST_ACTIVE + 1):
             if column != high:
                 rows[merged, column] += p * rows[state, column]
@@ -87,14 +98,19 @@ def _join(keys: Array, rows: Array, count: int, one: int, other: int, p: float) 
 @kernel
 def _retire(keys: Array, rows: Array, count: int, slot: int) -> tuple[int, complex]:
     """Frees a slot. Returns the number of states, and the healthy count of the blocks that end."""
-    table, kept, ended, label = _empty_table(count), 0, 0j, slot + 1
+    table = _empty_table(count)
+    kept = 0
+    ended = 0j
+    label = slot + 1
     for state in range(count):
-        key, heir = keys[state] & ~(15 << 4 * slot), 0
+        key = keys[state] & ~(15 << 4 * slot)
+        heir = 0
         for later in range(MOST_ACTIVE - 1, slot, -1):
             if key >> 4 * later & 15 == label:
                 heir = later + 1
         if heir:
-            key, rows[state, heir] = _relabelled(key, label, heir), rows[state, label]
+            key = _relabelled(key, label, heir)
+            rows[state, heir] = rows[state, label]
         else:
             ended += rows[state, label]
         rows[state, label] = 0
@@ -102,7 +118,8 @@ def _retire(keys: Array, rows: Array, count: int, slot: int) -> tuple[int, compl
         for column in range(MOST_ACTIVE + 1):
             rows[same, column] = rows[state, column] + (rows[same, column] if same < kept else 0)
         if same == kept:
-            keys[kept], kept = key, kept + 1
+            keys[kept] = key
+            kept = kept + 1
     return kept, ended
 
 

@@ -33,7 +33,8 @@ def as_edges(graph: Any) -> Edges:
         raise InputError("The graph has no vertices.")
     places = {vertex: place for place, vertex in enumerate(graph)}
     notes = [*graph.graph.get("notes", ())]
-    notes += ["Read the directed edges as undirected."] * graph.is_directed()
+    if graph.is_directed():
+        notes.append("Read the directed edges as undirected.")
     ends = map(places.__getitem__, chain.from_iterable(graph.edges()))
     return Edges.simple(list(places), ends, notes)
 

@@ -21,7 +21,9 @@ Pick = tuple[int, ...]  # the L-vertices that an R-vertex keeps, sorted
 
 class Layout:
     def __init__(self, picks: Sequence[Pick], mu: float, p: float) -> None:
-        self.picks, self.x, self.p = list(picks), 1.0 - mu, float(p)
+        self.picks = list(picks)
+        self.x = 1.0 - mu
+        self.p = float(p)
         self.users: dict[Pick, dict[int, None]] = defaultdict(dict)
         self.picks_at: dict[int, dict[Pick, None]] = defaultdict(dict)
         self.load = Counter[int]()
@@ -47,7 +49,8 @@ class Layout:
         return before - self._healthy_around(around)
 
     def _attach(self, r: int, pick: Pick) -> None:
-        self.picks[r], self.users[pick][r] = pick, None
+        self.picks[r] = pick
+        self.users[pick][r] = None
         for v in pick:
             self.load[v] += 1
             self.picks_at[v][pick] = None
@@ -61,11 +64,13 @@ class Layout:
         return vertices
 
     def _healthy_around(self, around: list[int]) -> float:
-        unseen, total = set(around), 0.0
+        unseen = set(around)
+        total = 0.0
         inner = {v: [k for k in self.picks_at[v] if unseen.issuperset(k)] for v in around}
         for first in around:
             if first in unseen:
-                part, inside = {first: 0}, {}
+                part = {first: 0}
+                inside = {}
                 for v in (queue := [first]):
                     for pick in inner[v]:
                         queue += [u for u in pick if u not in part]
@@ -77,7 +82,9 @@ class Layout:
         return total
 
     def _solve(self, inside: tuple[tuple[Pick, int], ...], loads: tuple[int, ...]) -> float:
-        a, x, p = len(loads), self.x, self.p
+        a = len(loads)
+        x = self.x
+        p = self.p
         picks = [pick for pick, count in inside for _ in range(count)]
         ends = np.array([(v, a + r) for r, k in enumerate(picks) for v in k], np.int32).reshape(
             -1, 2
@@ -85,8 +92,10 @@ class Layout:
         leaving = loads - np.bincount(ends[:, 0], minlength=a)
 
         # As in trees.py, for a leaving edge's R-vertex and the one L-vertex that it leads on to.
-        safe_r, size_r = x * (1 - p + p * x), 1 + p * x / (1 - p + p * x)
-        spared, ones = 1 - p + p * safe_r, np.ones(len(picks))
+        safe_r = x * (1 - p + p * x)
+        size_r = 1 + p * x / (1 - p + p * x)
+        spared = 1 - p + p * safe_r
+        ones = np.ones(len(picks))
         safe = np.concatenate([x * spared**leaving, x * ones])
         size = np.concatenate([1 + leaving * p * safe_r * size_r / spared, ones])
         order = np.argsort([*range(a), *(pick[-1] + 0.5 for pick in picks)], kind="stable")

@@ -54,7 +54,8 @@ class Map:
 
 def best_map(n: int, degree: int, grid: int = 200) -> Map:
     """`best` at the centres of grid × grid cells."""
-    axis, title = _axis(grid), f"The most resilient graph of degree {degree} on {n} + {n} vertices"
+    axis = _axis(grid)
+    title = f"The most resilient graph of degree {degree} on {n} + {n} vertices"
     check_size(n, degree)
     if degree > 1:
         return _searched(title, family(n, degree), axis)
@@ -74,7 +75,8 @@ def limit_map(degree: int, grid: int = 200) -> Map:
     """The better of disjoint copies of K_{d,d} and d hubs, as n grows. No other graph is tried."""
     if not 1 <= degree <= LARGEST_LIMIT_DEGREE:
         raise InputError(f"The large-n map is limited to degrees 1 to {LARGEST_LIMIT_DEGREE}.")
-    axis, n = _axis(grid), 3 * degree
+    axis = _axis(grid)
+    n = 3 * degree
     hubs_win = hubs(degree, axis, axis[:, None]) < bicliques(degree, axis, axis[:, None])
     graphs = [
         half_regular(n, ((r // k * degree + i, r) for r in range(n) for i in range(degree)))
@@ -100,7 +102,8 @@ def _searched(title: str, among: Family, axis: Array) -> Map:
 
 
 def _winners(among: Family, mus: Array, p: float) -> set[Choice]:
-    index, gain = {}, {}
+    index = {}
+    gain = {}
     for shape, ways in among.ways.items():
         counts = healthy(ways, mus, p)
         index[shape] = counts.argmax(axis=1)
@@ -123,7 +126,8 @@ def _whole(among: Family, choice: Choice) -> Array:
 
 def _settled(ways: Array, mus: Array, p: float) -> Array:
     counts = healthy(ways, mus, p)
-    winner, close = counts.argmax(axis=1), counts >= counts.max(axis=1)[:, None] * (1 - NEAR_TIE)
+    winner = counts.argmax(axis=1)
+    close = counts >= counts.max(axis=1)[:, None] * (1 - NEAR_TIE)
     for point in np.flatnonzero(close.sum(axis=1) > 1):
         tied = np.flatnonzero(close[point])
         exact = exactly_healthy(ways[tied], mus[point], p)
@@ -133,7 +137,8 @@ def _settled(ways: Array, mus: Array, p: float) -> Array:
 
 def _map(title: str, axis: Array, winner: Array, graphs: Sequence[Any], names: list[str]) -> Map:
     cells = np.bincount(winner.ravel())
-    ranked, regions = np.argsort(-cells, kind="stable"), []
+    ranked = np.argsort(-cells, kind="stable")
+    regions = []
     for i in ranked[: np.count_nonzero(cells)]:
         row, column = np.argwhere(winner == i)[cells[i] // 2]
         example = float(axis[column]), float(axis[row])

@@ -46,12 +46,15 @@ class Plan:
 
 
 def plan(folded: Folded, for_each_vertex: bool = False) -> Plan:
-    n, in_core = len(folded.parent), folded.parent < 0
+    n = len(folded.parent)
+    in_core = folded.parent < 0
     count, component = connected_components(adjacency(n, folded.graph.ends), directed=False)
-    sizes, core_sizes = np.bincount(component), np.bincount(component[in_core])
+    sizes = np.bincount(component)
+    core_sizes = np.bincount(component[in_core])
     chosen = np.full(count, "tree", object)
     chosen[sizes == 1] = "isolated"
-    exact, budget = [], BUDGET * (10 if for_each_vertex else 1)
+    exact = []
+    budget = BUDGET * (10 if for_each_vertex else 1)
     for label, vertices, core in cores(
         folded.graph, component, in_core & (core_sizes > 1)[component]
     ):
@@ -89,12 +92,14 @@ def _cheapest(core: Weighted, p: float, budget: float) -> tuple[str, Solver | No
     n = len(core.safe)
     if p in (0, 1) or not core.safe.any() or (core.safe == 1).all():
         return "certain", _certain, 0
-    by_subsets, searched = subsets.work(n), 0.0
+    by_subsets = subsets.work(n)
+    searched = 0.0
     if by_subsets <= ALLOWANCE_PER_VERTEX * n:
         return "subsets", subsets.healthy, by_subsets
     order, by_frontier = orders.banded(n, core.ends)
     if (search := orders.annealing_work(n, len(core.ends))) < min(by_frontier, by_subsets, budget):
-        (order, by_frontier), searched = orders.annealed(order, core.ends), search
+        order, by_frontier = orders.annealed(order, core.ends)
+        searched = search
     if min(by_subsets, by_frontier) > min(budget, 1e12):
         return SAMPLED, None, searched
     if by_subsets < by_frontier:

@@ -34,14 +34,19 @@ def annealed(order: Array, ends: Array) -> tuple[Array, float]:
 @kernel
 def work(order: Array, ends: Array) -> float:
     n = len(order)
-    turn, last, steps, retiring = np.arange(n), np.arange(n), np.full(n, 2), np.full(n, 0)
+    turn = np.arange(n)
+    last = np.arange(n)
+    steps = np.full(n, 2)
+    retiring = np.full(n, 0)
     for place in range(n):
         turn[order[place]] = place
     for edge in range(len(ends)):
-        u, v = turn[ends[edge, 0]], turn[ends[edge, 1]]
+        u = turn[ends[edge, 0]]
+        v = turn[ends[edge, 1]]
         last[min(u, v)] = max(last[min(u, v)], u, v)
         steps[max(u, v)] += 1
-    active, total = 0, 0.0
+    active = 0
+    total = 0.0
     for place in range(n):
         retiring[last[place]] += 1
         total += steps[place] * _STATES[min(active + 1, len(_STATES) - 1)]
@@ -51,18 +56,22 @@ def work(order: Array, ends: Array) -> float:
 
 @kernel
 def _anneal(order: Array, ends: Array, rng: np.random.Generator) -> Array:
-    n, best = len(order), order.copy()
+    n = len(order)
+    best = order.copy()
     least = current = work(order, ends)
     for move in range(MOVES_PER_VERTEX * n):
-        source, target = int(rng.random() * n), int(rng.random() * n)
+        source = int(rng.random() * n)
+        target = int(rng.random() * n)
         _shift(order, source, target)
-        cost, temperature = work(order, ends), 0.2 * (1 - move / (MOVES_PER_VERTEX * n))
+        cost = work(order, ends)
+        temperature = 0.2 * (1 - move / (MOVES_PER_VERTEX * n))
         if np.log(cost / current) > -temperature * np.log(1 - rng.random()):
             _shift(order, target, source)
             continue
         current = cost
         if cost < least:
-            best, least = order.copy(), cost
+            best = order.copy()
+            least = cost
     return best
 
 

@@ -15,17 +15,23 @@ def cluster_totals(
     ends: Array, safe: Array, size: Array, gap: float, count: int, rng: np.random.Generator
 ) -> tuple[Array, Array, Array, Array]:
     """Each sample's healthy count, lone vertices' part of it, open edges, and Σ d(d − 1)."""
-    totals, alone = np.zeros(count, safe.dtype), np.zeros(count, safe.dtype)
-    opened, pairs = np.zeros(count), np.zeros(count)
+    totals = np.zeros(count, safe.dtype)
+    alone = np.zeros(count, safe.dtype)
+    opened = np.zeros(count)
+    pairs = np.zeros(count)
     for sample in range(count):
         parent, degree, safety, sizes = _percolate(ends, safe, size, gap, rng)
-        total, lone, ordered_pairs = totals[sample], alone[sample], 0
+        total = totals[sample]
+        lone = alone[sample]
+        ordered_pairs = 0
         for v in range(len(safe)):
             total += (parent[v] == v) * safety[v] * sizes[v]
             lone += (degree[v] == 0) * safe[v] * size[v]
             ordered_pairs += np.int64(degree[v]) * (degree[v] - 1)
-        totals[sample], alone[sample] = total, lone
-        opened[sample], pairs[sample] = degree.sum() / 2, ordered_pairs
+        totals[sample] = total
+        alone[sample] = lone
+        opened[sample] = degree.sum() / 2
+        pairs[sample] = ordered_pairs
     return totals, alone, opened, pairs
 
 
@@ -46,7 +52,9 @@ def _percolate(
     ends: Array, safe: Array, size: Array, gap: float, rng: np.random.Generator
 ) -> tuple[Array, Array, Array, Array]:
     """Rem's algorithm: no parent comes after its child, so one pass sums clusters into roots."""
-    chosen, opened, reached = np.empty(len(ends) + 1, np.uint64), -1, -1
+    chosen = np.empty(len(ends) + 1, np.uint64)
+    opened = -1
+    reached = -1
     while reached < len(ends):
         reached += 1 + int(min(rng.standard_exponential() * gap, 1e10))
         opened += 1
@@ -54,16 +62,20 @@ def _percolate(
     parent = np.arange(len(safe)).astype(np.uint32)
     degree = np.zeros(len(safe), np.int32)
     for edge in chosen[:opened]:
-        u, v = np.uint32(ends[edge, 0]), np.uint32(ends[edge, 1])
+        u = np.uint32(ends[edge, 0])
+        v = np.uint32(ends[edge, 1])
         degree[u] += 1
         degree[v] += 1
-        above_u, above_v = parent[u], parent[v]
+        above_u = parent[u]
+        above_v = parent[v]
         while above_u != above_v:
             if above_u < above_v:
                 u, v, above_u, above_v = v, u, above_v, above_u
             parent[u] = above_v
-            u, above_u = above_u, parent[above_u]
-    safety, sizes = safe.copy(), size.copy()
+            u = above_u
+            above_u = parent[above_u]
+    safety = safe.copy()
+    sizes = size.copy()
     for child in range(len(safe) - 1, 0, -1):
         up = parent[child]
         if up != child:
@@ -76,16 +88,19 @@ def _percolate(
 @kernel
 def healthy_after_each_edge(ends: Array, n: int, x: float, order: Array) -> Array:
     """One sweep of Newman and Ziff (2000). A root's `parent` is minus its cluster's size."""
-    parent, safety = np.full(n, -1, np.int32), np.full(n, x)
+    parent = np.full(n, -1, np.int32)
+    safety = np.full(n, x)
     totals = np.full(len(ends) + 1, n * x)
     for step, edge in enumerate(order):
-        u, v = _root(parent, ends[edge, 0]), _root(parent, ends[edge, 1])
+        u = _root(parent, ends[edge, 0])
+        v = _root(parent, ends[edge, 1])
         totals[step + 1] = totals[step]
         if u != v:
             if parent[u] > parent[v]:
                 u, v = v, u
             totals[step + 1] += safety[u] * parent[u] + safety[v] * parent[v]
-            parent[u], parent[v] = parent[u] + parent[v], u
+            parent[u] = parent[u] + parent[v]
+            parent[v] = u
             safety[u] = safety[u] * safety[v] if safety[u] > TINY else 0
             totals[step + 1] -= safety[u] * parent[u]
     return totals

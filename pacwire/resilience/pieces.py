@@ -66,10 +66,13 @@ def _canonical(masks: Array) -> Array:
     for mask in masks:
         while mask >> a:
             a += 1
-    best, identity = np.full(len(masks), 1 << a), _relabelled(masks, np.arange(a))
+    best = np.full(len(masks), 1 << a)
+    identity = _relabelled(masks, np.arange(a))
     stack = [np.zeros(a, np.int64)]
     while stack:
-        colour, rank, tied = _refined(stack.pop(), masks), np.zeros(a, np.int64), -1
+        colour = _refined(stack.pop(), masks)
+        rank = np.zeros(a, np.int64)
+        tied = -1
         for v in range(a):
             for u in range(a):
                 rank[v] += colour[u] < colour[v]
@@ -82,7 +85,8 @@ def _canonical(masks: Array) -> Array:
         for v in range(tied, a):
             if colour[v] == colour[tied]:
                 swap = np.arange(a)
-                swap[v], swap[tied] = tied, v
+                swap[v] = tied
+                swap[tied] = v
                 swapped = _relabelled(masks, swap)
                 # A vertex that can change places with the first would give the same labellings.
                 if v == tied or _precedes(swapped, identity) or _precedes(identity, swapped):
@@ -110,11 +114,13 @@ def _relabelled(masks: Array, label: Array) -> Array:
     """Sorted, by insertion: numba takes seconds to compile numpy's sort."""
     result = np.zeros(len(masks), np.int64)
     for r, mask in enumerate(masks):
-        renamed, place = 0, r
+        renamed = 0
+        place = r
         for v in range(len(label)):
             renamed |= (mask >> v & 1) << label[v]
         while place and result[place - 1] > renamed:
-            result[place], place = result[place - 1], place - 1
+            result[place] = result[place - 1]
+            place = place - 1
         result[place] = renamed
     return result
 

@@ -25,14 +25,16 @@ def explorations(graphs: Sequence[Sequence[tuple[int, int]]]) -> Array:
 
 def healthy(ways: Array, mus: Array, p: float) -> Array:
     """A row for each μ and a column for each graph."""
-    s, t = np.arange(1, ways.shape[1]), np.arange(ways.shape[2])
+    s = np.arange(1, ways.shape[1])
+    t = np.arange(ways.shape[2])
     by_size = np.einsum("gst,t->sg", ways[:, 1:], (1 - p) ** t)
     return np.asarray((s * (1 - mus[:, None]) ** s * p ** (s - 1)) @ by_size)
 
 
 def exactly_healthy(ways: Array, mu: float, p: float) -> list[Fraction]:
     """For each graph, taking μ and p as the decimals that they print as."""
-    x, open_ = 1 - Fraction(str(mu)), Fraction(str(p))
+    x = 1 - Fraction(str(mu))
+    open_ = Fraction(str(p))
     _, sizes, closed = ways.shape
     scale = x.denominator**sizes * open_.denominator ** (sizes + closed)
     used = np.argwhere(ways.any(axis=0)).tolist()
@@ -43,7 +45,8 @@ def exactly_healthy(ways: Array, mu: float, p: float) -> list[Fraction]:
 
 @kernel
 def _explore(ends: Array, ways: Array) -> None:
-    n, m = len(ways) - 1, len(ends)
+    n = len(ways) - 1
+    m = len(ends)
     incident = np.zeros(n, np.int64)
     for edge in range(m):
         incident[ends[edge, 0]] |= 1 << edge

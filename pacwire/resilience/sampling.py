@@ -45,13 +45,17 @@ def until_precise(
         return np.einsum("sb,sc->bc", basis, rows), (rows**2).sum(axis=0)
 
     origin = batch(1, generator(seed, "origin"))[0]  # keeps small variances from being rounded away
-    products, squares = np.zeros((controls + 1, len(origin))), np.zeros(len(origin))
-    done, wanted = 0, max(FEWEST_BATCHES, -(-FEWEST_SAMPLES // each))
+    products = np.zeros((controls + 1, len(origin)))
+    squares = np.zeros(len(origin))
+    done = 0
+    wanted = max(FEWEST_BATCHES, -(-FEWEST_SAMPLES // each))
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         while True:
             for more_products, more_squares in pool.map(moments, range(done, wanted)):
-                products, squares = products + more_products, squares + more_squares
-            done, found = wanted, _regress(origin, products, squares, wanted * each)
+                products = products + more_products
+                squares = squares + more_squares
+            done = wanted
+            found = _regress(origin, products, squares, wanted * each)
             if (worst := found.error.max()) <= target:
                 return found
             with np.errstate(over="ignore"):
@@ -71,7 +75,8 @@ def _regress(origin: Array, products: Array, squares: Array, n: int) -> Estimate
     mean = products[0] / n
     covariance = products[1:] / n - np.outer(mean[own:], mean)
     inverse = np.linalg.pinv(covariance[:, own:], hermitian=True, rtol=1e-10)
-    slopes, offset = inverse @ covariance, (origin + mean)[own:]
+    slopes = inverse @ covariance
+    offset = (origin + mean)[own:]
     unexplained = np.maximum(squares / n - mean**2 - (slopes * covariance).sum(axis=0), 0)
     error = np.sqrt(unexplained * (1 + offset @ inverse @ offset) / (n - len(products)))
     return Estimate((origin + mean - offset @ slopes)[:own], error[:own], n)
@@ -81,8 +86,10 @@ def healthy(
     graph: Weighted, p: float, part: Callable[[Array], Array], target: float, seed: int
 ) -> Estimate:
     """`part` of the healthy count. The controls are lone vertices, open edges and open 2-paths."""
-    n, m = len(graph.safe), len(graph.ends)
-    own, degrees = part(graph.safe * graph.size), np.bincount(graph.ends.ravel(), minlength=n)
+    n = len(graph.safe)
+    m = len(graph.ends)
+    own = part(graph.safe * graph.size)
+    degrees = np.bincount(graph.ends.ravel(), minlength=n)
     expected_alone = own @ (1 - p) ** degrees
     expected_pairs = p**2 * (degrees @ (degrees - 1.0))
 

@@ -45,14 +45,16 @@ def score(
     Each vertex is infected by itself with probability `mu`, and an infected vertex infects each
     neighbour with probability `p`. Components too wide for an exact method are sampled until the
     answer has the given `standard_error`.
+
+    >>> import networkx as nx
+    >>> round(pacwire.resilience.score(nx.path_graph(2), mu=0.1, p=0.5).infected, 6)
+    0.145
     """
     check_probabilities(mu=mu, p=p)
     edges = as_edges(graph)
     healthy, samples, methods = _per_vertex(edges, 1.0 - mu, p, np.real, standard_error, seed)
-    infected, sizes = (
-        float(np.clip(1 - healthy.value, mu, 1)),
-        (len(edges.vertices), len(edges.ends)),
-    )
+    infected = float(np.clip(1 - healthy.value, mu, 1))
+    sizes = (len(edges.vertices), len(edges.ends))
     return Score(infected, healthy.standard_error, samples, methods, *sizes, edges.notes)
 
 
@@ -63,7 +65,8 @@ def susceptibility(graph: Any, p: float, *, relative_error: float = 1e-3, seed: 
     to full precision by the methods of `score`.
     """
     check_probabilities(p=p)
-    edges, x = as_edges(graph), complex(1, _COMPLEX_STEP)
+    edges = as_edges(graph)
+    x = complex(1, _COMPLEX_STEP)
 
     def slope(value: Array) -> Array:
         return np.asarray(np.imag(value) / _COMPLEX_STEP)
@@ -82,7 +85,8 @@ def risks(
     check_positive(standard_error=standard_error)
     edges = as_edges(graph)
     folded = fold(len(edges.vertices), edges.ends, 1.0 - mu, float(p))
-    chosen, health = plan(folded, for_each_vertex=True), folded.graph.safe.copy()
+    chosen = plan(folded, for_each_vertex=True)
+    health = folded.graph.safe.copy()
     error = np.zeros_like(health)
     for core in chosen.exact:
         for v in core.vertices:

@@ -57,8 +57,10 @@ def best_tree(n: int, mu: float, p: float) -> Best:
 
 
 def _search(n: int, degree: int | None, mu: float, p: float) -> Best:
-    among, x = family(n, degree), 1 - Fraction(str(mu))
-    winner, gain = {}, {}
+    among = family(n, degree)
+    x = 1 - Fraction(str(mu))
+    winner = {}
+    gain = {}
     for shape, ways in among.ways.items():
         rough = healthy(ways, np.array([mu]), p)[0]
         close = np.flatnonzero(rough >= rough.max() * (1 - NEAR_TIE))

@@ -65,7 +65,8 @@ def optimize(
             f"The search is limited to {MOST_EDGES:,} edges and degree {LARGEST_DEGREE}."
         )
     choices = _choices(given, _right_side(graph, right), degree, allow_fewer)
-    options, notes = list(choices.values()), [*given.notes]
+    options = list(choices.values())
+    notes = [*given.notes]
 
     def kept(picks: list[Pick]) -> list[tuple[int, int]]:
         return [(v, r) for r, pick in zip(choices, picks, strict=True) for v in pick]
@@ -74,11 +75,13 @@ def optimize(
         ends = np.array(kept(picks), np.int32).reshape(-1, 2)
         return score(Edges(given.vertices, ends, []), mu, p, seed=seed)
 
-    found, bound = [greedy(options, degree)], None
+    found = [greedy(options, degree)]
+    bound = None
     optimal = p == 0 or mu in (0, 1) or all(len(own) <= degree for own in options)
     if degree == 1 and not optimal:
         solved = assign(options, mu, p, 0.8 * time_limit)
-        optimal, bound = solved.optimal, mu + solved.bound / len(given.vertices)
+        optimal = solved.optimal
+        bound = mu + solved.bound / len(given.vertices)
         if solved.picks:
             found.insert(0, solved.picks)
         time_limit *= 0.2
@@ -88,7 +91,8 @@ def optimize(
         if hurried or degree == 1:
             notes.append("The time limit cut the search short. A longer one may do better.")
 
-    edges, after = [(given.vertices[v], given.vertices[r]) for v, r in kept(picks)], scored(picks)
+    edges = [(given.vertices[v], given.vertices[r]) for v, r in kept(picks)]
+    after = scored(picks)
     result = nx.Graph()
     result.add_nodes_from(graph.nodes(data=True))
     result.add_edges_from(
@@ -108,12 +112,16 @@ def _annealed(
     seconds: float,
 ) -> tuple[list[Pick], bool]:
     """The best of several runs, and whether time ran out."""
-    layout, rng, deadline = Layout(start, mu, p), random.Random(seed), time.monotonic() + seconds
-    best, least = start, scored(start).infected
+    layout = Layout(start, mu, p)
+    rng = random.Random(seed)
+    deadline = time.monotonic() + seconds
+    best = start
+    least = scored(start).infected
     for heat in HEATS:
         hurried = anneal(options, layout, heat, rng, max(deadline - time.monotonic(), 1e-3))
         if (infected := scored(layout.picks).infected) < least:
-            best, least = [*layout.picks], infected
+            best = [*layout.picks]
+            least = infected
         if hurried:
             return best, True
     return best, False

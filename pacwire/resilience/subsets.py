@@ -24,7 +24,8 @@ def _healthy(ends: Array, safe: Array, size: Array, all_closed: Array) -> comple
         for edge in range(len(ends)):
             inside[s] += s >> ends[edge, 0] & s >> ends[edge, 1] & 1
 
-    connected, total = np.ones(everything + 1), 0j
+    connected = np.ones(everything + 1)
+    total = 0j
     for s in range(1, everything + 1):
         # S is connected unless its smallest vertex's cluster leaves some `rest` out.
         rest = others = s & (s - 1)
@@ -34,9 +35,11 @@ def _healthy(ends: Array, safe: Array, size: Array, all_closed: Array) -> comple
             rest = (rest - 1) & others
         connected[s] = 1 - split
 
-        chance, count = connected[s] + 0j, 0j
+        chance = connected[s] + 0j
+        count = 0j
         for v in range(len(safe)):
             if s >> v & 1:
-                chance, count = chance * safe[v], count + size[v]
+                chance = chance * safe[v]
+                count = count + size[v]
         total += chance * count * all_closed[len(ends) - inside[s] - inside[everything ^ s]]
     return total

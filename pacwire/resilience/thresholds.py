@@ -36,26 +36,35 @@ def score_thresholds(
     if not len(thresholds) or sum(thresholds) > 1 + 1e-9:
         raise InputError("Give the chances of thresholds 0, 1, 2, ..., adding up to at most 1.")
     edges = as_edges(graph)
-    n, neighbours = len(edges.vertices), adjacency(len(edges.vertices), edges.ends)
-    whole, degree = Weighted(edges.ends, np.ones(n), np.ones(n)), np.diff(neighbours.indptr)
+    n = len(edges.vertices)
+    neighbours = adjacency(len(edges.vertices), edges.ends)
+    whole = Weighted(edges.ends, np.ones(n), np.ones(n))
+    degree = np.diff(neighbours.indptr)
     falls_by = np.cumsum(np.pad(np.asarray(thresholds, float), (0, degree.max())))
     star = cache(lambda leaves: threshold_star(leaves, thresholds))
 
-    fallen, budget, sampled = 0.0, BUDGET, np.zeros(n, bool)
-    components, vertices = Counter[str](), Counter[str]()
+    fallen = 0.0
+    budget = BUDGET
+    sampled = np.zeros(n, bool)
+    components = Counter[str]()
+    vertices = Counter[str]()
     for _, own, part in cores(whole, connected_components(neighbours)[1], np.ones(n, bool)):
         budget += ALLOWANCE_PER_VERTEX * len(own)
         if degree[own].max() == len(part.ends):
-            method, fallen = "star", fallen + star(len(part.ends))
+            method = "star"
+            fallen = fallen + star(len(part.ends))
         elif (cost := 3 * work(len(own))) <= budget:
-            method, budget = "subsets", budget - cost
+            method = "subsets"
+            budget = budget - cost
             fallen += _exact(part.ends, len(own), 1 - falls_by)
         else:
-            method, sampled[own] = SAMPLED, True
+            method = SAMPLED
+            sampled[own] = True
         components[method] += 1
         vertices[method] += len(own)
 
-    error, samples = 0.0, 0
+    error = 0.0
+    samples = 0
     if sampled.any():
         wide = adjacency(sampled.sum(), whole.restricted(sampled).ends)
 
@@ -65,7 +74,8 @@ def score_thresholds(
             return np.column_stack([_cascades(wide.indptr, wide.indices, drawn) / n, seeds])
 
         found = until_precise(batch, wide.shape[0] + wide.nnz, standard_error, seed, controls=1)
-        fallen, samples = fallen + n * found.mean[0], found.samples
+        fallen = fallen + n * found.mean[0]
+        samples = found.samples
         error = float(max(found.error[0], min(1 / (samples * n), standard_error)))
     methods = [Method(name, components[name], vertices[name]) for name in sorted(components)]
     return Score(float(fallen / n), error, samples, methods, n, len(edges.ends), edges.notes)
@@ -74,14 +84,19 @@ def score_thresholds(
 @kernel
 def _exact(ends: Array, n: int, holds: Array) -> float:
     """The cascade ends at S when S all falls by itself and every other vertex holds against S."""
-    falls_alone, all_hold, total = np.ones(1 << n), np.ones(1 << n), 0.0
+    falls_alone = np.ones(1 << n)
+    all_hold = np.ones(1 << n)
+    total = 0.0
     for s in range(1 << n):
-        fallen_neighbours, outside, size = np.zeros(n, np.int64), (1 << n) - 1 - s, 0
+        fallen_neighbours = np.zeros(n, np.int64)
+        outside = (1 << n) - 1 - s
+        size = 0
         for edge in range(len(ends)):
             fallen_neighbours[ends[edge, 0]] += s >> ends[edge, 1] & 1
             fallen_neighbours[ends[edge, 1]] += s >> ends[edge, 0] & 1
         for v in range(n):
-            all_hold[1 << v], size = holds[fallen_neighbours[v]], size + (s >> v & 1)
+            all_hold[1 << v] = holds[fallen_neighbours[v]]
+            size = size + (s >> v & 1)
         others = outside & -outside
         while others:  # every subset of `outside`, in rising order
             lowest = others & -others
@@ -94,17 +109,20 @@ def _exact(ends: Array, n: int, holds: Array) -> float:
 
 @kernel
 def _cascades(starts: Array, neighbours: Array, drawn: Array) -> Array:
-    fallen, queue = np.zeros(len(drawn), np.int64), np.zeros(drawn.shape[1], np.int64)
+    fallen = np.zeros(len(drawn), np.int64)
+    queue = np.zeros(drawn.shape[1], np.int64)
     for sample, needs in enumerate(drawn):
         count = told = 0
         for v in range(len(needs)):
             if needs[v] == 0:
-                queue[count], count = v, count + 1
+                queue[count] = v
+                count = count + 1
         while told < count:
             for v in neighbours[starts[queue[told]] : starts[queue[told] + 1]]:
                 needs[v] -= 1
                 if needs[v] == 0:
-                    queue[count], count = v, count + 1
+                    queue[count] = v
+                    count = count + 1
             told += 1
         fallen[sample] = count
     return fallen

@@ -44,7 +44,8 @@ class Folded:
 
 
 def fold(n: int, ends: Array, x: complex, p: float) -> Folded:
-    safe, size = np.full(n, x), np.ones(n, type(x))
+    safe = np.full(n, x)
+    size = np.ones(n, type(x))
     neighbours = adjacency(n, ends)
     parent, leaves_first = _peel(neighbours.indptr, neighbours.indices)
     _fold(leaves_first, parent, p, safe, size)
@@ -54,15 +55,20 @@ def fold(n: int, ends: Array, x: complex, p: float) -> Folded:
 @kernel
 def _peel(starts: Array, neighbours: Array) -> tuple[Array, Array]:
     n = len(starts) - 1
-    degree, parent, peeled, count = starts[1:] - starts[:-1], np.full(n, -1), np.full(n, -1), 0
+    degree = starts[1:] - starts[:-1]
+    parent = np.full(n, -1)
+    peeled = np.full(n, -1)
+    count = 0
     for first in range(n):
         v = first
         while degree[v] == 1:
             for u in neighbours[starts[v] : starts[v + 1]]:
                 if parent[u] < 0:
                     parent[v] = u
-            peeled[count], degree[v] = v, 0
-            count, v = count + 1, parent[v]
+            peeled[count] = v
+            degree[v] = 0
+            count = count + 1
+            v = parent[v]
             degree[v] -= 1
     return parent, peeled[:count]
 

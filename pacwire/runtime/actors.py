@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pacwire.errors import InputError, PacwireError
-from pacwire.protocol.transport import Batch, Frame, HostLost
-from pacwire.runtime.cluster import ray
+from pacwire.protocol.transport import HostLost
+from pacwire.runtime.ray_patches import ray
 from pacwire.runtime.shipping import pack, unpack
 from pacwire.runtime.trial import Record, Trial
 
@@ -19,9 +19,10 @@ PING_SECONDS = 1
 
 class HostActor:
     def load(self, maker: bytes) -> None:
-        self._host, self._calls = unpack(maker)(), 0
+        self._host = unpack(maker)()
+        self._calls = 0
 
-    def serve(self, number: int, call: Batch | Frame) -> Any:
+    def serve(self, number: int, call: Any) -> Any:
         if number != self._calls:
             raise PacwireError(f"a host got call {number} when it expected call {self._calls}")
         self._calls += 1
@@ -37,7 +38,7 @@ class OverRay:
         self._actors = actors
         self._calls = [0] * len(actors)
 
-    def exchange(self, calls: Mapping[int, Batch | Frame]) -> dict[int, Any]:
+    def exchange(self, calls: Mapping[int, Any]) -> dict[int, Any]:
         pending = []
         for host, call in calls.items():
             pending.append(self._actors[host].serve.remote(self._calls[host], call))
@@ -97,7 +98,8 @@ class Team:
             ray.kill(self._actors.pop())
 
     def _silent_nodes(self) -> set[str]:
-        pings, silent = [actor.__ray_ready__.remote() for actor in self._actors], set()
+        pings = [actor.__ray_ready__.remote() for actor in self._actors]
+        silent = set()
         ray.wait(pings, num_returns=len(pings), timeout=PING_SECONDS)
         for node, ping in zip(self._nodes, pings, strict=True):
             try:

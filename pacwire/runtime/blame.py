@@ -1,27 +1,11 @@
 """Turns an exception in a protocol's code into one message that shows the author's own line."""
 
-import sysconfig
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
-from pacwire import center, players, protocol
 from pacwire.errors import ProtocolError
-
-_NOT_THE_USERS = (
-    Path(__file__).resolve().parents[1],
-    *(Path(package.__path__[0]).resolve() for package in (center, players, protocol)),
-    Path(sysconfig.get_path("stdlib")).resolve(),
-)
-
-
-def is_users(filename: str) -> bool:
-    """Whether a source file is neither pacwire's nor installed with Python."""
-    path = Path(filename).resolve()
-    installed = {"site-packages", "dist-packages"} & set(path.parts)
-    own = any(path.is_relative_to(folder) for folder in _NOT_THE_USERS)
-    return not (installed or own or filename.startswith(("<frozen", "<string")))
+from pacwire.runtime.sources import is_users
 
 
 class Blamed(ProtocolError):

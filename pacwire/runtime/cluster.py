@@ -1,39 +1,18 @@
-"""A local Ray cluster that stays on this machine and leaves nothing behind.
-
-Left to its defaults, Ray finds its address by connecting to 8.8.8.8, and its API server asks cloud
-metadata addresses even with usage statistics off. Import Ray through this module only.
-"""
+"""A local Ray cluster that stays on this machine and leaves nothing behind."""
 
 import logging
-import os
 import secrets
 import signal
 import tempfile
 import threading
-import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from importlib import import_module
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 from pacwire.errors import PacwireError
+from pacwire.runtime.ray_patches import hushed, loopback, ray
 
-LOOPBACK = {
-    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # binds to loopback, on Linux too
-    "RAY_USAGE_STATS_ENABLED": "0",
-    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or `uv run` builds workers another environment
-}
-# Ray reads these when it is imported. They are not left set: a user's own Ray is not ours to steer.
-with mock.patch.dict(os.environ, LOOPBACK):
-    ray: Any = import_module("ray")
-
-__all__ = ["cluster", "ray"]
-
-# Otherwise a fresh worker's glibc hands each large array back to the system, and a quarter of a
-# trial's time goes on page faults.
-KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
 OBJECT_STORE_BYTES = 200 * 2**20
 # Socket paths may have 107 bytes, and Ray adds nearly 70 to its folder's name.
 LONGEST_TEMP_ROOT = 20
@@ -59,17 +38,6 @@ def short_folder() -> "tempfile.TemporaryDirectory[str]":
     return tempfile.TemporaryDirectory(prefix="pw", dir=root, ignore_cleanup_errors=True)
 
 
-@contextmanager
-def loopback() -> Iterator[None]:
-    """Nodes started in this block bind to loopback, even if Ray was imported before us."""
-    with (
-        mock.patch.dict(os.environ, KEEP_FREED_MEMORY | dict(os.environ) | LOOPBACK),
-        mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
-        mock.patch("ray._private.node.Node.start_api_server"),
-    ):
-        yield
-
-
 def ensure_token() -> None:
     """Make the token that Ray would make on its first start, without its line on the terminal."""
     path = Path.home() / ".ray" / "auth_token"
@@ -85,12 +53,7 @@ def _start(folder: str) -> None:
     ensure_token()
     for attempt in range(1, START_ATTEMPTS + 1):
         try:
-            with (
-                uninterrupted(),
-                warnings.catch_warnings(action="ignore"),
-                # It prints the cluster's complaints on standard output, whatever the log settings.
-                mock.patch("ray._private.worker.listen_error_messages"),
-            ):
+            with uninterrupted(), hushed():
                 ray.init(
                     address="local",
                     include_dashboard=False,

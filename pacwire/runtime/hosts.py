@@ -2,51 +2,71 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import repeat
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from pacwire.errors import ProtocolError
 from pacwire.learning.spaces import Grid
-from pacwire.players.collaborator import Collaborator, Kept
+from pacwire.players.collaborator import Collaborator, Kept, Oracle
 from pacwire.players.crowd import Crowd, RecordedCrowd
 from pacwire.players.sources import Source
 from pacwire.protocol import CrowdSetting, Halt, RecordedSetting, Setting
-from pacwire.protocol.board import Board
-from pacwire.protocol.codec import Codecs
-from pacwire.protocol.messages import layout_of
-from pacwire.protocol.transport import CLOCK, Answers, Batch, Frame
+from pacwire.protocol.collaborative.board import Board
+from pacwire.protocol.collaborative.codec import Codecs
+from pacwire.protocol.collaborative.envelope import Answers, Batch
+from pacwire.protocol.collaborative.messages import layout_of
+from pacwire.protocol.crowds.envelope import CLOCK, Frame
 from pacwire.runtime.blame import blame
+
+
+class Host(Protocol):
+    def serve(self, call: Any, /) -> Any: ...
+
+    def kept(self) -> dict[int, Kept]: ...
 
 
 class CollaboratorHost:
     def __init__(self, setting: Setting, sources: Mapping[int, Source], seed: int) -> None:
         self._codecs = Codecs(setting)
         self._board = Board(setting, self._codecs.decode)
-        self._players = {
-            player: Collaborator(player, source, setting, self._board, seed)
+        self._kept: dict[int, Kept] = {}
+        self._oracles = {
+            player: Oracle(source, setting.noise[player], seed, player, setting.labels)
             for player, source in sources.items()
+        }
+        self._players = {
+            player: Collaborator(player, oracle, setting, self._board, seed, self._kept)
+            for player, oracle in self._oracles.items()
         }
 
     def serve(self, batch: Batch) -> Answers:
         self._board.notices += batch.notices
-        code, count = self._board.notices[batch.code], len(batch.players)
+        code = self._board.notices[batch.code]
+        count = len(batch.players)
         if isinstance(code, type):
             payloads = batch.payloads if len(batch.payloads) > 1 else [*batch.payloads] * count
-            requests, reply_kind = self._codecs[code].decode(payloads), layout_of(code).reply
+            requests = self._codecs[code].decode(payloads)
+            reply_kind = layout_of(code).reply
         else:
             assert callable(code)
-            requests, reply_kind = repeat(SimpleNamespace(answer=code)), None
-        players, replies, errors = [self._players[i] for i in batch.players], [], {}
-        drawn, tested, draws_left = [], [], batch.draws_left
-        for me in players:
-            oracle = me._oracle
-            oracle.drawn, oracle.tested, oracle.draws_left = 0, 0, draws_left
+            requests = repeat(SimpleNamespace(answer=code))
+            reply_kind = None
+        replies = []
+        errors = {}
+        drawn = []
+        tested = []
+        draws_left = batch.draws_left
+        for player in batch.players:
+            oracle = self._oracles[player]
+            oracle.drawn = oracle.tested = 0
+            oracle.draws_left = draws_left
             # The others go on after a failure, or the ledger would depend on who shares a host.
             try:
-                replies.append(next(requests).answer(me))
+                replies.append(next(requests).answer(self._players[player]))
             except Exception as error:
                 errors[len(replies)] = error
                 replies.append(None)
@@ -60,7 +80,7 @@ class CollaboratorHost:
         return Answers(encoded, drawn, tested, failures)
 
     def kept(self) -> dict[int, Kept]:
-        return {player: me._kept for player, me in self._players.items() if me._kept}
+        return self._kept
 
 
 def _encode(
@@ -92,25 +112,37 @@ def _blamed(error: Exception, player: int) -> Exception:
     return error if isinstance(error, Halt) else blame(error, f"player {player}")
 
 
+def hosts_of_collaborators(
+    setting: Setting, sources: Sequence[Source], seed: int, count: int
+) -> list[Callable[[], Host]]:
+    """A maker for each host, holding only that host's collaborators."""
+    shares = [{i: sources[i] for i in range(host, setting.k, count)} for host in range(count)]
+    return [partial(CollaboratorHost, setting, share, seed) for share in shares]
+
+
 class CrowdHost:
-    def __init__(
-        self, setting: CrowdSetting | RecordedSetting, crowd: Crowd | RecordedCrowd
-    ) -> None:
-        self._addresses, self._space = Grid(setting.workers), setting.space
-        self._replies, self._crowd = Grid(setting.classes), crowd
+    def __init__(self, setting: CrowdSetting | RecordedSetting, crowd: Any) -> None:
+        self._addresses = Grid(setting.workers)
+        self._space = setting.space
+        self._replies = Grid(setting.classes)
+        self._crowd = crowd
 
     def serve(self, frame: Frame) -> bytes:
-        workers, crowd = self._addresses.unpack(frame.workers), self._crowd
-        if frame.wanted == "answers":
-            answers = crowd.answer(workers, self._space.unpack(frame.points))
-            return self._replies.pack(answers.view(np.uint8) if answers.dtype == bool else answers)
-        assert isinstance(crowd, Crowd)
+        workers = self._addresses.unpack(frame.workers)
         if frame.wanted == "waits":
-            return CLOCK.pack(crowd.waits(workers, CLOCK.unpack(frame.points)))
-        return crowd.task.target.predict(self._space.unpack(frame.points)).tobytes()
+            return CLOCK.pack(self._crowd.waits(workers, CLOCK.unpack(frame.points)))
+        points = self._space.unpack(frame.points)
+        if frame.wanted == "truth":
+            labels = self._crowd.truth(points)
+        else:
+            labels = self._crowd.answer(workers, points)
+        return self._replies.pack(labels.view(np.uint8) if labels.dtype == bool else labels)
 
     def kept(self) -> dict[int, Kept]:
         return {}
 
 
-Host = CollaboratorHost | CrowdHost
+def hosts_of_workers(
+    setting: CrowdSetting | RecordedSetting, crowd: Crowd | RecordedCrowd, seed: int, count: int
+) -> list[Callable[[], Host]]:
+    return [partial(CrowdHost, setting, crowd)] * count

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pacwire.protocol.transport import Batch, Frame
 from pacwire.runtime.trial import Record, Trial
 
 
@@ -12,7 +11,7 @@ class InProcess:
         self.hosts = len(hosts)
         self._hosts = hosts
 
-    def exchange(self, calls: Mapping[int, Batch | Frame]) -> dict[int, Any]:
+    def exchange(self, calls: Mapping[int, Any]) -> dict[int, Any]:
         return {host: self._hosts[host].serve(call) for host, call in calls.items()}
 
 

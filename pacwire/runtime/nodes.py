@@ -9,13 +9,8 @@ from typing import Any
 from unittest import mock
 
 from pacwire.errors import InputError
-from pacwire.runtime.cluster import (
-    OBJECT_STORE_BYTES,
-    ensure_token,
-    loopback,
-    short_folder,
-    uninterrupted,
-)
+from pacwire.runtime.cluster import OBJECT_STORE_BYTES, ensure_token, short_folder, uninterrupted
+from pacwire.runtime.ray_patches import loopback
 
 MOST_NODES = 16
 # With Ray's defaults a dead node is listed as alive for half a minute.

@@ -8,21 +8,26 @@ import socket
 import subprocess
 import sys
 import tempfile
-import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from importlib.resources import files
 from pathlib import Path
 from unittest import mock
 from urllib.parse import urlsplit
 
 from pacwire.errors import InputError, PacwireError
-from pacwire.runtime.cluster import LOOPBACK, loopback, ray
+from pacwire.runtime.ray_patches import (
+    ASK_HEAD,
+    QUIET,
+    beyond_loopback,
+    heads_on_this_machine,
+    hushed,
+    loopback,
+    ray,
+)
+from pacwire.runtime.sources import own_files
 
 CONNECT_SECONDS = 3
 ANSWER_SECONDS = 10
-# In a process of its own, because Ray's client cannot be told to give up.
-_ASK = "import sys, ray; ray._raylet.GcsClient(sys.argv[1]).get_all_node_info(timeout=3)"
 
 
 @contextmanager
@@ -37,7 +42,7 @@ def joined(address: str) -> Iterator[None]:
         if ipaddress.ip_address(own_ip).is_loopback:
             stack.enter_context(loopback())
         else:
-            stack.enter_context(mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", True))
+            stack.enter_context(beyond_loopback())
         stack.enter_context(mock.patch.dict(os.environ, _settings()))
         _require_answer(address)
         package = _copy_package(Path(stack.enter_context(tempfile.TemporaryDirectory())))
@@ -47,14 +52,13 @@ def joined(address: str) -> Iterator[None]:
 
 
 def _settings() -> dict[str, str]:
-    quiet = {name: value for name, value in LOOPBACK.items() if "CLUSTER" not in name}
-    return quiet | {"RAY_AUTH_MODE": os.environ.get("RAY_AUTH_MODE", "token")}
+    return QUIET | {"RAY_AUTH_MODE": os.environ.get("RAY_AUTH_MODE", "token")}
 
 
 def _find() -> str:
     if (given := os.environ.get("RAY_ADDRESS", "auto")) != "auto":
         return given
-    if len(found := sorted(ray._private.services.find_gcs_addresses())) != 1:
+    if len(found := heads_on_this_machine()) != 1:
         raise InputError(f"Found {len(found)} Ray clusters on this machine. Give HOST:PORT.")
     return str(found[0])
 
@@ -72,7 +76,8 @@ def _reach(address: str) -> tuple[str, str]:
         ) from None
     try:
         with socket.create_connection((parts.hostname, parts.port), CONNECT_SECONDS) as link:
-            head, own = link.getpeername()[0], link.getsockname()[0]
+            head = link.getpeername()[0]
+            own = link.getsockname()[0]
     except OSError as error:
         raise InputError(
             f"Cannot reach a Ray cluster at {address}: {error.strerror or error}."
@@ -82,7 +87,7 @@ def _reach(address: str) -> tuple[str, str]:
 
 def _require_answer(address: str) -> None:
     try:
-        command = [sys.executable, "-P", "-c", _ASK, address]
+        command = [sys.executable, "-P", "-c", ASK_HEAD, address]
         asked = subprocess.run(command, capture_output=True, text=True, timeout=ANSWER_SECONDS)
         complaint = asked.returncode and (asked.stdout + asked.stderr).lower()
     except subprocess.TimeoutExpired:
@@ -98,19 +103,16 @@ def _require_answer(address: str) -> None:
 
 def _copy_package(folder: Path) -> Path:
     """This very pacwire, so that the nodes cannot run another version."""
-    apart = "center", "players", "protocol"
-    skipped = shutil.ignore_patterns("__pycache__", *apart)
-    for name in "pacwire", *(f"pacwire.{part}" for part in apart):
-        shutil.copytree(str(files(name)), folder.joinpath(*name.split(".")), ignore=skipped)
-    return folder / "pacwire"
+    package = folder / "pacwire"
+    for name, path in own_files().items():
+        (package / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, package / name)
+    return package
 
 
 def _connect(address: str, own_ip: str, package: Path) -> None:
     try:
-        with (
-            warnings.catch_warnings(action="ignore"),
-            mock.patch("ray._private.worker.listen_error_messages"),
-        ):
+        with hushed():
             ray.init(
                 address,
                 runtime_env={"py_modules": [str(package)]},

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from pacwire.errors import InputError
-from pacwire.runtime.blame import is_users
-from pacwire.runtime.cluster import ray
+from pacwire.runtime.ray_patches import ray
+from pacwire.runtime.sources import is_users
 
 cloudpickle: Any = ray.cloudpickle
 

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from pacwire.errors import PacwireError
 from pacwire.runtime.actors import ATTEMPTS, worker_failure, working_nodes
-from pacwire.runtime.cluster import ray
+from pacwire.runtime.ray_patches import ray
 from pacwire.runtime.shipping import pack, unpack
 
 Done = TypeVar("Done")
@@ -29,17 +29,18 @@ def as_tasks(
     A job's first item may be large: each distinct one is shipped once.
     """
     task: Any = ray.remote(num_cpus=1, max_retries=ATTEMPTS - 1)(_work)
-    code, waiting, running = pack(function), iter(enumerate(jobs)), dict[Any, int]()
+    code = pack(function)
+    waiting = iter(enumerate(jobs))
+    running = dict[Any, int]()
     shipped = {subject: ray.put(pack(subject)) for subject in dict.fromkeys(job[0] for job in jobs)}
-    most, looked = 1, -float("inf")
+    most = 1
+    looked = -float("inf")
     try:
         while True:
             if monotonic() - looked > SECONDS_BETWEEN_LOOKS:
                 cpus = max(int(ray.cluster_resources().get("CPU", 0)), 1)
-                most, looked = (
-                    min(most_per_node * len(working_nodes()), JOBS_PER_CPU * cpus),
-                    monotonic(),
-                )
+                most = min(most_per_node * len(working_nodes()), JOBS_PER_CPU * cpus)
+                looked = monotonic()
             for place, (subject, *rest) in islice(waiting, max(most - len(running), 0)):
                 running[task.remote(code, shipped[subject], rest)] = place
             if not running:

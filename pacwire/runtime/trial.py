@@ -4,42 +4,33 @@ import gc
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pacwire.errors import ProtocolError
-from pacwire.learning import Hypothesis
-from pacwire.learning.answers import NO_LABEL
-from pacwire.learning.sample import Indices
-from pacwire.players.collaborator import Kept, as_classifier
-from pacwire.players.crowd import Crowd, RecordedCrowd
-from pacwire.players.sources import Source
+from pacwire.players.collaborator import Kept
 from pacwire.protocol import (
-    CENTER,
-    CrowdNetwork,
-    CrowdSetting,
     Halt,
     Ledger,
-    Network,
-    RecordedNetwork,
-    RecordedSetting,
-    Setting,
-    Shared,
 )
-from pacwire.protocol.setting import AnySetting
+from pacwire.protocol.channel import Channel, minutes_of
+from pacwire.protocol.setting import Public
 from pacwire.protocol.transport import Transport
 from pacwire.randomness import key
 from pacwire.runtime.blame import blame
-from pacwire.runtime.hosts import CollaboratorHost, CrowdHost, Host
+from pacwire.runtime.hosts import Host
 
-Population = Sequence[Source] | Crowd | RecordedCrowd
-_NETWORKS: dict[type, Any] = {
-    Setting: Network,
-    CrowdSetting: CrowdNetwork,
-    RecordedSetting: RecordedNetwork,
-}
+
+class Wiring(NamedTuple):
+    """How one kind of party is run.
+
+    `network(setting, transport, rng)` is the center's end, `hosts(setting, population, seed,
+    count)` gives a maker for each host, and `hand_out(net, returned)` says who ends with what.
+    """
+
+    network: Callable[[Any, Transport, np.random.Generator], Channel]
+    hosts: Callable[[Any, Any, int, int], list[Callable[[], Host]]]
+    hand_out: Callable[[Any, Any], dict[int, Kept]]
 
 
 @dataclass
@@ -64,31 +55,30 @@ class Center:
     """All that the center is given: no source, no target, and not the trial's seed."""
 
     protocol: Callable[[Any], Any]
-    setting: AnySetting
+    wiring: Wiring
+    setting: Public
     key: int
 
     def run(self, transport: Transport) -> Record:
-        rng, status, kept = np.random.default_rng(self.key), "ok", {}
-        net = _NETWORKS[type(self.setting)](self.setting, transport, rng)
+        net = self.wiring.network(self.setting, transport, np.random.default_rng(self.key))
+        status = "ok"
         try:
             with _fewer_collections(self.setting):
-                kept = _handed_out(net, self.protocol(net))
+                kept = self.wiring.hand_out(net, self.protocol(net))
         except Halt as halt:
             status = halt.status
             net.note(halt.reason)
-            kept = {} if halt.outcome is None else _handed_out(net, halt.outcome)
+            kept = {} if halt.outcome is None else self.wiring.hand_out(net, halt.outcome)
         except Exception as error:
             raise blame(error, "the center") from error
-        transcript = net._transcript.hexdigest()
-        return Record(status, net._ledger, transcript, kept, net._details, net._notes)
+        return Record(status=status, kept=kept, **minutes_of(net)._asdict())
 
 
 @contextmanager
-def _fewer_collections(setting: AnySetting) -> Iterator[None]:
+def _fewer_collections(setting: Public) -> Iterator[None]:
     """A round makes a few objects for each player. Collecting midway would only trace them all."""
     usual = gc.get_threshold()
-    if isinstance(setting, Setting):
-        gc.set_threshold(max(usual[0], 10 * setting.k))
+    gc.set_threshold(max(usual[0], 10 * setting.parties))
     try:
         yield
     finally:
@@ -98,51 +88,13 @@ def _fewer_collections(setting: AnySetting) -> Iterator[None]:
 @dataclass(frozen=True)
 class Trial:
     protocol: Callable[[Any], Any]
-    setting: AnySetting
-    population: Population
+    wiring: Wiring
+    setting: Public
+    population: Any
     seed: int
 
     def center(self) -> Center:
-        return Center(self.protocol, self.setting, key(self.seed, "center"))
+        return Center(self.protocol, self.wiring, self.setting, key(self.seed, "center"))
 
     def hosts(self, count: int) -> list[Callable[[], Host]]:
-        """A maker for each host, holding only that host's collaborators."""
-        setting, population = self.setting, self.population
-        if not isinstance(setting, Setting):
-            assert isinstance(population, Crowd | RecordedCrowd)
-            return [partial(CrowdHost, setting, population)] * count
-        assert isinstance(population, Sequence)
-        shares = [{i: population[i] for i in range(h, setting.k, count)} for h in range(count)]
-        return [partial(CollaboratorHost, setting, share, self.seed) for share in shares]
-
-
-@dataclass(frozen=True, eq=False)
-class TaskLabels:
-    """A recorded crowd's outcome: a class for each task, or `NO_LABEL`."""
-
-    labels: Indices
-
-    def predict(self, tasks: Indices) -> Any:
-        return self.labels[tasks]
-
-
-def _handed_out(net: Network | CrowdNetwork | RecordedNetwork, returned: Any) -> dict[int, Kept]:
-    if isinstance(net, CrowdNetwork):
-        return {} if returned is None else {CENTER: Kept(as_classifier(returned), accepted=True)}
-    if isinstance(net, RecordedNetwork):
-        labels, setting = np.asarray(returned), net.setting
-        allowed = np.arange(NO_LABEL, setting.classes)
-        if labels.shape != (setting.tasks,) or not np.isin(labels, allowed).all():
-            raise ProtocolError("the protocol must return a class number, or -1, for each task")
-        return {CENTER: Kept(TaskLabels(labels.astype(np.int64)), accepted=True)}
-    if isinstance(returned, Shared):
-        returned = dict.fromkeys(net.players, returned)
-    handles: Mapping[int, Shared[Hypothesis]] = {} if returned is None else returned
-    if not isinstance(handles, Mapping) or not all(
-        player in net.players and isinstance(handle, Shared) for player, handle in handles.items()
-    ):
-        raise ProtocolError(
-            "a protocol returns a handle from share, a dict of handles by player, or None if the "
-            "players keep their own. Any other classifier would reach them uncharged."
-        )
-    return {int(i): Kept(as_classifier(net.read(h)), accepted=True) for i, h in handles.items()}
+        return self.wiring.hosts(self.setting, self.population, self.seed, count)

@@ -1,0 +1,127 @@
+"""The exact distributed projection of agnostic boosting (Chen, Balcan and Chau 2016).
+
+The nearest distribution with no weight above u, in relative entropy, is v ↦ min(u, s·v). To find s,
+each pass takes a pivot θ and decides that all weights on one side of it are clipped, or are not.
+Our pivot, a median of medians, replaces the paper's exact median and gives the same projection.
+Cost: two exchanges of totals, and I(5n + 1) + 1 words for I ≤ 1 + log_{4/3} Q passes.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pacwire.center.collaborative.steps.reservoir import Reservoir, Total, grand_total
+from pacwire.learning.sample import Weights
+from pacwire.protocol import Network, Player, Setting, Shared, message
+
+
+@dataclass(frozen=True)
+class Search:
+    """Weights strictly between `low` and `high` are undecided. Everybody can follow along."""
+
+    cap: float
+    total: float
+    low: float = 0.0
+    high: float = math.inf
+    clipped: int = 0
+    unclipped_mass: float = 0.0
+    finished: bool = False
+
+    def undecided(self, me: Player) -> Weights:
+        weights = Reservoir.of(me).weights / self.total
+        return weights[(self.low < weights) & (weights < self.high)]
+
+
+@message
+class SendTotal:
+    def answer(self, me: Player) -> Total:
+        return Total(Reservoir.of(me).weights.sum())
+
+
+@message
+class Median:
+    median: float
+    count: int
+
+
+@message
+class SendMedian:
+    search: Shared[Search]
+
+    def answer(self, me: Player) -> Median:
+        weights = me.read(self.search).undecided(me)
+        middle = (len(weights) - 1) // 2
+        return Median(np.partition(weights, middle)[middle] if len(weights) else 0, len(weights))
+
+
+@message
+class Split:
+    above: int
+    equal: int
+    mass_below: float
+
+
+@message
+class Pivot:
+    search: Shared[Search]
+    theta: float
+
+    def answer(self, me: Player) -> Split:
+        v = me.read(self.search).undecided(me)
+        theta = self.theta
+        return Split(int((v > theta).sum()), int((v == theta).sum()), v[v < theta].sum())
+
+
+@message
+class Clip:
+    search: Shared[Search]
+    scale: float
+
+    def answer(self, me: Player) -> Total:
+        own = Reservoir.of(me)
+        search = me.read(self.search)
+        own.weights = np.minimum(search.cap, own.weights / search.total * self.scale)
+        return Total(own.weights.sum())
+
+
+def project(net: Network, players: Sequence[int], cap: Shared[float]) -> dict[int, float]:
+    """Project the reservoirs' weights, and return each player's new total."""
+    search = net.share(begin, cap, net.broadcast(SendTotal(), to=players))
+    while not net.read(search).finished:
+        medians = net.broadcast(SendMedian(search), to=players)
+        splits = net.broadcast(Pivot(search, pivot(medians)), to=players)
+        search = net.share(narrow, search, medians, splits)
+    found = net.read(search)
+    scale = (1 - found.cap * found.clipped) / found.unclipped_mass
+    return {i: reply.total for i, reply in net.broadcast(Clip(search, scale), to=players).items()}
+
+
+def begin(setting: Setting, cap: float, totals: Mapping[int, Total]) -> Search:
+    return Search(cap, grand_total(setting, totals))
+
+
+def pivot(medians: Mapping[int, Median]) -> float:
+    """The lower median of the medians, each counted as often as it has weights behind it."""
+    ranked = sorted((reply.median, reply.count) for reply in medians.values())
+    counts = np.cumsum([count for _, count in ranked])
+    return ranked[int(counts.searchsorted(counts[-1] / 2))][0]
+
+
+def narrow(
+    setting: Setting, search: Search, medians: Mapping[int, Median], splits: Mapping[int, Split]
+) -> Search:
+    u = search.cap
+    theta = pivot(medians)
+    above = sum(s.above for s in splits.values())
+    equal = sum(s.equal for s in splits.values())
+    below = sum(reply.count for reply in medians.values()) - above - equal
+    mass = search.unclipped_mass + sum(split.mass_below for split in splits.values())
+    if u * (search.clipped + above + equal) + u / theta * mass >= 1:
+        return replace(search, low=theta, unclipped_mass=mass + equal * theta, finished=not above)
+    return replace(search, high=theta, clipped=search.clipped + above + equal, finished=not below)
+
+
+def most_words(players: int, examples: int) -> int:
+    return int(1 + math.log(examples, 4 / 3)) * (5 * players + 1) + 1

@@ -1,0 +1,99 @@
+"""How a protocol declares itself, and how the bundled ones are found."""
+
+import inspect
+import pkgutil
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from importlib import import_module
+from typing import Any, Literal, TypeVar
+
+from pacwire import center
+from pacwire.center.assumptions import Assumption
+from pacwire.center.forecast import Forecast
+from pacwire.protocol import ProtocolOptions
+
+Aim = Literal["worst", "mixture", "minimax", "workers", "labels"]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A protocol and what it declared. With no `options`, it declared none and may read any."""
+
+    function: Callable[[Any], Any]
+    name: str | None = None
+    options: type[ProtocolOptions] | None = None
+    forecast: Callable[[Any], Forecast] | None = None
+    assumes: Sequence[Assumption] = ()
+    aim: Aim = "worst"
+    baseline: bool = False
+
+    @property
+    def summary(self) -> str:
+        line = (inspect.getdoc(self.function) or "").partition("\n")[0]
+        return line[:1].lower() + line[1:].removesuffix(".")
+
+    @property
+    def is_bundled(self) -> bool:
+        return getattr(self.function, "__module__", "").startswith(f"{center.__name__}.")
+
+
+def register(
+    name: str,
+    *,
+    options: type[ProtocolOptions] = ProtocolOptions,
+    forecast: Callable[[Any], Forecast] | None = None,
+    assumes: Sequence[Assumption] = (),
+    aim: Aim = "worst",
+    baseline: bool = False,
+) -> Callable[[Function], Function]:
+    """Declare a protocol's name and typed `options`, and what it `assumes`.
+
+    `forecast(setting)` is checked against the limits before a run, and shown beside the cost.
+    `aim` is what the referee holds it to: the `worst` player's error, or the `mixture`'s. The
+    first line of the function's docstring describes it.
+
+    >>> from pacwire.protocol import ProtocolOptions
+    >>> class Asking(ProtocolOptions):
+    ...     count: int = 100
+    >>> @pacwire.register("ask-one", options=Asking)
+    ... def ask_one(net):
+    ...     net.label(0, net.draw(Asking.of(net.setting).count))
+    >>> settings = {"options.count": 7}
+    >>> found = pacwire.run("experts", protocols=ask_one, settings=settings, backend="inprocess")
+    >>> found.of("ask-one")[0].cost.labels
+    7
+    """
+
+    def declare(function: Function) -> Function:
+        vars(function)["declared"] = name, options, forecast, tuple(assumes), aim, baseline
+        return function
+
+    return declare
+
+
+def entry_of(function: Callable[[Any], Any]) -> Entry:
+    declaring = function.func if isinstance(function, partial) else function
+    return Entry(function, *getattr(declaring, "declared", ()))
+
+
+@cache
+def bundled(folder: str) -> dict[str, Entry]:
+    """The protocols that the files of one folder register, with the baselines first."""
+    package = import_module(f"{center.__name__}.{folder}")
+    files = [each.name for each in pkgutil.iter_modules(package.__path__) if not each.ispkg]
+    modules = [import_module(f"{package.__name__}.{file}") for file in files]
+    entries = [
+        entry_of(function)
+        for module in modules
+        for _, function in inspect.getmembers(module, inspect.isfunction)
+        if function.__module__ == module.__name__ and hasattr(function, "declared")
+    ]
+    return {str(entry.name): entry for entry in sorted(entries, key=lambda e: not e.baseline)}
+
+
+def every_bundled() -> Iterator[Entry]:
+    for folder in pkgutil.iter_modules(center.__path__):
+        if folder.ispkg:
+            yield from bundled(folder.name).values()

@@ -1,0 +1,76 @@
+"""Single steps of the protocols, run alone so that a paper's lemma can be measured."""
+
+from statistics import fmean
+
+import numpy as np
+
+from pacwire.center.collaborative.steps.mixture import Examples, Mixture, learn_mixture
+from pacwire.center.collaborative.steps.reservoir import unweighted_erm
+from pacwire.center.collaborative.steps.testing import Verdict, passes
+from pacwire.center.crowd.interleaving import filter_points
+from pacwire.center.crowd.steps.poll import Poll, Pool
+from pacwire.center.crowd.steps.votes import vote
+from pacwire.learning import Grid, Hypothesis
+from pacwire.learning.line import Steps
+from pacwire.protocol import CrowdNetwork, Network, Player, Setting, Shared, message
+
+VOTED = 100
+
+
+@message
+class TestAt:
+    """For players uniform on a grid that is labelled 1 throughout."""
+
+    error: float
+
+    def answer(self, me: Player) -> Verdict:
+        setting = me.setting
+        assert isinstance(setting.space, Grid)
+        h = Steps(np.array([round(self.error * setting.space.size)]))
+        return Verdict(passes(me, h, setting.epsilon, setting.delta))
+
+
+def test_known_errors(net: Network) -> None:
+    def accepted(error: float) -> int:
+        return sum(verdict.passed for verdict in net.broadcast(TestAt(error)).values())
+
+    epsilon = net.setting.epsilon
+    net.report(accepted_at_epsilon=accepted(epsilon), accepted_at_half=accepted(epsilon / 2))
+
+
+@message
+class ContributeAtMeanNoise:
+    def answer(self, me: Player) -> Examples:
+        setting = me.setting
+        size = setting.sample_size(setting.epsilon, setting.delta, fmean(setting.noise))
+        return Examples(me.draw(-(-size // setting.k)))
+
+
+def mixture_at_mean_noise(net: Network) -> Shared[Hypothesis]:
+    return net.share(unweighted_erm, net.broadcast(ContributeAtMeanNoise()))
+
+
+def _everybody(setting: Setting) -> Mixture:
+    weights = dict.fromkeys(range(setting.k), 1)
+    return Mixture(weights=weights, epsilon=setting.epsilon, delta=setting.delta)
+
+
+def mixture_by_quota(net: Network) -> Shared[Hypothesis]:
+    return learn_mixture(net, net.share(_everybody))
+
+
+def vote_and_compare(net: CrowdNetwork) -> None:
+    points = net.draw(VOTED)
+    labels = vote(Poll(Pool(net), points), net.setting.delta, net.setting.accuracy)
+    net.report(wrong=(labels != net.golden(points)).sum())
+
+
+def filter_and_compare(net: CrowdNetwork) -> None:
+    """Reports how many points FILTER keeps, and of how many, among those h gets right and wrong."""
+    count, length = (int(str(net.setting.options.custom[key])) for key in ("points", "length"))
+    points = net.draw(count)
+    h = Steps(np.array([0]))
+    kept = np.zeros(count, np.bool_)
+    kept[filter_points(Poll(Pool(net), points), np.arange(count), h, length)] = True
+    right = h.predict(points) == net.golden(points)
+    net.report(right=[kept[right].sum(), right.sum()], wrong=[kept[~right].sum(), (~right).sum()])

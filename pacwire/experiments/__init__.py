@@ -1,1 +1,0 @@
-"""Scenarios, the referee, and running and keeping trials."""

@@ -1,0 +1,1 @@
+"""A real crowd's answers, and what can be made of them."""

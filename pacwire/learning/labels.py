@@ -1,0 +1,87 @@
+"""Label spaces: what a label costs, how it is packed, and what noise does to it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pacwire.learning.sample import Labels
+
+
+@dataclass(frozen=True)
+class Classes:
+    """The whole numbers below `count`. Noise turns a label into any other, with equal chances."""
+
+    count: int
+
+    @property
+    def bits(self) -> int:
+        """The price of one label."""
+        return (self.count - 1).bit_length()
+
+    def cast(self, labels: Labels) -> Labels:
+        """Class numbers, in the type that this space's labels have."""
+        return np.asarray(labels, np.int64)
+
+    def pack(self, labels: Labels) -> bytes:
+        """Labels as bytes. One outside the space is a ValueError."""
+        if labels.size and not 0 <= labels.min() <= labels.max() < self.count:
+            raise ValueError(f"labels must be from 0 to {self.count - 1}")
+        return pack_bits(labels, self.bits)
+
+    def unpack(self, data: bytes, count: int) -> Labels:
+        """The `count` labels that `pack` was given."""
+        return self.cast(unpack_bits(data, self.bits, count))
+
+    def corrupt(self, labels: Labels, eta: float, rng: np.random.Generator) -> Labels:
+        """The labels, each changed with probability η."""
+        changed = rng.random(len(labels)) < eta
+        return self.cast((labels + changed * rng.integers(1, self.count, len(labels))) % self.count)
+
+    def signal(self, eta: float) -> float:
+        """How much likelier a noisy label is to be the true one than a given other."""
+        return 1 - eta * self.count / (self.count - 1)
+
+    def mistake_rate(self, error: float, eta: float) -> float:
+        """How often a classifier with this clean error misses the noisy label."""
+        return eta + self.signal(eta) * error
+
+
+@dataclass(frozen=True)
+class Binary(Classes):
+    """False and True."""
+
+    count: int = 2
+
+    def cast(self, labels: Labels) -> Labels:
+        return np.asarray(labels, np.bool_)
+
+    def corrupt(self, labels: Labels, eta: float, rng: np.random.Generator) -> Labels:
+        flipped: Labels = labels ^ (rng.random(len(labels)) < eta)
+        return flipped
+
+
+BINARY = Binary()
+
+
+def label_space(classes: int) -> Classes:
+    return BINARY if classes == 2 else Classes(classes)
+
+
+def pack_bits(values: Labels, bits: int) -> bytes:
+    """Whole numbers below 2^bits, end to end."""
+    if bits == 1:
+        return np.packbits(values).tobytes()
+    digits = np.empty((len(values), bits), np.uint8)
+    for place in range(bits):
+        digits[:, place] = (values >> place) & 1
+    return np.packbits(digits).tobytes()
+
+
+def unpack_bits(data: bytes, bits: int, count: int) -> Labels:
+    digits = np.unpackbits(np.frombuffer(data, np.uint8), count=count * bits)
+    if bits == 1:
+        return digits
+    values = np.zeros(count, np.int64)
+    for place in range(bits):
+        values |= digits[place::bits].astype(np.int64) << place
+    return values

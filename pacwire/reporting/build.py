@@ -1,0 +1,163 @@
+"""The report on stored results."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import pandas as pd
+
+from pacwire.files.export import as_csv
+from pacwire.files.figures import styled
+from pacwire.files.folder import Folder, Location
+from pacwire.reporting import plots
+from pacwire.reporting.findings import MOST_PANELS, findings
+from pacwire.reporting.page import Picture, Section, write_page
+from pacwire.reporting.tables import cost_table, slope_table
+from pacwire.results.comparison import Comparison
+from pacwire.studies.grid import Sweep, check_unit, flatten, load
+from pacwire.studies.statistics import describe, panels
+
+MOST_PLAYERS = 50
+_DEFAULTED = ("options.", "limits.")  # shown only where they were set
+
+
+def report(out: Location, unit: str | None = None) -> str:
+    """Write report.html, figures and CSV files beside stored results. Returns the page's path.
+
+    `unit` is the cost that protocols are ranked by, if not the usual one.
+    """
+    return write_report(load(out), out, unit)[0]
+
+
+def write_report(stored: Sweep, out: Location, unit: str | None) -> tuple[str, list[str]]:
+    check_unit(unit)
+    folder = Folder(out)
+    worlds = dict[str, list[Comparison]]()
+    folder.require_writable("figures")
+    for comparison in stored.comparisons:
+        worlds.setdefault(comparison.scenario["world"]["kind"], []).append(comparison)
+    sentences = list[str]()
+    sections = list[Section]()
+    for kind, comparisons in worlds.items():
+        part = Sweep(comparisons)
+        label, prefix = (f"{kind}: ", f"{kind}-") if len(worlds) > 1 else ("", "")
+        sentences += [label + sentence for sentence in findings(part, unit)]
+        with styled():
+            sections += _Sections(part, prefix, unit).all()
+    tables = {
+        "results": stored.frame(),
+        "summary": stored.summary(unit),
+        "players": stored.players(),
+    }
+    for name, table in tables.items():
+        folder.write(f"{name}.csv", as_csv(table))
+    title = f"pacwire: {', '.join(worlds)}"
+    return write_page(folder, title, sentences + stored.notes, sections), sentences
+
+
+class _Sections:
+    """The sections for one kind of world."""
+
+    def __init__(self, sweep: Sweep, prefix: str, unit: str | None) -> None:
+        self._unit = unit or sweep.comparisons[0].baseline["unit"]
+        self._sweep = sweep
+        self._prefix = prefix
+        self._frame = sweep.frame()
+        self._order = list(self._frame["protocol"].unique())
+        self._key = next(iter(sweep.varied), "protocol")
+        points = list(zip(map(describe, sweep.settings), sweep.comparisons, strict=True))
+        self._ends = points[:1] + points[1:][-1:]
+
+    def all(self) -> Iterator[Section]:
+        recorded = self._sweep.comparisons[0].results[0].aim == "labels"
+        if self._frame["accuracy"].notna().any():
+            yield self._accuracy()
+        yield self._costs()
+        if not recorded:
+            yield self._failures()
+        yield self._phases()
+        yield self._loads()
+        yield self._settings()
+
+    def _picture(self, name: str, place: int, caption: str, at: str, figure: Any) -> Picture:
+        name = self._prefix + name.replace("_", "-") + (f"-{place + 1}" if place else "")
+        return Picture(name, f"{caption}, at {at}" if at else caption, figure)
+
+    def _panels(self, unit: str | None) -> Iterator[tuple[int, tuple[str, pd.DataFrame]]]:
+        found = panels(self._sweep.summary(unit), self._sweep.varied, self._key)
+        return enumerate(islice(found, MOST_PANELS))
+
+    def _accuracy(self) -> Section:
+        groups = self._frame.groupby([*self._sweep.varied, "protocol"], sort=False)
+        means = groups[["labels", "accuracy"]].mean().reset_index()
+        caption = "Accuracy against labels bought: a mark for each setting"
+        picture = self._picture("accuracy", 0, caption, "", plots.accuracy(means, self._order))
+        return Section("Accuracy", ["PAC guarantees do not cover recorded crowds."], [picture])
+
+    def _costs(self) -> Section:
+        main = self._unit
+        crowd = self._sweep.comparisons[0].baseline["unit"] == "labels"
+        pictures = [
+            self._picture(
+                "cost" if unit == main else unit,
+                place,
+                f"Mean {plots.words(unit)}",
+                at,
+                plots.costs(rows, self._key, self._order),
+            )
+            for unit in dict.fromkeys([main] if crowd else [main, "examples_sent", "total_bits"])
+            for place, (at, rows) in self._panels(unit)
+            if unit == main or (rows["cost"] > 0).any()
+        ]
+        text = "Bars are 95% intervals over the trials. A trial that was cut short is left out."
+        return Section(
+            "Cost",
+            [text],
+            pictures,
+            [cost_table(self._sweep, main), slope_table(self._sweep, main)],
+        )
+
+    def _failures(self) -> Section:
+        pictures = [
+            self._picture(
+                "failures", i, "Failure rate", at, plots.failures(rows, self._key, self._order)
+            )
+            for i, (at, rows) in self._panels(None)
+        ]
+        text = (
+            "Bars are Clopper–Pearson 95% intervals. Showing that a rate is below δ takes about "
+            "3.7/δ trials with no failure; with fewer, the table says unsure."
+        )
+        return Section("Failure rate", [text], pictures)
+
+    def _phases(self) -> Section:
+        pictures = [
+            self._picture("phases", place, "Mean cost of each phase", at, plots.phases(comparison))
+            for place, (at, comparison) in enumerate(self._ends)
+        ]
+        return Section("Cost by phase", pictures=pictures)
+
+    def _loads(self) -> Section:
+        at, first = self._ends[0]
+        figure = plots.load_per_player(first, self._order)
+        picture = self._picture("load", 0, "Load per player in the first trial", at, figure)
+        loads = pd.DataFrame({n: plots.loads(first.of(n)[0]) for n in first.scenario["protocols"]})
+        busiest = loads.loc[loads.sum(axis=1).nlargest(MOST_PLAYERS).index]
+        table = busiest.map(lambda load: "–" if pd.isna(load) else f"{load:,.0f}")
+        table.insert(0, "busiest players", table.index, allow_duplicates=True)
+        return Section("Load per player", ["players.csv has every trial."], [picture], [table])
+
+    def _settings(self) -> Section:
+        comparisons = self._sweep.comparisons
+        own = (f"{r.protocol}: {note}" for c in comparisons for r in c.results for note in r.notes)
+        notes = list(dict.fromkeys([*(note for c in comparisons for note in c.notes), *own]))
+        chosen = dict(flatten(comparisons[0].chosen or comparisons[0].scenario))
+        rows = [
+            (key, "varied" if key in self._sweep.varied else str(value))
+            for key, value in flatten(comparisons[0].scenario)
+            if key in (*chosen, *self._sweep.varied) or (value and not key.startswith(_DEFAULTED))
+        ]
+        table = pd.DataFrame(rows, columns=["setting", "value"])
+        return Section(
+            "Settings", [*notes[:20], "Other options are at their defaults."], (), [table]
+        )

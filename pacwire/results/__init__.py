@@ -1,0 +1,1 @@
+"""What trials found, and how it is kept. It knows no scenario, world or runner."""

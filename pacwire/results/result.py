@@ -1,0 +1,123 @@
+"""What a run found: one `Result` for each protocol and trial."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+
+from pydantic import Field, TypeAdapter
+
+from pacwire.errors import InputError
+from pacwire.protocol import CENTER, Cost, Ledger
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from pacwire.files.table import TableSource
+    from pacwire.results.topology import NetworkCost, NetworkSource
+
+FORMAT = 1
+COMPLETE = ("ok", "unassigned")  # the statuses of a trial that was not cut short
+
+
+class Live(NamedTuple):
+    """What a result holds when it is fresh, and not once it is stored."""
+
+    ledger: Ledger
+    classifiers: Mapping[Any, Any]
+    parties: Sequence[Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlayerResult:
+    """How one collaborator fared. `error` is None if it ended with no classifier at all."""
+
+    name: str
+    assigned: bool
+    error: float | None
+    examples_drawn: int
+    examples_sent: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """One protocol on one seed. docs/results.md describes each field."""
+
+    protocol: str
+    seed: int
+    status: str
+    success: bool
+    worst_error: float | None = None
+    accuracy: float | None = None
+    classifier_accuracy: float | None = None
+    target: float | None = None
+    aim: str
+    transcript: str = ""
+    seconds: float = field(default=0.0, compare=False)
+    cost: Cost = field(default_factory=Cost)
+    predicted: dict[str, int] | None = None
+    overhead: float = 0.0
+    phases: dict[str, Cost] = field(default_factory=dict)
+    sizes: str | None = None
+    erm: str | None = None
+    scoring: str | None = None
+    players: list[PlayerResult] = field(default_factory=list, repr=False)
+    load: dict[str, int] = field(default_factory=dict, repr=False)
+    details: dict[str, Any] = field(default_factory=dict)
+    notes: list[str]
+    _live: Annotated[Any, Field(exclude=True)] = field(default=None, repr=False, compare=False)
+
+    @property
+    def ledger(self) -> Ledger:
+        """Every charge, to break down by phase, round, direction or player."""
+        return self._from_run().ledger
+
+    @property
+    def classifiers(self) -> Mapping[Any, Any]:
+        """Each player's classifier: by name for a table, else by number; a crowd's is at CENTER."""
+        return self._from_run().classifiers
+
+    @property
+    def labels(self) -> "pd.Series":
+        """For a recorded crowd, the label decided for each task."""
+        if self.aim != "labels" or CENTER not in self.classifiers:
+            raise InputError(f"{self.protocol} decided no labels of a recorded crowd.")
+        return self.classifiers[CENTER]
+
+    def predict(self, rows: "TableSource") -> "pd.DataFrame":
+        """Label each row of a file or DataFrame with the classifier of the player that it names."""
+        from pacwire.results.classifiers import TableClassifier, predict_by_player
+
+        if not isinstance(next(iter(self.classifiers.values()), None), TableClassifier):
+            raise InputError(f"{self.protocol} has no classifiers learned from a user's table.")
+        return predict_by_player(self.classifiers, rows)
+
+    def price(
+        self, network: "NetworkSource", *, latency: float = 0.02, bandwidth: float = 1e7
+    ) -> "NetworkCost":
+        """This run's cost on `broadcast`, `star`, `tree`, a networkx graph or a graph file.
+
+        `latency` is in seconds a hop, and `bandwidth` in bits a second on every link.
+        """
+        from pacwire.results.topology import Topology
+
+        return Topology(network, self._from_run().parties, latency, bandwidth).price(self.ledger)
+
+    def messages(self) -> Iterator[dict[str, Any]]:
+        """The message log, with each party's draws. Its sums equal `cost`."""
+        from pacwire.results.message_log import lines_of
+
+        ledger, _, parties = self._from_run()
+        return lines_of(ledger, parties, self.protocol, self.seed)
+
+    def _from_run(self) -> Live:
+        if self._live is None:
+            raise InputError("Stored results hold no ledger or classifiers. Run the seed again.")
+        return Live(*self._live)
+
+
+def as_stored(result: Result) -> Result:
+    """Without the ledger and the classifiers."""
+    return replace(result, _live=None)
+
+
+ROW = TypeAdapter(Result)

@@ -1,0 +1,101 @@
+"""Finished trials, one JSON file each. docs/results.md gives the format."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+from pydantic import TypeAdapter
+
+from pacwire.errors import InputError
+from pacwire.files.folder import Folder, Location
+from pacwire.results import format_1
+from pacwire.results.comparison import Comparison
+from pacwire.results.header import Header, digest_of
+from pacwire.results.result import ROW, Result
+
+STORED_FORMAT = 2
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stored(Header):
+    format: int
+    saved: str
+    code: str
+    result: Result
+
+
+_FILE = TypeAdapter(Stored)
+
+
+class Store:
+    """`damaged` gathers a sentence for each file that could not be read."""
+
+    def __init__(self, location: Location) -> None:
+        self.folder = Folder(location)
+        self.damaged = list[str]()
+        self._names = set(self.folder.names("trials", ".json"))
+
+    def require_writable(self) -> "Store":
+        self.folder.require_writable("trials")
+        return self
+
+    def save(self, header: Header, code: str, result: Result) -> None:
+        """`code` is a digest of the code that ran the trial."""
+        document = {"format": STORED_FORMAT, "saved": datetime.now(UTC).isoformat(), "code": code}
+        document |= vars(header) | {"result": ROW.dump_python(result, mode="json")}
+        text = json.dumps(document | {"checksum": digest_of(document)})
+        self.folder.write(_name(header, code, result.protocol, result.seed), text.encode())
+
+    def finished(self, header: Header, code: str, protocol: str, seed: int) -> Result | None:
+        """The stored result, unless it is missing, damaged or a failure."""
+        name = _name(header, code, protocol, seed)
+        stored = self._read(name, "was run again") if name in self._names else None
+        return stored.result if stored and stored.result.status != "failed" else None
+
+    def comparisons(self) -> list[Comparison]:
+        """Everything in the folder: a comparison for each setting and content of the inputs."""
+        points: dict[str, list[Stored]] = {}
+        for name in sorted(self._names):
+            if stored := self._read(name, "was left out"):
+                points.setdefault(stored.point, []).append(stored)
+        return [_comparison(trials) for _, trials in sorted(points.items())]
+
+    def _read(self, name: str, consequence: str) -> Stored | None:
+        try:
+            document = json.loads(self.folder.read(name))
+            if (version := document["format"]) > STORED_FORMAT:
+                place = self.folder.place(name)
+                raise InputError(f"{place} has format {version}, which needs a later pacwire.")
+            if document.pop("checksum") == digest_of(document):
+                return _FILE.validate_python(
+                    format_1.migrate(document) if version == 1 else document
+                )
+        except (OSError, ValueError, KeyError, TypeError):
+            pass
+        self.damaged.append(f"{self.folder.place(name)} is damaged, and {consequence}.")
+        return None
+
+
+def _name(header: Header, code: str, protocol: str, seed: int) -> str:
+    return f"trials/{digest_of([header.point, code, protocol, seed])}.json"
+
+
+def _comparison(trials: Iterable[Stored]) -> Comparison:
+    """Trials run by other code than a protocol's latest are kept apart, under another name."""
+    by_age = sorted(trials, key=lambda stored: stored.saved)
+    latest = {stored.result.protocol: stored.code for stored in by_age}
+    last = by_age[-1]
+    results = [
+        stored.result
+        if stored.code == latest[stored.result.protocol]
+        else replace(stored.result, protocol=f"{stored.result.protocol} (code {stored.code[:6]})")
+        for stored in by_age
+    ]
+    place = {name: i for i, name in enumerate(last.scenario["protocols"])}
+    results.sort(key=lambda r: (place.get(r.protocol, len(place)), r.protocol, r.seed))
+    header = {
+        name: getattr(last, name) for name in ("known", "baseline", "notes", "inputs", "chosen")
+    }
+    scenario = last.scenario | {"protocols": list(dict.fromkeys(r.protocol for r in results))}
+    return Comparison(scenario=scenario, **header, results=results)

@@ -1,0 +1,150 @@
+"""What a finished run would cost on a real network. docs/counting.md gives the model."""
+
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import networkx as nx
+import numpy as np
+
+from pacwire.errors import InputError, some_of, suggest
+from pacwire.learning.sample import Indices
+from pacwire.protocol.ledger import Entry, Ledger, entries_of
+
+NetworkSource: TypeAlias = "str | os.PathLike[str] | nx.Graph"
+NAMED = ("broadcast", "star", "tree")
+HUB = "center"
+
+
+@dataclass(frozen=True, kw_only=True)
+class NetworkCost:
+    """Bits times the links they cross, the link that carries most, and the time on the wire."""
+
+    network: str
+    bit_hops: int
+    busiest_link: str
+    busiest_link_bits: int
+    seconds: float
+
+
+class Topology:
+    def __init__(
+        self, network: NetworkSource, parties: Sequence[Any], latency: float, bandwidth: float
+    ) -> None:
+        if not (0 <= latency < math.inf and bandwidth > 0):
+            raise InputError("The latency must be 0 seconds or more, and the bandwidth above 0.")
+        self._latency = latency
+        self._bandwidth = bandwidth
+        self._name = "graph" if isinstance(network, nx.Graph) else os.fspath(network)
+        self._medium = Broadcast() if self._name == "broadcast" else _routes(network, parties)
+
+    def price(self, ledger: Ledger) -> NetworkCost:
+        carried = np.zeros(len(self._medium.links), np.int64)
+        seconds = 0.0
+        for entry, posted in entries_of(ledger):
+            if entry.direction != "local":
+                bits, hops = self._medium.carry(entry, posted)
+                carried += bits
+                seconds += hops * self._latency + int(bits.max()) / self._bandwidth
+        return NetworkCost(
+            network=self._name,
+            bit_hops=int(carried.sum()),
+            busiest_link=self._medium.links[int(carried.argmax())] if carried.any() else "",
+            busiest_link_bits=int(carried.max()),
+            seconds=seconds,
+        )
+
+
+class Broadcast:
+    """One channel that everybody hears."""
+
+    links: Sequence[str] = ("shared channel",)
+
+    def carry(self, entry: Entry, posted: bool) -> tuple[Indices, int]:
+        return np.array([entry.totals().get("total_bits", 0)]), 1
+
+
+class Routes:
+    """The shortest paths from the center. A link is named by its far end, in depth-first order."""
+
+    def __init__(self, graph: Any, root: Any, seats: Sequence[Any]) -> None:
+        tree = nx.bfs_tree(graph, root)
+        nodes = list(nx.dfs_preorder_nodes(tree, root))
+        place = {node: i for i, node in enumerate(nodes)}
+        parents = {child: parent for parent, child in tree.edges}
+        self.links = [f"{parents.get(node)}–{node}" for node in nodes]
+        self._seats = np.array([place[node] for node in seats])
+        sizes = dict.fromkeys(nodes, 1)
+        for node in reversed(nodes[1:]):
+            sizes[parents[node]] += sizes[node]
+        self._ends = np.array([i + sizes[node] for i, node in enumerate(nodes)])
+        self._depth = _distances(tree, root, seats)
+        # In a tree, whoever is farthest from anybody is an end of the longest path.
+        everybody = [root, *seats]
+        both_ways = tree.to_undirected(as_view=True)
+        from_one = _distances(both_ways, seats[int(self._depth.argmax())], everybody)
+        from_other = _distances(both_ways, everybody[int(from_one.argmax())], everybody)
+        self._reach = np.maximum(from_one, from_other)[1:]
+
+    def carry(self, entry: Entry, posted: bool) -> tuple[Indices, int]:
+        """The bits on each link, and the most hops that any of them make."""
+        total = entry.totals().get("total_bits", 0)
+        if posted:
+            used = self._beyond(np.arange(len(self._seats)), 1) > 0
+            return total * used, int(self._reach[entry.players].max())
+        if entry.audience is not None:
+            used = self._beyond(entry.audience, 1) > 0
+            return total * used, int(self._depth[entry.audience].max())
+        bits = self._beyond(entry.players, entry.amounts.get("total_bits", 0))
+        return bits, int(self._depth[entry.players].max())
+
+    def _beyond(self, players: Indices, amounts: int | Indices) -> Indices:
+        """For each link, the sum of the amounts of the players on its far side."""
+        own = np.zeros(len(self._ends) + 1, np.int64)
+        np.add.at(own, self._seats[players] + 1, amounts)
+        running = own.cumsum()
+        beyond: Indices = running[self._ends] - running[:-1]
+        beyond[0] = 0  # the center is at the far end of no link
+        return beyond
+
+
+def _distances(graph: Any, source: Any, targets: Sequence[Any]) -> Indices:
+    lengths = nx.single_source_shortest_path_length(graph, source)
+    return np.array([lengths[target] for target in targets])
+
+
+def _routes(network: NetworkSource, parties: Sequence[Any]) -> Routes:
+    if isinstance(network, str) and network in NAMED:
+        hub = object() if HUB in parties else HUB
+        nodes = [hub, *parties]
+        children = 2 if network == "tree" else len(parties)
+        graph = nx.Graph((nodes[i // children], node) for i, node in enumerate(parties))
+        return Routes(graph, hub, parties)
+    name, graph = _graph(network)
+    names = [str(party) for party in parties]
+    if missing := [party for party in names if party not in graph]:
+        raise InputError(f"{name} has no vertex for player {some_of(missing)}.")
+    root = next((node for node in graph if node.casefold() == HUB), names[0])
+    reached = nx.node_connected_component(graph, root)
+    if cut_off := [party for party in names if party not in reached]:
+        raise InputError(f"{name} is disconnected: no path joins {root!r} to {some_of(cut_off)}.")
+    return Routes(graph, root, names)
+
+
+def _graph(network: NetworkSource) -> tuple[str, Any]:
+    from pacwire.files.graphs import read_graph
+
+    if isinstance(network, nx.Graph):
+        name = "The graph"
+        given = network
+    elif Path(name := os.fspath(network)).suffix or Path(name).exists():
+        given = read_graph(network)
+    else:
+        raise InputError(f"Unknown network {name!r}. {suggest(name, NAMED)} Or name a graph file.")
+    # Sorted, so that the order of the edges cannot change which of two equal routes is taken.
+    graph = nx.Graph(sorted(tuple(sorted(map(str, edge))) for edge in given.edges()))
+    graph.add_nodes_from(map(str, given))
+    return name, graph

@@ -1,0 +1,50 @@
+"""What a protocol may return, in each family, and who then holds which classifier."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pacwire.errors import ProtocolError
+from pacwire.learning import Hypothesis
+from pacwire.learning.answers import NO_LABEL
+from pacwire.learning.sample import Indices
+from pacwire.players.collaborator import Kept, as_classifier
+from pacwire.protocol import CENTER, Network, RecordedNetwork, Shared
+
+
+@dataclass(frozen=True, eq=False)
+class TaskLabels:
+    """A recorded crowd's outcome: a class for each task, or `NO_LABEL`."""
+
+    labels: Indices
+
+    def predict(self, tasks: Indices) -> Any:
+        return self.labels[tasks]
+
+
+def handles_to_players(net: Network, returned: Any) -> dict[int, Kept]:
+    if isinstance(returned, Shared):
+        returned = dict.fromkeys(net.players, returned)
+    handles: Mapping[int, Shared[Hypothesis]] = {} if returned is None else returned
+    if not isinstance(handles, Mapping) or not all(
+        player in net.players and isinstance(handle, Shared) for player, handle in handles.items()
+    ):
+        raise ProtocolError(
+            "a protocol returns a handle from share, a dict of handles by player, or None if the "
+            "players keep their own. Any other classifier would reach them uncharged."
+        )
+    return {int(i): Kept(as_classifier(net.read(h)), accepted=True) for i, h in handles.items()}
+
+
+def classifier_at_center(net: object, returned: Any) -> dict[int, Kept]:
+    return {} if returned is None else {CENTER: Kept(as_classifier(returned), accepted=True)}
+
+
+def labels_at_center(net: RecordedNetwork, returned: Any) -> dict[int, Kept]:
+    labels = np.asarray(returned)
+    allowed = np.arange(NO_LABEL, net.setting.classes)
+    if labels.shape != (net.setting.tasks,) or not np.isin(labels, allowed).all():
+        raise ProtocolError("the protocol must return a class number, or -1, for each task")
+    return {CENTER: Kept(TaskLabels(labels.astype(np.int64)), accepted=True)}

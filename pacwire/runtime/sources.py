@@ -1,0 +1,35 @@
+"""Where pacwire's own code is, and which files are a user's."""
+
+import sysconfig
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+
+# The checkout keeps these at its top level, and they are installed inside the package.
+KEPT_APART = ("center", "players", "protocol")
+
+
+@cache
+def own_folders() -> dict[str, Path]:
+    """Each folder of our code, by its path inside the installed package."""
+    packages = {"": "pacwire"} | {part: f"pacwire.{part}" for part in KEPT_APART}
+    return {part: Path(str(files(name))).resolve() for part, name in packages.items()}
+
+
+def own_files() -> dict[Path, Path]:
+    """Every file of the package, by its path inside it."""
+    return {
+        part / path.relative_to(folder): path
+        for part, folder in own_folders().items()
+        for path in folder.rglob("*")
+        if path.is_file() and not {"__pycache__", *KEPT_APART} & set(path.relative_to(folder).parts)
+    }
+
+
+def is_users(filename: str) -> bool:
+    """Whether a source file is neither pacwire's nor installed with Python."""
+    path = Path(filename).resolve()
+    installed = {"site-packages", "dist-packages"} & set(path.parts)
+    folders = [*own_folders().values(), Path(sysconfig.get_path("stdlib")).resolve()]
+    own = any(path.is_relative_to(folder) for folder in folders)
+    return not (installed or own or filename.startswith(("<frozen", "<string")))

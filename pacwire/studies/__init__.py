@@ -1,0 +1,1 @@
+"""Many trials, with a file for each kind of study."""

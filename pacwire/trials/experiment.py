@@ -1,0 +1,105 @@
+"""A scenario that has passed every check, and how one of its trials becomes a result."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from pacwire.center.forecast import Forecast
+from pacwire.center.registry import Entry
+from pacwire.errors import ProtocolError
+from pacwire.protocol import CENTER
+from pacwire.protocol.setting import Public
+from pacwire.results.header import Header
+from pacwire.results.result import Live, Result
+from pacwire.runtime.blame import blamed
+from pacwire.runtime.fingerprint import fingerprint
+from pacwire.runtime.inprocess import run_in_process
+from pacwire.runtime.trial import Record, Trial
+from pacwire.trials.families import Family
+from pacwire.worlds.world import World
+
+
+@dataclass(frozen=True, eq=False)
+class Contender:
+    """A protocol that passed its checks. Its `setting` holds the options as it declares them."""
+
+    entry: Entry
+    setting: Public
+    forecast: Forecast | None
+
+
+@dataclass(frozen=True, eq=False)
+class Experiment:
+    family: Family
+    world: World
+    contenders: dict[str, Contender]
+    header: Header
+
+    @property
+    def memory(self) -> float:
+        """What the largest trial is forecast to need."""
+        known = [each for each in self.contenders.values() if each.forecast]
+        needs = (self.family.memory(each.forecast or Forecast(), each.setting) for each in known)
+        return max(needs, default=0)
+
+    @property
+    def users_code(self) -> list[Any]:
+        functions = (each.entry.function for each in self.contenders.values())
+        return [*functions, *self.world.users_objects]
+
+    @cached_property
+    def code(self) -> dict[str, str]:
+        """For each protocol, a digest of the code that its trials would run."""
+        return {
+            name: fingerprint([each.entry.function, *self.world.users_objects])
+            for name, each in self.contenders.items()
+        }
+
+    def failed(self, name: str, seed: int, cause: str) -> Result:
+        """The record of a trial that raised. It has no costs, since none can be trusted."""
+        aim = self.family.aim or self.contenders[name].entry.aim
+        return Result(
+            protocol=name, seed=seed, status="failed", success=False, aim=aim, notes=[cause]
+        )
+
+    def play(self, name: str, seed: int, run: Callable[[Trial], Record] = run_in_process) -> Result:
+        contender = self.contenders[name]
+        entry = contender.entry
+        try:
+            with blamed("the world"):
+                population = self.world.populate(seed)
+            trial = Trial(entry.function, self.family.wiring, contender.setting, population, seed)
+            started = time.perf_counter()
+            record = run(trial)
+            seconds = time.perf_counter() - started
+            with blamed("the referee"):
+                ruling = self.family.judge(self.world, trial, record, entry.aim)
+        except ProtocolError as error:
+            raise ProtocolError(f"{name}, seed {seed}, at {error}") from error.__cause__
+        notes = list(dict.fromkeys(record.notes))
+        if record.status == "ok" and not record.kept and not entry.is_bundled:
+            notes.append("It returned no classifier, and no player kept one.")
+        cost = record.ledger.total
+        return Result(
+            protocol=name,
+            seed=seed,
+            **vars(ruling),
+            **self.family.method(contender.setting),
+            transcript=record.transcript,
+            seconds=round(seconds, 4),
+            cost=cost,
+            predicted=contender.forecast.costs() if contender.forecast else None,
+            overhead=getattr(cost, self.family.unit) / contender.setting.single_size,
+            phases=record.ledger.by_phase(),
+            notes=notes,
+            _live=Live(record.ledger, self._classifiers(record), self.world.parties),
+        )
+
+    def _classifiers(self, record: Record) -> dict[Any, Any]:
+        names = self.world.parties
+        return {
+            player if player == CENTER else names[player]: self.world.for_user(kept.classifier)
+            for player, kept in sorted(record.kept.items())
+        }

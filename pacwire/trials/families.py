@@ -1,0 +1,134 @@
+"""The kinds of party. Everything else asks a `Family`, and never looks at a setting's type."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from pacwire.center.assumptions import Assumption
+from pacwire.center.forecast import Forecast
+from pacwire.center.registry import Aim, Entry, bundled
+from pacwire.protocol import (
+    CrowdNetwork,
+    Network,
+    ProtocolOptions,
+    RecordedNetwork,
+    RecordedSetting,
+)
+from pacwire.protocol.crowds.market import BYTES_PER_LABEL
+from pacwire.protocol.options import Budget
+from pacwire.protocol.setting import Common
+from pacwire.runtime import hosts, outcomes
+from pacwire.runtime.trial import Record, Trial, Wiring
+from pacwire.trials import referee
+from pacwire.trials.referee import Ruling
+from pacwire.worlds.world import World
+
+COPIES_OF_THE_BOARD = 3  # at the center and two hosts
+
+
+@dataclass(frozen=True, kw_only=True)
+class Family:
+    """One kind of party, whose protocols are in these `folders` of `center/`.
+
+    Protocols are compared with the `baseline`, whose forecast is exact, in `unit`. The network
+    itself reads `options`. Every protocol of the family makes the assumptions in `assumes`.
+    `memory` is what a forecast needs, in bytes, and `method` gives a result's `sizes` and `erm`.
+    """
+
+    parties: str
+    folders: tuple[str, ...]
+    wiring: Wiring
+    judge: Callable[[World, Trial, Record, Aim], Ruling]
+    baseline: str
+    unit: str
+    memory: Callable[[Forecast, Any], float]
+    method: Callable[[Any], dict[str, Any]]
+    options: type[ProtocolOptions] = ProtocolOptions
+    assumes: Sequence[Assumption] = ()
+    aim: Aim | None = None  # if it is the same whatever the protocol
+
+    @property
+    def protocols(self) -> dict[str, Entry]:
+        return {name: e for folder in self.folders for name, e in bundled(folder).items()}
+
+    @property
+    def has_guarantees(self) -> bool:
+        return self.aim is None
+
+
+def _memory_to_learn(forecast: Forecast, setting: Common) -> float:
+    examples = forecast.examples_held * setting.bytes_per_example
+    posted = forecast.examples_sent * COPIES_OF_THE_BOARD * setting.example_bits / 8
+    return examples + posted + forecast.labels_held * BYTES_PER_LABEL
+
+
+def _memory_to_aggregate(forecast: Forecast, setting: RecordedSetting) -> float:
+    return forecast.labels_held * (BYTES_PER_LABEL + 8 * setting.classes)
+
+
+def _sizes_and_erm(setting: Common) -> dict[str, Any]:
+    erm = "exact" if setting.hypotheses.exact else "heuristic"
+    return {"sizes": setting.options.sizes, "erm": erm}
+
+
+PROVABLE = Assumption(
+    "proved sizes meet exact ERM",
+    lambda s: (
+        s.options.sizes != "proved" or (s.hypotheses.log_size is not None and s.hypotheses.exact)
+    ),
+    "Proved sizes need exact ERM over a class of known size, and this learner does not offer "
+    "that. Set options.sizes to 'practical' or 'doubling'.",
+    required=True,
+)
+DOUBLING_ENDS = Assumption(
+    "doubling sizes meet a table",
+    lambda s: s.options.sizes != "doubling" or s.supply.total < math.inf,
+    "options.sizes = 'doubling' is for tables. Use 'proved' or 'practical'.",
+    required=True,
+)
+NO_DOUBLING = replace(DOUBLING_ENDS, holds=lambda s: s.options.sizes != "doubling")
+SCALABLE = Assumption(
+    "a multiplier meets practical sizes",
+    lambda s: s.options.sizes == "practical" or s.options.multiplier == 1,
+    "options.multiplier scales practical sizes: set options.sizes to that.",
+    required=True,
+)
+
+FAMILIES = {
+    "collaborative": Family(
+        parties="collaborators",
+        folders=("collaborative",),
+        wiring=Wiring(Network, hosts.hosts_of_collaborators, outcomes.handles_to_players),
+        judge=referee.judge_collaborators,
+        baseline="local",
+        unit="examples_drawn",
+        memory=_memory_to_learn,
+        method=_sizes_and_erm,
+        assumes=(PROVABLE, DOUBLING_ENDS, SCALABLE),
+    ),
+    "crowd": Family(
+        parties="a crowd",
+        folders=("crowd",),
+        wiring=Wiring(CrowdNetwork, hosts.hosts_of_workers, outcomes.classifier_at_center),
+        judge=referee.judge_crowd,
+        baseline="random-worker",
+        unit="labels",
+        memory=_memory_to_learn,
+        method=_sizes_and_erm,
+        options=Budget,
+        assumes=(PROVABLE, NO_DOUBLING, SCALABLE),
+    ),
+    "recorded": Family(
+        parties="a recorded crowd",
+        folders=("recorded",),
+        wiring=Wiring(RecordedNetwork, hosts.hosts_of_workers, outcomes.labels_at_center),
+        judge=referee.judge_labels,
+        baseline="all-labels",
+        unit="labels",
+        memory=_memory_to_aggregate,
+        method=lambda setting: {},
+        options=Budget,
+        aim="labels",
+    ),
+}

@@ -1,0 +1,170 @@
+"""From a scenario to an experiment. All that can be refused or warned of, before any work."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from pacwire.center.assumptions import Assumption
+from pacwire.center.forecast import Forecast
+from pacwire.center.registry import Entry
+from pacwire.errors import InputError
+from pacwire.protocol import Halt
+from pacwire.protocol.options import Limits, Options
+from pacwire.protocol.setting import Public
+from pacwire.results.header import Header, differences
+from pacwire.trials.catalog import ProtocolSource, find, name_of
+from pacwire.trials.experiment import Contender, Experiment
+from pacwire.trials.families import FAMILIES, Family
+from pacwire.trials.options import (
+    as_seen_by,
+    check_options,
+    default_options,
+    defaults_of,
+    known_options,
+    unread,
+)
+from pacwire.trials.scenario import (
+    Scenario,
+    ScenarioSource,
+    bundled_names,
+    explained,
+    load_scenario,
+    nearest_key,
+    place_of,
+)
+from pacwire.worlds.world import require_memory
+
+Protocols = ProtocolSource | Sequence[ProtocolSource] | None
+
+
+def prepare(
+    source: ScenarioSource, protocols: Protocols = None, settings: Mapping[str, Any] | None = None
+) -> Experiment:
+    overrides = dict(settings or {})
+    if protocols is not None:
+        overrides["protocols"] = listed(protocols)
+    scenario = load_scenario(source, overrides)
+    family = FAMILIES[scenario.world.family]
+    entries = _entries(scenario, family)
+    options, own_options = _options(source, scenario, entries)
+    world = scenario.build(options)
+
+    notes = [*world.notes, *_warnings(family.assumes, world.setting)]
+    notes += unread(_set_by_user(source, overrides, scenario, entries), entries.values(), family)
+    contenders = {}
+    for name, entry in entries.items():
+        setting = replace(world.setting, options=own_options[name])
+        with _countable(name):
+            notes += [f"{name}: {warning}" for warning in _warnings(entry.assumes, setting)]
+            forecast = _forecast(entry, setting)
+            _require_limits(name, forecast, setting, family)
+        contenders[name] = Contender(entry, setting, forecast)
+
+    written = scenario.model_dump(mode="json", exclude={"protocols", "options"})
+    written |= {"protocols": list(entries), "options": options.model_dump(mode="json")}
+    defaults = {
+        "world": defaults_of(type(scenario.world)),
+        "options": default_options(entries.values(), scenario.options),
+        "limits": defaults_of(Limits),
+    }
+    header = Header(
+        scenario={key: written[key] for key in Scenario.model_fields},
+        known=world.setting.statement(),
+        baseline=_baseline(family, world.setting),
+        notes=notes,
+        inputs=world.digest,
+        chosen=differences(written, defaults),
+    )
+    return Experiment(family, world, contenders, header)
+
+
+def listed(one_or_many: Any) -> list[Any]:
+    single = isinstance(one_or_many, str) or callable(one_or_many)
+    return [one_or_many] if single else list(one_or_many)
+
+
+def _entries(scenario: Scenario, family: Family) -> dict[str, Entry]:
+    entries = {name_of(protocol): find(protocol, family) for protocol in scenario.protocols}
+    if len(entries) < len(set(scenario.protocols)):
+        raise InputError("Two protocols have the same name, so nobody could tell them apart.")
+    return entries
+
+
+def _options(
+    source: ScenarioSource, scenario: Scenario, entries: dict[str, Entry]
+) -> tuple[Options, dict[str, Options]]:
+    """The options for the run, and as each protocol sees them, with its own defaults."""
+    world = type(scenario.world)
+    known = known_options(entries.values())
+    for key in scenario.options:
+        if key not in known:
+            hint = nearest_key(["options", key], world, sorted(known))
+            raise InputError(f"{place_of(source)}unknown key 'options.{key}'. {hint}")
+    given = {"sizes": world.default_sizes} | scenario.options
+    with explained(source, world, ("options",)):
+        options = check_options(given, entries.values())
+        return options, {name: as_seen_by(e, options, given) for name, e in entries.items()}
+
+
+def _set_by_user(
+    source: ScenarioSource,
+    overrides: Mapping[str, Any],
+    scenario: Scenario,
+    entries: dict[str, Entry],
+) -> dict[str, Any]:
+    """A bundled scenario's own options are for its own protocols, and may well go unread."""
+    overridden = {key.split(".")[1] for key in overrides if key.startswith("options.")}
+    overridden.update(overrides.get("options", ()))
+    defaults = default_options(entries.values(), scenario.options)
+    return {
+        key: value
+        for key, value in scenario.options.items()
+        if key in overridden or (source not in bundled_names() and value != defaults.get(key))
+    }
+
+
+def _warnings(assumptions: Sequence[Assumption], setting: Public) -> list[str]:
+    warnings = []
+    for assumption in assumptions:
+        if not assumption.holds(setting):
+            if assumption.required:
+                raise InputError(assumption.complaint(setting))
+            warnings.append(assumption.complaint(setting))
+    return warnings
+
+
+def _forecast(entry: Entry, setting: Public) -> Forecast | None:
+    """None too if the protocol is bound to halt, which its trials will report as a status."""
+    try:
+        return entry.forecast(setting) if entry.forecast else None
+    except Halt:
+        return None
+
+
+def _require_limits(name: str, forecast: Forecast | None, setting: Public, family: Family) -> None:
+    """A protocol with no forecast, or with a budget, stops when it reaches a limit."""
+    if forecast is None or (setting.options.budget and "budget" in family.options.model_fields):
+        return
+    draws = float(max(forecast.examples_drawn, forecast.examples_sent, forecast.labels))
+    if draws > setting.limits.draws:
+        raise InputError(
+            f"{name} would need about {draws:.3g} draws or labels in one trial, and the limit is "
+            f"{setting.limits.draws:.3g}. Raise epsilon or, to go ahead, limits.draws."
+        )
+    require_memory(setting.limits, family.memory(forecast, setting), name)
+
+
+def _baseline(family: Family, setting: Public) -> dict[str, Any]:
+    with _countable("This scenario"):
+        forecast = _forecast(family.protocols[family.baseline], setting)
+    cost = getattr(forecast, family.unit, None)
+    return {"protocol": family.baseline, "unit": family.unit, "cost": cost}
+
+
+@contextmanager
+def _countable(what: str) -> Iterator[None]:
+    try:
+        yield
+    except (OverflowError, ZeroDivisionError):
+        raise InputError(f"{what} would need more draws than can be counted.") from None

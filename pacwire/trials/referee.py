@@ -1,0 +1,156 @@
+"""The referee: the only code that sees true errors, and only once a trial is over."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from statistics import fmean
+from typing import Any, cast
+
+import numpy as np
+
+from pacwire.center.registry import Aim
+from pacwire.learning import Hypothesis, Listed
+from pacwire.players.crowd import Crowd
+from pacwire.players.sources import Score, Source
+from pacwire.protocol import CENTER, Cost, Setting
+from pacwire.protocol.ledger import column_of
+from pacwire.protocol.setting import Common
+from pacwire.randomness import generator
+from pacwire.results.result import PlayerResult
+from pacwire.runtime.trial import Record, Trial
+from pacwire.worlds.world import Accuracies, World
+
+BUSIEST_KEPT = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ruling:
+    """The fields of a result that only the referee can fill in."""
+
+    status: str
+    success: bool
+    worst_error: float | None
+    target: float | None
+    aim: Aim
+    scoring: str | None
+    details: dict[str, Any]
+    players: list[PlayerResult] = field(default_factory=list)
+    load: dict[str, int] = field(default_factory=dict)
+    accuracy: float | None = None
+    classifier_accuracy: float | None = None
+
+
+def judge_collaborators(world: World, trial: Trial, record: Record, aim: Aim) -> Ruling:
+    setting = cast(Setting, trial.setting)
+    # Nothing is promised to an adversary.
+    honest = {i: source for i, source in enumerate(trial.population) if source.honest}
+    # A minimax protocol's loss is against the noisy labels.
+    noise = dict(enumerate(setting.noise)) if aim == "minimax" else {}
+    ruling, scores = _judge_classifiers(world, trial, record, aim, honest, noise)
+    return replace(ruling, players=_players(world, record, scores))
+
+
+def judge_crowd(world: World, trial: Trial, record: Record, aim: Aim) -> Ruling:
+    crowd: Crowd = trial.population
+    ruling, _ = _judge_classifiers(world, trial, record, aim, {CENTER: crowd.task}, {})
+    errors = crowd.true_errors()
+    details = dict(record.details)
+    if "banned" in details:
+        perfect = np.flatnonzero(errors == 0)
+        details["perfect_banned"] = int(np.isin(perfect, details["banned"]).sum())
+    selected = np.isin(np.arange(len(errors)), details.get("selected", []))
+    if selected.any():
+        details["selected_error"] = float(errors[selected].mean())
+    if aim == "workers" and selected.any():
+        good = errors <= cast(Common, trial.setting).epsilon
+        exact = record.status == "ok" and np.array_equal(selected, good)
+        worst = float(errors[selected].max())
+        ruling = replace(ruling, status=record.status, success=exact, worst_error=worst)
+    return replace(ruling, details=details, load=_load(world, record))
+
+
+def judge_labels(world: World, trial: Trial, record: Record, aim: Aim) -> Ruling:
+    accuracy, learned, agreement = Accuracies()
+    if CENTER in record.kept and world.accuracies:
+        accuracy, learned, agreement = world.accuracies(record.kept[CENTER].classifier, trial.seed)
+    return Ruling(
+        status=record.status,
+        success=record.status == "ok",
+        worst_error=None if accuracy is None else 1 - accuracy,
+        target=None,
+        aim="labels",
+        scoring=None if accuracy is None else "truth",
+        details=record.details | ({} if agreement is None else {"agreement": agreement}),
+        load=_load(world, record),
+        accuracy=accuracy,
+        classifier_accuracy=learned,
+    )
+
+
+def _load(world: World, record: Record) -> dict[str, int]:
+    labels = column_of(record.ledger, "labels", len(world.parties))[:-1]
+    names = world.parties
+    busiest = np.argsort(-labels, kind="stable")[:BUSIEST_KEPT].tolist()
+    return {str(names[i]): int(labels[i]) for i in busiest if labels[i]}
+
+
+def _judge_classifiers(
+    world: World,
+    trial: Trial,
+    record: Record,
+    aim: Aim,
+    honest: Mapping[int, Source],
+    noise: Mapping[int, float],
+) -> tuple[Ruling, dict[int, Score]]:
+    setting = cast(Common, trial.setting)
+    score = _scorer(setting, trial.seed, honest, noise)
+    scores = {i: score(i, record.kept[i].classifier) for i in honest if i in record.kept}
+    errors = [each.error for each in scores.values()]
+    error = None if not errors else fmean(errors) if aim == "mixture" else max(errors)
+
+    target = setting.epsilon
+    hypotheses = setting.hypotheses
+    if (aim == "minimax" or world.conflicting) and isinstance(hypotheses, Listed):
+        target += min(max(score(i, h).error for i in honest) for h in hypotheses.members)
+    assigned = all(i in record.kept and record.kept[i].accepted for i in honest)
+    status = "unassigned" if record.status == "ok" and not assigned else record.status
+    ruling = Ruling(
+        status=status,
+        success=status == "ok" and error is not None and error <= target,
+        worst_error=error,
+        target=target,
+        scoring=max((each.method for each in scores.values()), default=None),
+        aim=aim,
+        details=record.details,
+    )
+    return ruling, scores
+
+
+def _scorer(
+    setting: Common, seed: int, sources: Mapping[int, Source], noise: Mapping[int, float]
+) -> Callable[[int, Hypothesis], Score]:
+    known = dict[Any, Score]()
+
+    def score(player: int, h: Hypothesis) -> Score:
+        source = sources[player]
+        # One generator for all, so that it cannot matter which players share a classifier object.
+        if (pair := (id(source), id(h))) not in known:
+            known[pair] = source.score(h, setting.epsilon, generator(seed, "referee"))
+        error, method = known[pair]
+        return Score(setting.labels.mistake_rate(error, noise.get(player, 0)), method)
+
+    return score
+
+
+def _players(world: World, record: Record, scores: dict[int, Score]) -> list[PlayerResult]:
+    costs = record.ledger.by_player()
+    nothing = Cost()
+    return [
+        PlayerResult(
+            name=str(world.parties[player]),
+            assigned=player in record.kept and record.kept[player].accepted,
+            error=scores[player].error if player in scores else None,
+            examples_drawn=costs.get(player, nothing).examples_drawn,
+            examples_sent=costs.get(player, nothing).examples_sent,
+        )
+        for player in range(world.setting.parties)
+    ]

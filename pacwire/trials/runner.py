@@ -1,0 +1,192 @@
+"""Runs checked scenarios' trials on a backend."""
+
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal, NamedTuple
+
+from pacwire.errors import InputError, PacwireError, suggest
+from pacwire.files.folder import Location
+from pacwire.results.comparison import Comparison
+from pacwire.results.result import Result, as_stored
+from pacwire.results.store import Store
+from pacwire.runtime.inprocess import run_in_process
+from pacwire.trials.experiment import Experiment
+from pacwire.worlds.world import require_memory
+
+Backend = Literal["ray", "inprocess"]
+Progress = Callable[[int, int], None]
+
+DEFAULT_HOSTS = 2
+BYTES_PER_ACTOR = 100e6
+MOST_TRIALS = 100_000
+
+
+class Job(NamedTuple):
+    experiment: Experiment
+    protocol: str
+    seed: int
+
+    def save(self, store: Store, result: Result) -> None:
+        store.save(self.experiment.header, self.experiment.code[self.protocol], result)
+
+    def stored(self, store: Store) -> Result | None:
+        code = self.experiment.code[self.protocol]
+        return store.finished(self.experiment.header, code, self.protocol, self.seed)
+
+
+Outcomes = Generator[tuple[Job, Result | PacwireError], None, None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """Where and how often to run."""
+
+    seed: int = 0
+    trials: int = 1
+    backend: Backend = "ray"
+    hosts: int | None = None
+    address: str | None = None
+    out: Location | None = None
+    progress: Progress | None = None
+
+    def jobs(self, experiments: Sequence[Experiment]) -> list[Job]:
+        """Seed by seed, so that an interrupted sweep has some of every point."""
+        self.check()
+        for experiment in experiments:
+            self._check_hosts(experiment)
+        if (count := self.trials * sum(len(each.contenders) for each in experiments)) > MOST_TRIALS:
+            raise InputError(f"That is {count:,} trials, and the limit is {MOST_TRIALS:,} at once.")
+        seeds = range(self.seed, self.seed + self.trials)
+        return [Job(e, name, seed) for seed in seeds for e in experiments for name in e.contenders]
+
+    def store(self) -> Store | None:
+        return None if self.out is None else Store(self.out).require_writable()
+
+    @contextmanager
+    def connected(self) -> Iterator[None]:
+        """Holds one cluster open for the block, however many times it is entered inside."""
+        if self.backend == "inprocess":
+            yield
+            return
+        from pacwire.runtime.cluster import cluster
+        from pacwire.runtime.remote import joined
+
+        with joined(self.address) if self.address else cluster():
+            yield
+
+    def play(self, jobs: Sequence[Job], *, tasks: bool, live: bool) -> Outcomes:
+        """Each job's outcome as it ends. A `live` result keeps its ledger and classifiers."""
+        report = self.progress or (lambda finished, total: None)
+        if not jobs:
+            return
+        with self.connected(), closing(self._outcomes(jobs, tasks, live)) as outcomes:
+            report(0, len(jobs))
+            for finished, outcome in enumerate(outcomes, 1):
+                yield outcome
+                report(finished, len(jobs))
+
+    def _outcomes(self, jobs: Sequence[Job], tasks: bool, live: bool) -> Outcomes:
+        if self.backend == "inprocess":
+            run = partial(run_in_process, hosts=self.hosts or 1)
+            yield from ((job, _attempt(*job, live=live, run=run)) for job in jobs)
+            return
+        from pacwire.runtime.actors import Team, working_nodes
+        from pacwire.runtime.shipping import by_value
+        from pacwire.runtime.tasks import as_tasks
+
+        experiments = list(dict.fromkeys(job.experiment for job in jobs))
+        with by_value([code for each in experiments for code in each.users_code]):
+            if tasks and self.hosts is None:
+                fit = min(e.world.setting.limits.memory / max(e.memory, 1) for e in experiments)
+                for place, outcome in as_tasks(partial(_attempt, live=live), jobs, int(fit) or 1):
+                    yield jobs[place], outcome
+                return
+            parties = min(len(each.world.parties) for each in experiments)
+            hosts = self.hosts or min(max(DEFAULT_HOSTS, len(working_nodes())), parties)
+            with closing(Team(hosts)) as team:
+                yield from ((job, _attempt(*job, live=live, run=team.run)) for job in jobs)
+
+    def check(self) -> None:
+        if self.backend not in (backends := ("ray", "inprocess")):
+            raise InputError(f"Unknown backend {self.backend!r}. {suggest(self.backend, backends)}")
+        if self.address is not None and (self.backend == "inprocess" or not self.address):
+            raise InputError("An address needs the ray backend, and is HOST:PORT or auto.")
+        _require_range("seed", self.seed, 0, 2**62)
+        _require_range("trials", self.trials, 1, MOST_TRIALS)
+
+    def _check_hosts(self, experiment: Experiment) -> None:
+        if self.hosts is not None:
+            _require_range("hosts", self.hosts, 1, len(experiment.world.parties))
+        if self.backend == "ray" and self.hosts and not self.address:
+            limits = experiment.world.setting.limits
+            require_memory(limits, self.hosts * BYTES_PER_ACTOR, f"{self.hosts:,} host actors")
+
+
+def _require_range(name: str, value: object, low: int, high: int) -> None:
+    if not isinstance(value, int) or not low <= value <= high:
+        raise InputError(f"{name} must be a whole number from {low} to {high:,}, not {value!r}.")
+
+
+def _attempt(
+    experiment: Experiment, protocol: str, seed: int, *, live: bool, run: Any = run_in_process
+) -> Result | PacwireError:
+    try:
+        result = experiment.play(protocol, seed, run)
+    except InputError:
+        raise
+    except PacwireError as failure:
+        return failure
+    return result if live else as_stored(result)
+
+
+def run_experiment(experiment: Experiment, plan: Plan) -> Comparison:
+    """The first trial that fails ends the run."""
+    jobs = plan.jobs([experiment])
+    store = plan.store()
+    done = {}
+    with closing(plan.play(jobs, tasks=plan.trials > 1, live=True)) as outcomes:
+        for job, outcome in outcomes:
+            if isinstance(outcome, PacwireError):
+                raise outcome
+            if store:
+                job.save(store, outcome)
+            done[job] = outcome
+    return comparisons(jobs, done)[0]
+
+
+def run_grid(experiments: Sequence[Experiment], plan: Plan) -> tuple[list[Comparison], list[str]]:
+    """Stored trials are reused, and one that fails is recorded. Also returns notes on both."""
+    jobs = plan.jobs(experiments)
+    store = plan.store()
+    done = {job: result for job in jobs if store and (result := job.stored(store))}
+    notes = [f"Reused {len(done):,} of {len(jobs):,} trials from {plan.out}."] if done else []
+    missing = [job for job in jobs if job not in done]
+    with closing(plan.play(missing, tasks=True, live=False)) as outcomes:
+        for job, outcome in outcomes:
+            if isinstance(outcome, PacwireError):
+                outcome = job.experiment.failed(job.protocol, job.seed, str(outcome))
+            done[job] = outcome
+            if store:
+                job.save(store, done[job])
+    return comparisons(jobs, done), notes + (store.damaged if store else [])
+
+
+def run_batch(experiment: Experiment, plan: Plan) -> list[Result]:
+    """Stored trials are reused, and one that fails is an error."""
+    [comparison], _ = run_grid([experiment], plan)
+    for result in comparison.results:
+        if result.status == "failed":
+            raise PacwireError(result.notes[0])
+    return comparison.results
+
+
+def comparisons(jobs: Sequence[Job], done: dict[Job, Result]) -> list[Comparison]:
+    groups: dict[Experiment, dict[str, list[Result]]] = {}
+    for job in jobs:
+        groups.setdefault(job.experiment, {}).setdefault(job.protocol, []).append(done[job])
+    return [
+        Comparison(**vars(experiment.header), results=[r for own in results.values() for r in own])
+        for experiment, results in groups.items()
+    ]

@@ -1,0 +1,89 @@
+"""What every kind of world builds."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, NamedTuple, TypedDict
+
+from pydantic import Discriminator, Field, Tag
+
+from pacwire.errors import InputError
+from pacwire.protocol.options import Limits, Options, Section, Sizes
+from pacwire.protocol.setting import Public
+
+BYTES_PER_COLLABORATOR = 3000
+
+Rate = Annotated[float, Field(ge=0, lt=0.5)]
+Noise = Annotated[
+    Annotated[Rate, Tag("one")] | Annotated[list[Rate], Field(min_length=1), Tag("many")],
+    Discriminator(lambda value: "many" if isinstance(value, list) else "one"),
+]
+
+
+class Accuracies(NamedTuple):
+    """`agreement`, with what all the answers give, stands in where there is no truth."""
+
+    labels: float | None = None
+    classifier: float | None = None
+    agreement: float | None = None
+
+
+class Terms(TypedDict):
+    """The part of a setting that does not come from the world."""
+
+    epsilon: float
+    delta: float
+    options: Options
+    limits: Limits
+
+
+@dataclass(frozen=True, eq=False)
+class World:
+    """The public setting, and `populate(seed)`, which makes everything private.
+
+    `for_user` wraps a learned classifier. `digest` identifies the contents of any input file. In a
+    `conflicting` world no hypothesis suits everybody, so ε is counted from the best one. For a
+    recorded crowd, `accuracies(outcome, seed)` scores the labels and a classifier learned on them.
+    """
+
+    setting: Public
+    populate: Callable[[int], Any]
+    names: Sequence[str] | None = None
+    notes: Sequence[str] = ()
+    for_user: Callable[[Any], Any] = lambda h: h
+    digest: str = ""
+    users_objects: Sequence[Any] = ()
+    conflicting: bool = False
+    accuracies: Callable[[Any, int], Accuracies] | None = None
+
+    @property
+    def parties(self) -> Sequence[Any]:
+        """The players' names, or else their numbers."""
+        return self.names or range(self.setting.parties)
+
+
+class WorldSection(Section):
+    """A scenario's `[world]` table. `family` names the kind of party that it builds."""
+
+    family: ClassVar[str] = "collaborative"
+    default_sizes: ClassVar[Sizes] = "practical"
+
+    def build(self, terms: Terms) -> World:
+        raise NotImplementedError
+
+
+def deal(noise: float | list[float], players: int) -> tuple[float, ...]:
+    """One rate for all, or a list dealt to the players in turn."""
+    rates = noise if isinstance(noise, list) else [noise]
+    return tuple(rates[i % len(rates)] for i in range(players))
+
+
+def require_players(terms: Terms, k: int, extra_bytes: int = 0) -> None:
+    require_memory(terms["limits"], k * BYTES_PER_COLLABORATOR + extra_bytes, f"{k:,} such players")
+
+
+def require_memory(limits: Limits, needed: float, what: str) -> None:
+    if needed > limits.memory:
+        raise InputError(
+            f"{what} would need about {needed / 1e9:,.3g} GB of memory, and the limit is "
+            f"{limits.memory_gb:g} GB. To go ahead, raise limits.memory_gb."
+        )

@@ -1,0 +1,79 @@
+"""Messages to msgpack bytes and back. A message is the array of its fields."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import starmap
+from operator import attrgetter
+from typing import Any
+
+import msgpack
+
+from pacwire.errors import ProtocolError
+from pacwire.protocol.collaborative.board import Post
+from pacwire.protocol.collaborative.fields import Price, total
+from pacwire.protocol.collaborative.messages import layout_of
+from pacwire.protocol.collaborative.setting import Setting
+
+
+class Codec:
+    """Encodes, decodes and prices one class of message."""
+
+    def __init__(self, kind: type, setting: Setting) -> None:
+        self._kind = kind
+        self._wires = {name: field(setting) for name, field in layout_of(kind).fields.items()}
+        self._pack = msgpack.Packer().pack
+        prices = [wire.price for wire in self._wires.values()]
+        fixed = [price for price in prices if not callable(price)]
+        self._fixed_price = total(fixed) if len(fixed) == len(prices) else None
+
+    def encode(self, messages: Sequence[Any]) -> list[bytes]:
+        """A payload for each message, made a field at a time to keep the loops out of Python."""
+        if set(map(type, messages)) - {self._kind}:
+            stranger = next(type(each) for each in messages if type(each) is not self._kind)
+            raise ProtocolError(
+                f"expected the message {self._kind.__name__}, not {stranger.__name__}"
+            )
+        columns = []
+        for name, wire in self._wires.items():
+            try:
+                columns.append(wire.pack(list(map(attrgetter(name), messages))))
+            except (TypeError, ValueError) as error:
+                raise ProtocolError(f"{self._kind.__name__}.{name}: {error}") from None
+        rows = zip(*columns, strict=True) if columns else [()] * len(messages)
+        return list(map(self._pack, rows))
+
+    def decode(self, payloads: Iterable[bytes]) -> Iterator[Any]:
+        """The messages, each made only when it is asked for."""
+        rows = map(msgpack.unpackb, payloads)
+        if any(wire.unpack for wire in self._wires.values()):
+            rows = map(self._unpacked, rows)
+        return starmap(self._kind, rows)
+
+    def _unpacked(self, row: list[Any]) -> list[Any]:
+        fields = zip(self._wires.values(), row, strict=True)
+        return [wire.unpack(raw) if wire.unpack else raw for wire, raw in fields]
+
+    def prices(self, payloads: Sequence[bytes]) -> Price | list[Price]:
+        """One price for all the payloads, or one each. It is read from the bytes themselves."""
+        if self._fixed_price is not None:
+            return self._fixed_price
+        return [self._price(payload) for payload in payloads]
+
+    def _price(self, payload: bytes) -> Price:
+        fields = zip(self._wires.values(), msgpack.unpackb(payload), strict=True)
+        return total([wire.price_of(raw) for wire, raw in fields])
+
+
+class Codecs(dict[type, Codec]):
+    """One party's codecs, made when first needed."""
+
+    def __init__(self, setting: Setting) -> None:
+        self._setting = setting
+
+    def __missing__(self, kind: type) -> Codec:
+        self[kind] = Codec(kind, self._setting)
+        return self[kind]
+
+    def decode(self, post: Post) -> dict[int, Any]:
+        if post.kind is None:
+            return {}
+        return dict(zip(post.players, self[post.kind].decode(post.payloads), strict=True))

@@ -1,0 +1,76 @@
+"""The `@message` decorator. A request is a message that carries its own handler."""
+
+import dataclasses
+from types import NoneType
+from typing import Any, NamedTuple, Protocol, TypeVar, dataclass_transform, get_type_hints
+
+from pacwire.errors import ProtocolError
+from pacwire.protocol.collaborative import fields
+from pacwire.protocol.collaborative.board import require_plain
+from pacwire.protocol.collaborative.player import Player
+
+T = TypeVar("T")
+Reply_co = TypeVar("Reply_co", covariant=True)
+
+
+class Request(Protocol[Reply_co]):
+    def answer(self, me: Player) -> Reply_co: ...
+
+
+class Layout(NamedTuple):
+    """A message class's fields in order, and the class of its reply."""
+
+    fields: dict[str, fields.FieldType]
+    reply: type | None
+
+
+@dataclass_transform()
+def message(cls: type[T]) -> type[T]:
+    """Make `cls` a dataclass whose fields are priced and can cross the network.
+
+    A request also defines `answer(self, me)`, which runs at the player. Its return annotation is
+    a message class defined earlier, or None. A field type with no price is refused here.
+    """
+    require_plain(cls, "A message class")
+    # Not frozen, which would slow small rounds by a third: each receiver decodes its own copy.
+    cls = dataclasses.dataclass(unsafe_hash=True, slots=True)(cls)
+    hints = get_type_hints(cls, include_extras=True)
+    priced = {}
+    for field in dataclasses.fields(cls):  # type: ignore[arg-type]
+        if (field_type := fields.field_type(hints[field.name])) is None:
+            raise ProtocolError(
+                f"{cls.__name__}.{field.name} has no price: its type is {hints[field.name]}, "
+                f"and the priced types are {fields.PRICED}."
+            )
+        if field.kw_only or not field.init:
+            raise ProtocolError(f"{cls.__name__}.{field.name} must be an ordinary argument.")
+        priced[field.name] = field_type
+    cls.__layout__ = Layout(priced, _reply_class(cls))  # type: ignore[attr-defined]
+    return cls
+
+
+def layout_of(cls: Any) -> Layout:
+    layout: Layout | None = getattr(cls, "__dict__", {}).get("__layout__")
+    if layout is None:
+        raise ProtocolError(f"{getattr(cls, '__name__', cls)} is not a @message class.")
+    return layout
+
+
+def _reply_class(cls: type) -> type | None:
+    if not hasattr(cls, "answer"):
+        return None
+    reply: type | None = get_type_hints(cls.answer).get("return")
+    if reply is NoneType:
+        return None
+    # One fixed class: a choice among classes, or silence, would tell the center something free.
+    if not isinstance(reply, type) or not hasattr(reply, "__layout__"):
+        raise ProtocolError(
+            f"{cls.__name__}.answer must be annotated to return one @message class, or None"
+            + (f", and {reply.__name__} is not one." if isinstance(reply, type) else ".")
+        )
+    if fields.handle in layout_of(reply).fields.values():
+        raise ProtocolError(
+            f"{reply.__name__} is a reply, so it cannot hold a Shared: which handle a player "
+            "picks is information. Send an UpTo index."
+        )
+    return reply

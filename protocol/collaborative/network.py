@@ -1,0 +1,188 @@
+"""The center's only way to reach collaborators. It does the counting."""
+
+import operator
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from pacwire.errors import ProtocolError
+from pacwire.learning.sample import Indices
+from pacwire.protocol.channel import Channel, past_limit
+from pacwire.protocol.collaborative.board import Board, Post, Recipe, Replies, Shared, require_plain
+from pacwire.protocol.collaborative.codec import Codecs
+from pacwire.protocol.collaborative.envelope import Answers, Batch
+from pacwire.protocol.collaborative.fields import Price
+from pacwire.protocol.collaborative.messages import Request, layout_of
+from pacwire.protocol.collaborative.player import Player
+from pacwire.protocol.collaborative.setting import Setting
+from pacwire.protocol.ledger import CENTER, Amount, Direction
+from pacwire.protocol.transport import Transport
+
+T = TypeVar("T")
+
+
+class Network(Channel):
+    """A center's connection to its collaborators. A protocol is a function of one of these."""
+
+    def __init__(self, setting: Setting, transport: Transport, rng: np.random.Generator) -> None:
+        super().__init__(setting.limits, transport, rng)
+        self.setting = setting
+        """What everybody knows."""
+        self._codecs = Codecs(setting)
+        self._board = Board(setting, self._codecs.decode)
+        self._code_index: dict[Callable[..., Any], int] = {}
+        self._delivered = [0] * transport.hosts
+
+    @property
+    def players(self) -> range:
+        """Every player's number."""
+        return range(self.setting.k)
+
+    def ask(self, requests: Mapping[int, Request[T]]) -> Replies[T]:
+        """One round: each player gets its own request, of one class, and each is charged."""
+        players = self._in_order(requests)
+        if not players:
+            return Replies(Post(None, (), ()), {})
+        kind = type(requests[players[0]])
+        payloads = self._codecs[kind].encode([requests[i] for i in players])
+        return self._round(kind, players, payloads, broadcast=False)
+
+    def broadcast(self, request: Request[T], to: Iterable[int] | None = None) -> Replies[T]:
+        """One round: a request is charged once, and answered by `to` (default: everybody)."""
+        players = self._in_order(self.players if to is None else to)
+        if not players:
+            return Replies(Post(None, (), ()), {})
+        payloads = self._codecs[type(request)].encode([request])
+        return self._round(type(request), players, payloads, broadcast=True)
+
+    def locally(self, step: Callable[[Player], None]) -> None:
+        """Every player runs `step(me)` alone. Nothing is sent either way; draws are counted."""
+        require_plain(step, "A local step")
+        everybody = np.arange(self.setting.k)
+        self._settle(step.__name__, everybody, self._deliver(step, everybody, []))
+
+    def share(self, function: Callable[..., T], *inputs: Replies[Any] | Shared[Any]) -> Shared[T]:
+        """A handle to `function(setting, *inputs)`, which anybody can work out from the board.
+
+        The function must be deterministic. It gets replies as a mapping from player to message,
+        and handles as their values, which it must not change. It gets nothing else, so nothing
+        travels free.
+        """
+        require_plain(function, "A shared function")
+        indices = tuple(map(self._on_board, inputs))
+        self._record("share", function.__name__, indices)
+        return Shared(self._board.add(Recipe(function, indices)))
+
+    def read(self, handle: Shared[T]) -> T:
+        """A shared value, worked out at the center."""
+        return self._board.read(handle)
+
+    def _on_board(self, source: Replies[Any] | Shared[Any]) -> int:
+        if isinstance(source, Shared):
+            return source._index
+        if not isinstance(source, Replies):
+            raise ProtocolError(
+                f"share takes replies and handles, not {type(source).__name__}: any other value "
+                "would reach the players uncharged. Send it in a message."
+            )
+        # Posted only now, so that replies which nobody shares are not kept.
+        if source._handle is None:
+            source._handle = Shared(self._board.add(source._post))
+            self._ledger._posted.add(source._round)
+        return source._handle._index
+
+    def _in_order(self, players: Iterable[int]) -> list[int]:
+        ordered = sorted(set(map(operator.index, players)))
+        if ordered and not 0 <= ordered[0] <= ordered[-1] < self.setting.k:
+            stranger = ordered[0] if ordered[0] < 0 else ordered[-1]
+            raise ProtocolError(f"no player {stranger}: they are 0 to {self.setting.k - 1}")
+        return ordered
+
+    def _round(
+        self, kind: type, players: list[int], payloads: list[bytes], *, broadcast: bool
+    ) -> Replies[Any]:
+        if not hasattr(kind, "answer"):
+            raise ProtocolError(f"{kind.__name__} is not a request: it has no answer(self, me).")
+        asked = np.array(players, np.int32)
+        reply_kind = layout_of(kind).reply
+        self._ledger._begin_round()
+        if broadcast:
+            self._charge("down", kind, np.array([CENTER]), payloads, audience=asked)
+        else:
+            self._charge("down", kind, asked, payloads)
+        answers = self._deliver(kind, asked, payloads)
+        self._record("round", players, payloads, answers.payloads)
+        replies = list(filter(None, answers.payloads))  # no payload is empty
+        sent_before = self._ledger._spent["examples_sent"]
+        if reply_kind is not None:
+            replied = asked
+            if answers.failures:
+                replied = asked[[payload is not None for payload in answers.payloads]]
+            self._charge("up", reply_kind, replied, replies)
+        self._settle(kind.__name__, asked, answers)
+        self.setting.require_room(self._ledger._spent["examples_sent"] - sent_before)
+        post = Post(reply_kind, players, replies)
+        return Replies(post, self._codecs.decode(post), self._ledger._spent["rounds"])
+
+    def _deliver(
+        self, code: Callable[..., Any], players: Indices, payloads: Sequence[bytes]
+    ) -> Answers:
+        """One call to each host involved; the answers come back in player order."""
+        if code not in self._code_index:
+            self._code_index[code] = self._board.add(code)
+        homes = players % self._transport.hosts
+        batches = {}
+        seats = {int(h): np.flatnonzero(homes == h) for h in np.flatnonzero(np.bincount(homes))}
+        for host, own in seats.items():
+            dealt = len(payloads) > 1 and len(seats) > 1
+            batches[host] = Batch(
+                self._board.notices[self._delivered[host] :],
+                self._code_index[code],
+                players[own].tolist(),
+                [payloads[seat] for seat in own.tolist()] if dealt else payloads,
+                self._limits.draws - self._ledger._spent["examples_drawn"],
+            )
+            self._delivered[host] = len(self._board.notices)
+        by_host = self._transport.exchange(batches)
+        if len(by_host) == 1:
+            return Answers(*by_host[min(by_host)])
+        merged = Answers([None] * len(players), [0] * len(players), [0] * len(players), {})
+        for host, answers in by_host.items():
+            for seat, payload, drawn, tested in zip(
+                seats[host].tolist(), *answers[:3], strict=True
+            ):
+                merged.payloads[seat] = payload
+                merged.drawn[seat] = drawn
+                merged.tested[seat] = tested
+            merged.failures.update(answers.failures)
+        return merged
+
+    def _charge(
+        self,
+        direction: Direction,
+        kind: type,
+        players: Indices,
+        payloads: list[bytes],
+        audience: Indices | None = None,
+    ) -> None:
+        prices = self._codecs[kind].prices(payloads)
+        width = self.setting.example_bits
+        amounts: dict[str, Amount] = {"messages": 1, "wire_bytes": list(map(len, payloads))}
+        if isinstance(prices, Price):
+            amounts["other_bits"] = amounts["total_bits"] = prices.other_bits
+        else:
+            amounts["examples_sent"] = [price.examples for price in prices]
+            amounts["other_bits"] = [price.other_bits for price in prices]
+            amounts["total_bits"] = [price.examples * width + price.other_bits for price in prices]
+        self._ledger._charge(self._phase, direction, kind.__name__, players, amounts, audience)
+
+    def _settle(self, name: str, players: Indices, answers: Answers) -> None:
+        """Charge the draws, and only then raise: work done before a failure still counts."""
+        self._record("draws", name, answers.drawn)
+        draws = {"examples_drawn": answers.drawn, "test_draws": answers.tested}
+        self._ledger._charge(self._phase, "local", name, players, draws)
+        if answers.failures:
+            raise answers.failures[min(answers.failures)]
+        if self._ledger._spent["examples_drawn"] > self._limits.draws:
+            raise past_limit("draws")

@@ -1,0 +1,67 @@
+"""What the center and every collaborator know without being told."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from pacwire.learning import sizes
+from pacwire.protocol.collaborative.supply import Finite, Supply
+from pacwire.protocol.setting import Common
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setting(Common):
+    """What the center and every collaborator know.
+
+    That is `epsilon`, `delta`, the `space`, the `hypotheses`, the `options`, each player's `noise`
+    rate, a bound on the number of `adversaries` and, for a table, each one's learning `rows`.
+    """
+
+    noise: tuple[float, ...]
+    rows: tuple[int, ...] | None = None
+    adversaries: int = 0
+    # A world whose players need their own way to learn a mixture brings it here.
+    mixture_learner: Callable[[], Any] | None = None
+
+    @property
+    def parties(self) -> int:
+        """How many answer the center."""
+        return self.k
+
+    @cached_property
+    def supply(self) -> Supply:
+        """How many different examples each player has to learn from."""
+        return Finite(self.rows) if self.rows else Supply()
+
+    @property
+    def k(self) -> int:
+        """The number of players."""
+        return len(self.noise)
+
+    @cached_property
+    def worst_noise(self) -> float:
+        """The largest noise rate."""
+        return max(self.noise)
+
+    @cached_property
+    def complexity(self) -> float:
+        """Λ in the sample sizes: ln|H| if they are proved, else a multiple of the dimension."""
+        if self.options.sizes == "proved" and self.hypotheses.log_size is not None:
+            return self.hypotheses.log_size
+        return self.options.multiplier * self.hypotheses.dimension
+
+    @property
+    def single_size(self) -> int:
+        """m(ε, δ, η_max), what one player alone would need: the unit of overhead."""
+        return sizes.union_bound_size(self.complexity, self.epsilon, self.delta, self.worst_noise)
+
+    def sample_size(self, epsilon: float, delta: float, eta: float = 0.0) -> int:
+        """m(ε, δ, η) under the scenario's sizes. For `doubling` it is the first size to try."""
+        complexity = 0 if self.options.sizes == "doubling" else self.complexity
+        return sizes.union_bound_size(complexity, epsilon, delta, eta)
+
+    def statement(self) -> dict[str, Any]:
+        """This knowledge as plain data."""
+        players = {"noise": list(self.noise), "rows": list(self.rows or ())}
+        return super().statement() | players | {"adversaries": self.adversaries}

@@ -1,0 +1,1 @@
+"""The message layer between a center and crowd workers."""

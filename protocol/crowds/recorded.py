@@ -1,0 +1,35 @@
+"""The center's only way to reach a recorded crowd."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pacwire.errors import ProtocolError
+from pacwire.learning.sample import Indices
+from pacwire.protocol.crowds.market import Market
+from pacwire.protocol.crowds.setting import RecordedSetting
+from pacwire.protocol.transport import Transport
+
+
+class RecordedNetwork(Market):
+    """A center's connection to real workers' recorded answers.
+
+    A protocol for a recorded crowd is a function of one of these. It returns an array with a
+    class for each task, or −1 where it gives none.
+    """
+
+    def __init__(
+        self, setting: RecordedSetting, transport: Transport, rng: np.random.Generator
+    ) -> None:
+        super().__init__(setting, transport, rng)
+        self.setting = setting
+        """What the center knows."""
+
+    def buy(self, offers: ArrayLike) -> Indices:
+        """One round: the answers to these rows of `setting.offers`, each charged as a label."""
+        rows = np.atleast_1d(offers)
+        known = self.setting.offers
+        if not rows.size:
+            return np.zeros(0, np.int64)
+        if not (rows.ndim == 1 and rows.dtype.kind in "iu" and rows.min() >= 0):
+            raise ProtocolError("buy takes a list of row numbers of setting.offers")
+        return self._buy(*self._rows(known.worker[rows], known.task[rows]))

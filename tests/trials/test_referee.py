@@ -1,0 +1,74 @@
+"""The referee's bar, just above and just below ε."""
+
+import numpy as np
+import pytest
+from helpers import once
+from pytest import approx
+
+import pacwire
+from pacwire.learning import Grid, Thresholds
+from pacwire.learning.line import Steps
+from pacwire.players.distributions import Uniform
+from pacwire.protocol import Halt
+
+CELLS = 1000
+WORLD = {
+    "kind": "custom",
+    "distributions": [Uniform(0, CELLS)] * 3,
+    "target": Steps(np.array([0])),
+    "hypotheses": Thresholds(CELLS),
+    "space": Grid(CELLS),
+}
+
+
+def keep_given(me):
+    custom = me.setting.options.custom
+    if (cut := custom["cuts"][me.id]) is not None:
+        me.keep(Steps(np.array([cut])), accepted=me.id != custom.get("rejects"))
+
+
+def hand_out(net):
+    net.locally(keep_given)
+
+
+@pacwire.register("mixed", aim="mixture")
+def hand_out_for_the_mixture(net):
+    net.locally(keep_given)
+
+
+def ruling(protocol, cuts, **custom):
+    result = once({"world": WORLD}, protocol, {"options.custom": {"cuts": cuts, **custom}})
+    return result.status, result.success, result.worst_error
+
+
+def test_the_worst_player_decides():
+    assert ruling(hand_out, [0, 100, 3]) == ("ok", True, 0.1)
+    assert ruling(hand_out, [0, 101, 3]) == ("ok", False, 0.101)
+
+
+def test_a_mixture_is_the_mean():
+    assert ruling(hand_out_for_the_mixture, [0, 0, 297]) == ("ok", True, approx(0.099))
+    assert ruling(hand_out_for_the_mixture, [0, 0, 303]) == ("ok", False, approx(0.101))
+
+
+def test_a_player_left_without_an_accepted_classifier_is_a_failure():
+    assert ruling(hand_out, [0, None, 0]) == ("unassigned", False, 0)
+    assert ruling(hand_out, [0, 0, 0], rejects=1) == ("unassigned", False, 0)
+
+
+def give_threshold(net):
+    h = Steps(np.array([net.setting.options.custom["cut"]]))
+    if net.setting.options.custom["halts"]:
+        raise Halt("budget-spent", "Cut short.", h)
+    return h
+
+
+@pytest.mark.parametrize(
+    ("cut", "halts", "success"), [(640, False, True), (641, False, False), (512, True, False)]
+)
+def test_a_crowds_classifier(cut, halts, success):
+    world = {"world.bits": 10, "world.threshold": 0.5, "epsilon": 0.125}
+    result = once(
+        "experts", give_threshold, world | {"options.custom": {"cut": cut, "halts": halts}}
+    )
+    assert (result.success, result.worst_error) == (success, (cut - 512) / 1024)
