@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --python $(BIN)/python -c constraints.txt
 
-.PHONY: demo test lint docs install
+.PHONY: demo test lint lowest docs install
 
 demo: install
 	@$(BIN)/pacwire run blocks --protocol local --protocol local-doubling \
@@ -16,6 +16,14 @@ lint: .venv/dev-installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict
 	$(BIN)/lint-imports
+
+# The tests again, on the oldest release of each dependency that pyproject.toml allows.
+lowest: install
+	$(BIN)/uv venv --clear --python $(BIN)/python build/lowest
+	$(BIN)/uv pip compile --quiet --python build/lowest --resolution lowest-direct --no-deps \
+		pyproject.toml -o build/lowest/oldest.txt
+	$(BIN)/uv pip install --python build/lowest -c build/lowest/oldest.txt -e '.[dev]'
+	build/lowest/bin/pytest
 
 docs: install
 	$(BIN)/python tools/api_reference.py > docs/api.md

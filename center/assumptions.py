@@ -1,8 +1,25 @@
 """What a protocol takes for granted, as data that is checked before it runs."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
+
+import numpy as np
+
+from pacwire.learning.sample import Weights
+
+
+@dataclass(frozen=True, eq=False)
+class Facts:
+    """What is true of a world, and hidden from its center.
+
+    In a `conflicting` world no hypothesis suits everybody, so ε is counted from the best one.
+    `rates` are the noise rates of a crowd's honest workers.
+    """
+
+    adversaries: int = 0
+    conflicting: bool = False
+    rates: Weights = field(default_factory=lambda: np.zeros(0))
 
 
 @dataclass(frozen=True)
@@ -14,11 +31,19 @@ class Assumption:
     """
 
     statement: str
-    holds: Callable[[Any], Any]
+    holds: Callable[..., Any]
     otherwise: str | Callable[[Any], str] = ""
     required: bool = False
 
-    def complaint(self, setting: Any) -> str:
-        """What to tell the user where it does not hold."""
-        sentence = self.otherwise(setting) if callable(self.otherwise) else self.otherwise
-        return sentence or f"It assumes that {self.statement}, which is not so here."
+
+class OfTheWorld(Assumption):
+    """One that the center could not check. Its `holds` is given the setting and the `Facts`."""
+
+
+def complaint_about(assumption: Assumption, setting: Any, facts: Facts) -> str | None:
+    """What to tell the user, if the assumption does not hold."""
+    if assumption.holds(*((setting, facts) if isinstance(assumption, OfTheWorld) else (setting,))):
+        return None
+    otherwise = assumption.otherwise
+    sentence = otherwise(setting) if callable(otherwise) else otherwise
+    return sentence or f"It assumes that {assumption.statement}, which is not so here."

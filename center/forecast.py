@@ -11,6 +11,7 @@ class Forecast:
     examples_sent: float = 0
     labels: float = 0
     other_bits: float = 0
+    examples_rejected: float = 0  # the part of those drawn that falls outside a window
     examples_held: float = 0
     labels_held: float = 0
 

@@ -1,4 +1,4 @@
-# For Ray's cluster launcher, run from the repository's root. Set the region and both images.
+# For aws.sh, which hands it to Ray's cluster launcher. Set the region and both images.
 # The launcher's security group lets in only SSH, and its role for the head can write to S3.
 cluster_name: pacwire
 max_workers: 8
@@ -18,7 +18,11 @@ available_node_types:
     resources: { CPU: 0 }
     node_config:
       InstanceType: m6i.large
-      InstanceInitiatedShutdownBehavior: terminate # `ray exec --stop` shuts the head down
+      # Every node ends itself after four hours, in case the machine that started it goes away.
+      InstanceInitiatedShutdownBehavior: terminate
+      UserData: &time_limit |
+        #!/bin/sh
+        shutdown -h +240
       ImageId: ami-YOUR-UBUNTU-24-04
       BlockDeviceMappings: &disk
         - DeviceName: /dev/sda1
@@ -30,6 +34,8 @@ available_node_types:
     resources: {}
     node_config:
       InstanceType: m6i.xlarge
+      InstanceInitiatedShutdownBehavior: terminate
+      UserData: *time_limit
       ImageId: ami-YOUR-UBUNTU-24-04
       BlockDeviceMappings: *disk
       MetadataOptions: { HttpTokens: required }

@@ -7,7 +7,7 @@ spec:
   entrypoint: sh /opt/pacwire/deploy/job.sh s3://YOUR-BUCKET/pacwire
   shutdownAfterJobFinishes: true
   ttlSecondsAfterFinished: 60
-  activeDeadlineSeconds: 14400
+  activeDeadlineSeconds: 14400 # after four hours the job fails, and its cluster is removed
   backoffLimit: 1 # a second cluster resumes from the bucket
   rayClusterSpec:
     rayVersion: "2.61.0"

@@ -5,7 +5,7 @@ CRD is KubeRay's ray.io_rayjobs.yaml. Without it, only the RayJob's pods meet a 
 
 import json
 import sys
-from importlib.metadata import distribution, version
+from importlib.metadata import distribution
 from pathlib import Path
 
 import botocore.session
@@ -31,6 +31,8 @@ def check_launcher(config):
     for kind in config["available_node_types"].values():
         request = kind["node_config"] | {"MinCount": 1, "MaxCount": 1}
         validate_parameters(request, ec2.operation_model("RunInstances").input_shape)
+        ends = request.get("InstanceInitiatedShutdownBehavior") == "terminate"
+        require(ends and "shutdown -h +" in request.get("UserData", ""), "a node has no time limit")
     require(config["head_node_type"] in config["available_node_types"], "no such head_node_type")
     head = config["head_start_ray_commands"][-1]
     require("--dashboard-host=127.0.0.1" in head, "the dashboard is public")
@@ -43,9 +45,11 @@ def check_rayjob(job, crd=None):
         pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "ray"}, **group["template"]}
         kubernetes_validate.validate(pod, KUBERNETES, strict=True)
         require(group.get("minReplicas", 0) <= group.get("maxReplicas", 0), "too many minReplicas")
-    require(cluster["rayVersion"] == version("ray"), "rayVersion is not the image's")
+    pins = (HERE.parent / "constraints.txt").read_text().split()
+    require(f"ray=={cluster['rayVersion']}" in pins, "rayVersion is not the image's")
     require(cluster["authOptions"]["mode"] == "token", "the cluster takes no token")
     require(job["spec"]["shutdownAfterJobFinishes"], "the cluster outlives the job")
+    require(job["spec"].get("activeDeadlineSeconds"), "the job has no deadline")
     if crd:
         [v1] = [each for each in crd["spec"]["versions"] if each["name"] == "v1"]
         jsonschema.validate(job, closed(v1["schema"]["openAPIV3Schema"]))

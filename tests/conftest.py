@@ -5,6 +5,7 @@ settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=
 settings.load_profile("seeded")
 
 START_RAY = {"commands", "faults", "local_cluster", "own_protocols", "placement", "transports"}
+START_RAY |= {"nothing_travels_free"}
 
 
 @pytest.hookimpl(tryfirst=True)

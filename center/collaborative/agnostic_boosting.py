@@ -16,9 +16,9 @@ from pacwire.center.collaborative.boosting import proved_reservoir
 from pacwire.center.collaborative.personalized import pass_delta
 from pacwire.center.collaborative.steps import reservoir
 from pacwire.center.collaborative.steps.lazy_projection import LazyProjection
-from pacwire.center.collaborative.steps.mixture import Examples, Mixture, vote
+from pacwire.center.collaborative.steps.mixture import HONEST, ONE_TARGET, Examples, Mixture, vote
 from pacwire.center.collaborative.steps.projection import most_words, project
-from pacwire.center.collaborative.steps.reservoir import Holdings, Reservoir, Reservoirs
+from pacwire.center.collaborative.steps.reservoir import Holdings, Reservoir, Reservoirs, as_proved
 from pacwire.center.forecast import Forecast
 from pacwire.center.registry import register
 from pacwire.learning import Hypothesis
@@ -163,9 +163,22 @@ LIGHT_NOISE = (
     ),
 )
 
+ENOUGH_ROUNDS = Assumption(
+    "it has the 6 ln(1/ε) rounds, of 8d examples each, that practical sizes give it",
+    lambda s: (
+        constants(s).rounds >= 6 * math.log(1 / s.epsilon)
+        and constants(s).round_size >= 8 * s.hypotheses.dimension
+    ),
+    "It has fewer rounds or examples than its formula, and cannot tell if the rounds run out.",
+)
+
 
 @register(
-    "agnostic-boosting", options=Agnostic, forecast=forecast, assumes=LIGHT_NOISE, aim="mixture"
+    "agnostic-boosting",
+    options=Agnostic,
+    forecast=forecast,
+    assumes=[HONEST, ONE_TARGET, *LIGHT_NOISE, as_proved(Agnostic), ENOUGH_ROUNDS],
+    aim="mixture",
 )
 def agnostic_boosting(net: Network) -> Shared[Hypothesis]:
     """Boosting with capped weights, for noise."""

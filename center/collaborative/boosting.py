@@ -17,13 +17,14 @@ from pydantic import Field
 from pacwire.center.assumptions import Assumption
 from pacwire.center.collaborative.personalized import pass_delta
 from pacwire.center.collaborative.steps import reservoir
-from pacwire.center.collaborative.steps.mixture import Examples, Mixture
+from pacwire.center.collaborative.steps.mixture import HONEST, ONE_TARGET, Examples, Mixture
 from pacwire.center.collaborative.steps.reservoir import (
     Holdings,
     Reservoir,
     Reservoirs,
     Total,
     Weight,
+    as_proved,
 )
 from pacwire.center.forecast import Forecast
 from pacwire.center.registry import register
@@ -127,6 +128,11 @@ def boost(net: Network, mixture: Shared[Mixture]) -> Shared[Hypothesis]:
         total = net.share(reservoir.grand_total, standings)
         if np.mean([standing.vote_error for standing in standings.values()]) <= epsilon / 2:
             break
+    else:
+        net.note(
+            "The rounds ran out before the vote's error on the players' own examples fell to ε/2. "
+            "Raise options.rounds or options.per_round."
+        )
     return net.share(vote, *steps)
 
 
@@ -183,7 +189,13 @@ def forecast(setting: Setting) -> Forecast:
     return forecast_boost(setting, reservoir.everybody(setting))
 
 
-@register("boosting", options=Boosting, forecast=forecast, assumes=[NO_NOISE], aim="mixture")
+@register(
+    "boosting",
+    options=Boosting,
+    forecast=forecast,
+    assumes=[HONEST, ONE_TARGET, NO_NOISE, as_proved(Boosting)],
+    aim="mixture",
+)
 def boosting(net: Network) -> Shared[Hypothesis]:
     """Learn the mixture by boosting (Algorithm 6)."""
     return boost(net, net.share(reservoir.everybody))

@@ -17,7 +17,13 @@ from typing import Literal
 
 from pydantic import Field
 
-from pacwire.center.collaborative.steps.mixture import Mixture, forecast_mixture, new_learner
+from pacwire.center.collaborative.steps.mixture import (
+    HONEST,
+    ONE_TARGET,
+    Mixture,
+    forecast_mixture,
+    new_learner,
+)
 from pacwire.center.collaborative.steps.testing import (
     SOUND_TEST,
     Testing,
@@ -88,6 +94,7 @@ def until_certified(net: Network) -> None:
             if not unserved or net.read(plan).exhausts(net.setting, unserved):
                 return
         plan = double_those_who_reject(net, plan, members[-1])
+    net.note("The rounds ran out before every player accepted. Raise options.max_rounds.")
 
 
 def certify(net: Network, plan: Shared[Mixture], h: Shared[Hypothesis]) -> list[int]:
@@ -148,7 +155,9 @@ def forecast(setting: Setting) -> Forecast:
     )
 
 
-@register("centralized", options=Centralized, forecast=forecast, assumes=[SOUND_TEST])
+@register(
+    "centralized", options=Centralized, forecast=forecast, assumes=[HONEST, ONE_TARGET, SOUND_TEST]
+)
 def centralized(net: Network) -> Shared[Hypothesis] | None:
     """One classifier for everybody (Algorithms 3 and 5)."""
     variant = as_printed if _printed(net.setting) else until_certified

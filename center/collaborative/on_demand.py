@@ -15,7 +15,7 @@ from typing import Annotated, cast
 import numpy as np
 
 from pacwire.center.assumptions import Assumption
-from pacwire.center.collaborative.steps.mixture import Examples
+from pacwire.center.collaborative.steps.mixture import HONEST, Examples
 from pacwire.center.forecast import Forecast
 from pacwire.center.registry import register
 from pacwire.learning import Listed, Sample
@@ -79,7 +79,7 @@ def forecast(setting: Setting) -> Forecast:
     )
 
 
-@register("on-demand", options=Sizing, forecast=forecast, assumes=[LISTED], aim="minimax")
+@register("on-demand", options=Sizing, forecast=forecast, assumes=[LISTED, HONEST], aim="minimax")
 def on_demand(net: Network) -> None:
     """One lottery for players who disagree."""
     k = net.setting.k

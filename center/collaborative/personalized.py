@@ -13,6 +13,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 from pacwire.center.collaborative.steps.mixture import (
+    HONEST,
+    ONE_TARGET,
     Mixture,
     forecast_mixture,
     new_learner,
@@ -59,7 +61,11 @@ def personalize(net: Network, learn: Learner, test: Tester) -> None:
         active.append(len(players))
         net.report(passes=len(active), active_players=active)
         h = learn(net, plan)
-        plan = net.share(next_pass, plan, test(net, plan, h))
+        verdicts = test(net, plan, h)
+        plan = net.share(next_pass, plan, verdicts)
+    unserved = not all(verdict.passed for verdict in verdicts.values())
+    if unserved and len(active) == Retrying.of(net.setting).max_passes:
+        net.note("The passes ran out with some players unserved. Raise options.max_passes.")
 
 
 def first_pass(setting: Setting) -> Mixture:
@@ -115,7 +121,9 @@ def forecast(setting: Setting) -> Forecast:
     )
 
 
-@register("personalized", options=Retrying, forecast=forecast, assumes=[SOUND_TEST])
+@register(
+    "personalized", options=Retrying, forecast=forecast, assumes=[HONEST, ONE_TARGET, SOUND_TEST]
+)
 def personalized(net: Network) -> None:
     """Learn the mixture; whoever it suits leaves (Algorithms 2 and 4)."""
     personalize(net, new_learner(net.setting).learn, check)

@@ -5,7 +5,13 @@ Guarantee, with proved sizes: one classifier has error at most ε for every play
 """
 
 from pacwire.center.collaborative.local import local_size
-from pacwire.center.collaborative.steps.mixture import Examples, erm, sizing_noise
+from pacwire.center.collaborative.steps.mixture import (
+    HONEST,
+    ONE_TARGET,
+    Examples,
+    erm,
+    sizing_noise,
+)
 from pacwire.center.forecast import Forecast
 from pacwire.center.registry import register
 from pacwire.learning import Hypothesis
@@ -28,7 +34,7 @@ def forecast(setting: Setting) -> Forecast:
     return Forecast(examples_drawn=total, examples_sent=total, examples_held=total)
 
 
-@register("send-all", options=Sizing, forecast=forecast)
+@register("send-all", options=Sizing, forecast=forecast, assumes=[HONEST, ONE_TARGET])
 def send_all(net: Network) -> Shared[Hypothesis]:
     """Pool every example, learn once."""
     with net.phase("learn"):

@@ -3,12 +3,15 @@
 It assumes that a strict majority err at most ε, and everybody else at least 4ε. Then good pairs
 differ on at most 2ε of the points, and a good and a bad worker on at least 3ε. Guarantee: exactly
 the good set, with probability 1 − δ. Cost: all n workers label (23/ε) ln(n(n − 1)/2δ) points.
+It also assumes that few of those points repeat, since a repeated answer adds nothing.
 """
 
 import math
 
 import numpy as np
 
+from pacwire.center.assumptions import Facts, OfTheWorld
+from pacwire.center.crowd.steps.persistence import Load, fresh_answers
 from pacwire.center.forecast import Forecast
 from pacwire.center.registry import register
 from pacwire.protocol import CrowdNetwork, CrowdSetting, Halt
@@ -25,7 +28,23 @@ def forecast(setting: CrowdSetting) -> Forecast:
     return Forecast(examples_drawn=size, labels=n * size, labels_held=n * max(size, n / 4))
 
 
-@register("good-labelers", forecast=forecast, aim="workers")
+def _is_separated(setting: CrowdSetting, facts: Facts) -> bool:
+    good = facts.rates <= setting.epsilon
+    return 2 * good.sum() > setting.workers and bool(
+        (facts.rates[~good] >= 4 * setting.epsilon).all()
+    )
+
+
+def _load(setting: CrowdSetting, rate: float) -> Load:
+    return Load(sample_size(setting), setting.space.size, setting.epsilon)
+
+
+SEPARATED = OfTheWorld("a majority err at most ε, and the others at least 4ε", _is_separated)
+
+
+@register(
+    "good-labelers", forecast=forecast, assumes=[SEPARATED, *fresh_answers(_load)], aim="workers"
+)
 def good_labelers(net: CrowdNetwork) -> None:
     """Find every good worker."""
     from scipy.sparse.csgraph import connected_components

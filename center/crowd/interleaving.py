@@ -20,6 +20,7 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
+from pacwire.center.assumptions import Assumption
 from pacwire.center.crowd.steps import pruning
 from pacwire.center.crowd.steps.poll import Poll, Pool
 from pacwire.center.crowd.steps.votes import Voting, fit_voted, margin, mean_votes, vote
@@ -58,11 +59,11 @@ def boost(
 
     # Phase 1: learn h₁ from a small sample with correct labels.
     with net.phase("first"):
-        h1 = fit_voted(net, labelled(Poll(pool, net.draw(sizes.weak))))
+        h1 = fit_voted(net, labelled(pool.poll(sizes.weak)))
 
     # Phase 2: FILTER a large sample for h₁'s mistakes, and learn h₂ on those and a fresh sample.
     with net.phase("filter"):
-        poll = Poll(pool, net.draw(sizes.filtered + sizes.weak))
+        poll = pool.poll(sizes.filtered + sizes.weak)
         suspects = filter_points(poll, np.arange(sizes.filtered), h1, filter_length(a, epsilon))
     with net.phase("second"):
         unfiltered = sizes.filtered + np.arange(sizes.weak)
@@ -136,7 +137,14 @@ def forecast(setting: CrowdSetting) -> Forecast:
     )
 
 
-@register("interleaving", options=Interleaving, forecast=forecast)
+AS_PROVED = Assumption(
+    "proved sizes are not super-sampled",
+    lambda s: s.options.sizes != "proved" or not Interleaving.of(s).super_sample,
+    "Its proof does not cover options.super_sample.",
+)
+
+
+@register("interleaving", options=Interleaving, forecast=forecast, assumes=[AS_PROVED])
 def interleaving(net: CrowdNetwork) -> Hypothesis:
     """Vote only on likely mistakes; prune when α ≤ ½."""
     setting = net.setting

@@ -1,9 +1,11 @@
 """The baseline with no votes: one uniformly drawn worker labels each point, and ERM does the rest.
 
 A random worker flips a label with probability at most η = 1 − a. Guarantee, with proved sizes:
-(ε, δ)-PAC. Cost: exactly m(ε, δ, η) labels.
+(ε, δ)-PAC. Cost: exactly m(ε, δ, η) labels. It assumes that a worker seldom meets a point twice,
+since a repeated answer adds nothing.
 """
 
+from pacwire.center.crowd.steps.persistence import Load, fresh_answers
 from pacwire.center.crowd.steps.votes import margin
 from pacwire.center.forecast import Forecast
 from pacwire.center.registry import register
@@ -23,7 +25,15 @@ def forecast(setting: CrowdSetting) -> Forecast:
     return Forecast(examples_drawn=m, labels=m, examples_held=m, labels_held=m)
 
 
-@register("random-worker", options=Sizing, forecast=forecast, baseline=True)
+def _load(setting: CrowdSetting, rate: float) -> Load:
+    """The workers' answers to one point add up, so each need reach only n times the error."""
+    n = setting.workers
+    return Load(_size(setting) / n, setting.space.size, min(n * setting.epsilon, 1))
+
+
+@register(
+    "random-worker", options=Sizing, forecast=forecast, assumes=fresh_answers(_load), baseline=True
+)
 def random_worker(net: CrowdNetwork) -> Hypothesis:
     """A random worker labels each point."""
     with net.phase("learn"):

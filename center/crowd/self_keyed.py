@@ -12,6 +12,7 @@ the key is. The key is the ERM of every label bought so far.
 The search gives up once it has cost an eighth of what finishing would. A crowd with no experts
 therefore costs little more than one random worker does. Guarantee, with proved sizes: (ε, δ)-PAC.
 It rests on steps 2 and 3 alone, which use fresh points, so the search may stop when it likes.
+It assumes that the worker seldom meets a point twice, since a repeated answer adds nothing.
 """
 
 import math
@@ -22,6 +23,7 @@ import numpy as np
 from pydantic import Field
 
 from pacwire.center.assumptions import Assumption
+from pacwire.center.crowd.steps.persistence import Load, fresh_answers
 from pacwire.center.crowd.steps.selectors import best_first
 from pacwire.center.forecast import Forecast
 from pacwire.center.registry import register
@@ -179,10 +181,30 @@ def forecast(setting: CrowdSetting) -> Forecast:
     _, rest = _cheapest_certificate(setting, rate, failure)
     looking = min(setting.workers, _patience(setting, setting.mean_noise))
     labels = max(looking, _patience(setting, rate)) + rest
-    return Forecast(examples_drawn=labels, labels=labels, examples_held=rest, labels_held=rest)
+    rejected = 0
+    if SelfKeyed.of(setting).active:
+        stages, size = _stages(setting, rate)
+        rejected = sum(size * (3**stage - 1) for stage in range(stages))
+    return Forecast(
+        examples_drawn=labels + rejected,
+        examples_rejected=rejected,
+        labels=labels,
+        examples_held=rest,
+        labels_held=rest,
+    )
 
 
-@register("self-keyed", options=SelfKeyed, forecast=forecast, assumes=[SYMMETRIC])
+def _load(setting: CrowdSetting, rate: float) -> Load:
+    """The active finish is most crowded in its last window."""
+    if not SelfKeyed.of(setting).active:
+        return Load(_passive_size(setting, rate), setting.space.size, setting.epsilon)
+    stages, size = _stages(setting, rate)
+    return Load(size, setting.space.size / 3 ** (stages - 1), WINDOW_ERROR)
+
+
+@register(
+    "self-keyed", options=SelfKeyed, forecast=forecast, assumes=[SYMMETRIC, *fresh_answers(_load)]
+)
 def self_keyed(net: CrowdNetwork) -> Hypothesis:
     """Find a good worker with no gold and no known rates."""
     setting = net.setting

@@ -5,7 +5,8 @@
 3. Learn from those workers alone.
 
 Guarantee, with proved sizes: (ε, δ)-PAC. Cost: T votes, the selector's tests less the votes that
-serve as tests, and m(ε, δ/3, η* + Δ). With the naive selector the first two come to nT.
+serve as tests, and m(ε, δ/3, η* + Δ). With the naive selector the first two come to nT. It
+assumes that a worker seldom meets a point twice, since a repeated answer adds nothing.
 """
 
 from collections.abc import Callable
@@ -17,6 +18,7 @@ from pydantic import Field, model_validator
 from pacwire.center.assumptions import Assumption
 from pacwire.center.crowd.random_worker import random_worker
 from pacwire.center.crowd.steps import asymmetric, optmai, selectors, task_limit
+from pacwire.center.crowd.steps.persistence import Load, fresh_answers
 from pacwire.center.crowd.steps.selectors import Selecting, Selection, Selector, slack
 from pacwire.center.crowd.steps.votes import mean_votes
 from pacwire.center.forecast import Forecast
@@ -95,6 +97,17 @@ def forecast(setting: CrowdSetting) -> Forecast:
     )
 
 
+def _load(setting: CrowdSetting, rate: float) -> Load:
+    """Step 3 is sized for the best workers, whatever the others' rate."""
+    options = ThreeStep.of(setting)
+    step_delta = setting.delta / STEPS
+    tests, _ = _selector(setting).forecast(setting, step_delta)
+    if options.task_limit:
+        return Load(options.task_limit, setting.space.size, 1)
+    m = setting.sample_size(setting.epsilon, step_delta, setting.best_noise + slack(setting))
+    return Load(tests + m / options.top, setting.space.size, min(options.top * setting.epsilon, 1))
+
+
 def _needs(statement: str, holds: Callable[[Any, ThreeStep], Any], refusal: str) -> Assumption:
     return Assumption(statement, lambda s: holds(s, ThreeStep.of(s)), refusal, required=True)
 
@@ -142,6 +155,12 @@ ASSUMPTIONS = (
         lambda s: ThreeStep.of(s).selector != "perfect-worker" or not s.best_noise,
         "No worker here is perfect, as this selector assumes.",
     ),
+    Assumption(
+        "proved sizes meet a selector with a proof",
+        lambda s: ThreeStep.of(s).selector != "optmai" or s.options.sizes != "proved",
+        "The optmai selector's budget is empirical, so the guarantee is not proved.",
+    ),
+    *fresh_answers(_load),
 )
 
 

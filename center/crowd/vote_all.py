@@ -22,6 +22,8 @@ def vote_all(net: CrowdNetwork) -> Hypothesis:
     """A majority vote on every point."""
     setting = net.setting
     with net.phase("vote"):
-        points = net.draw(setting.sample_size(setting.epsilon, setting.delta / 2))
+        size = setting.sample_size(setting.epsilon, setting.delta / 2)
+        net.require_room(size)
+        points = net.draw(size)
         labels = vote(Poll(Pool(net), points), setting.delta / 2, setting.accuracy)
     return fit_voted(net, Sample(points, labels))

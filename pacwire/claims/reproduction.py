@@ -15,7 +15,9 @@ from pacwire.claims.evidence import RULE, Check, Evidence, Verdict
 from pacwire.claims.lab import QUESTIONS, Lab, Question
 from pacwire.errors import InputError, suggest
 from pacwire.files.folder import Folder
-from pacwire.reporting.page import Picture, Section, write_page
+from pacwire.files.owned import OwnFiles
+from pacwire.files.writing import Location
+from pacwire.reporting.page import Picture, Section, report_files, write_page
 from pacwire.results.result import FORMAT
 from pacwire.trials.runner import Backend, Plan, Progress
 
@@ -56,12 +58,20 @@ def reproduce(
     Trials are kept under `out`, so the same call resumes. `quick` runs fewer of them.
     `progress(finished, total)` counts claims.
     """
+    plan = Plan(seed=seed, backend=backend, address=address, progress=progress)
+    return reproduced(out, quick, only, plan)[0]
+
+
+def reproduced(
+    out: Location, quick: bool, only: Sequence[str], plan: Plan
+) -> tuple[list[Claim], str]:
+    """The claims, and the address of their page."""
+    progress = plan.progress
     names = list(dict.fromkeys([only] if isinstance(only, str) else only or QUESTIONS))
     for name in names:
         if name not in QUESTIONS:
             raise InputError(f"Unknown claim {name!r}. {suggest(name, QUESTIONS)}")
     folder = Folder(out)
-    plan = Plan(seed=seed, backend=backend, address=address)
     plan.check()
     folder.require_writable("figures")
     found: dict[Question, Evidence] = {}
@@ -69,14 +79,15 @@ def reproduce(
         for name in names:
             if progress:
                 progress(len(found), len(names))
-            lab = Lab(replace(plan, out=folder.place(f"runs/{name}")), quick)
+            lab = Lab(replace(plan, out=folder.place(f"runs/{name}"), progress=None), quick)
             found[QUESTIONS[name]] = QUESTIONS[name].test(lab)
     if progress:
         progress(len(found), len(names))
     claims = [_claim(*pair) for pair in found.items()]
-    _write_report(folder, claims, [evidence.figures for evidence in found.values()], quick)
-    folder.write("claims.json", json.dumps(to_dict(claims, quick), allow_nan=False).encode())
-    return claims
+    files = report_files(folder)
+    files.add("claims.json", json.dumps(to_dict(claims, quick), allow_nan=False).encode())
+    figures = [evidence.figures for evidence in found.values()]
+    return claims, _write_report(files, claims, figures, quick)
 
 
 def _claim(question: Question, evidence: Evidence) -> Claim:
@@ -116,7 +127,7 @@ def overview(claims: list[Claim]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["claim", "verdict", "source"])
 
 
-def _write_report(folder: Folder, claims: list[Claim], figures: list[Any], quick: bool) -> None:
+def _write_report(files: OwnFiles, claims: list[Claim], figures: list[Any], quick: bool) -> str:
     sections = [Section("Verdicts", [RULE], tables=[overview(claims)])]
     for claim, own in zip(claims, figures, strict=True):
         text = [f"Claim ({claim.source}): {claim.statement}", f"Experiment: {claim.experiment}"]
@@ -126,7 +137,7 @@ def _write_report(folder: Folder, claims: list[Claim], figures: list[Any], quick
         tables = [_table("as printed", claim.checks), _table("once corrected", claim.corrected)]
         sections.append(Section(f"{claim.name}: {claim.verdict}", text, pictures, tables))
     size = ["This is the quick run: it has fewer trials, and so wider intervals."] if quick else []
-    write_page(folder, "pacwire: the papers, measured", [tally(claims), *size], sections)
+    return write_page(files, "pacwire: the papers, measured", [tally(claims), *size], sections)
 
 
 def _table(title: str, checks: list[Check]) -> pd.DataFrame:

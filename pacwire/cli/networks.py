@@ -10,8 +10,9 @@ from typer import Argument, Option, Typer
 from pacwire import resilience
 from pacwire.cli.options import Json, parse_value
 from pacwire.errors import InputError
-from pacwire.files.export import require_new, require_new_csv, require_new_folder, write_csv
-from pacwire.files.figures import FORMATS, figure_kind, save_figure
+from pacwire.files.export import as_csv
+from pacwire.files.figures import FORMATS, figure_bytes, figure_kind, save_figure
+from pacwire.files.writing import require_new, require_new_csv, require_new_folder, write_new
 
 if TYPE_CHECKING:
     from pacwire.resilience import Score
@@ -263,18 +264,23 @@ def _files(out: Path | None, stem: str) -> list[Path]:
 
 
 def _save(files: list[Path], found: Any, rows: Iterable[Any], columns: list[str]) -> list[str]:
-    for file in files:
+    def content(file: Path) -> bytes:
         if file.suffix.lower() == ".csv":
-            _write(rows, columns, file)
-        else:
-            save_figure(found.figure(), file)
+            return _csv(rows, columns)
+        return figure_bytes(found.figure(), figure_kind(file))
+
+    write_new({file: content(file) for file in files})
     return [f"Wrote {', '.join(map(str, files))}." if files else "To draw it, add --out FILE.png."]
 
 
 def _write(rows: Iterable[Any], columns: list[str], path: Path) -> None:
+    write_new({path: _csv(rows, columns)})
+
+
+def _csv(rows: Iterable[Any], columns: list[str]) -> bytes:
     import pandas as pd
 
-    write_csv(pd.DataFrame(rows, columns=columns), path)
+    return as_csv(pd.DataFrame(rows, columns=columns))
 
 
 def _print(

@@ -121,9 +121,9 @@ def report(
     from pacwire.results.result import FORMAT
 
     stored = pacwire.load(folder)
-    for note in stored.notes:
+    page, sentences, left_alone = write_report(stored, folder, unit)
+    for note in stored.notes + left_alone:
         warn(f"Note: {note}")
-    page, sentences = write_report(stored, folder, unit)
     if as_json:
         print_json({"format": FORMAT, "report": page, "findings": sentences})
     else:
@@ -143,18 +143,18 @@ def reproduce(
     as_json: Json = False,
 ) -> None:
     """Test the papers' claims by measurement, and write a report."""
-    from pacwire.claims.reproduction import overview, tally, to_dict
+    from pacwire.claims.reproduction import overview, reproduced, tally, to_dict
     from pacwire.cli.terminal import print_frame, print_json, progress, say
-    from pacwire.files.folder import Folder
+    from pacwire.trials.runner import Plan
 
     where: dict[str, Any] = {"seed": seed, "backend": backend, "address": address}
     with progress("Claims") as update:
-        claims = pacwire.reproduce(out, quick=quick, only=only or (), progress=update, **where)
+        claims, page = reproduced(out, quick, only or (), Plan(progress=update, **where))
     if as_json:
         print_json(to_dict(claims, quick))
     else:
         print_frame(overview(claims), left=3)
-        say(f"\n{tally(claims)} The evidence is in {Folder(out).place('report.html')}.")
+        say(f"\n{tally(claims)} The evidence is in {page}.")
 
 
 @app.command()

@@ -73,7 +73,8 @@ def collaborate(
 ) -> None:
     """Find out whether collaborating pays on your own table."""
     from pacwire.cli.terminal import warn
-    from pacwire.files.export import require_new_csv, write_csv
+    from pacwire.files.export import write_csv
+    from pacwire.files.writing import require_new_csv
     from pacwire.studies.compare import table_scenario
     from pacwire.studies.predictions import check_rows, predictions_of
     from pacwire.trials.prepare import prepare
@@ -92,7 +93,7 @@ def collaborate(
 def compare(prepared: "Experiment", trials: Trials, view: View) -> "pacwire.Comparison":
     from pacwire.cli.tables import print_comparison
     from pacwire.cli.terminal import progress
-    from pacwire.files.export import require_new
+    from pacwire.files.writing import require_new
     from pacwire.trials.runner import Plan, run_experiment
 
     topologies = []

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from pacwire.cli.options import View
 from pacwire.cli.terminal import print_json, print_table, say, warn
 from pacwire.results.comparison import Comparison
-from pacwire.results.result import Result
+from pacwire.results.result import Result, counted
 from pacwire.results.summary import Summary, baselines, summarise, verdicts
 
 if TYPE_CHECKING:
@@ -41,6 +41,8 @@ def print_comparison(comparison: Comparison, priced: Priced, view: View) -> None
         return
     say(_heading(comparison) + "\n")
     _print_costs(comparison)
+    if len(comparison.of(comparison.results[0].protocol)) > 1:
+        say(_how_summarised(comparison))
     if view.phases:
         say()
         _print_phases(comparison)
@@ -72,10 +74,18 @@ def _heading(comparison: Comparison) -> str:
         else f"ε={scenario['epsilon']:g}, δ={scenario['delta']:g}, {first.sizes} sizes, "
         f"{first.erm} ERM"
     )
-    seeds = f"mean of {trials} trials" if trials > 1 else f"seed {first.seed}"
+    seeds = f"{trials} trials" if trials > 1 else f"seed {first.seed}"
     return (
         f"{scenario['world'].get('path') or scenario['world']['kind']}: {parties}, {terms}, {seeds}"
     )
+
+
+def _how_summarised(comparison: Comparison) -> str:
+    sentence = "Costs are averaged over the trials. Worst and busiest are the most in any trial."
+    for summary in summarise(comparison):
+        if left_out := summary.trials - len(counted(comparison.of(summary.protocol))):
+            sentence += f"\n{summary.protocol}'s costs leave out {left_out} trial(s) cut short."
+    return sentence
 
 
 def _print_costs(comparison: Comparison) -> None:
@@ -131,7 +141,7 @@ def _print_phases(comparison: Comparison) -> None:
 
     def rows() -> Iterator[list[str]]:
         for summary in summarise(comparison):
-            results = comparison.of(summary.protocol)
+            results = counted(comparison.of(summary.protocol))
             for phase in dict.fromkeys(phase for result in results for phase in result.phases):
                 costs = [result.phases[phase] for result in results if phase in result.phases]
                 means = (sum(getattr(c, unit) for c in costs) / len(results) for unit in units)
@@ -144,7 +154,7 @@ def _print_theory(comparison: Comparison) -> None:
     rows = []
     for summary in summarise(comparison):
         results = comparison.of(summary.protocol)
-        overhead = f"{fmean(result.overhead for result in results):,.1f}×"
+        overhead = f"{fmean(result.overhead for result in counted(results)):,.1f}×"
         for unit, predicted in (results[0].predicted or {}).items():
             if predicted or summary.cost[unit]:
                 row = [
@@ -159,8 +169,9 @@ def _print_theory(comparison: Comparison) -> None:
 
 def _print_networks(comparison: Comparison, priced: Priced) -> None:
     groups: dict[tuple[str, str], list[NetworkCost]] = {}
+    averaged = {id(r) for s in summarise(comparison) for r in counted(comparison.of(s.protocol))}
     for result, costs in zip(comparison.results, priced, strict=True):
-        for cost in costs:
+        for cost in costs if id(result) in averaged else ():
             groups.setdefault((result.protocol, cost.network), []).append(cost)
     rows = (
         [

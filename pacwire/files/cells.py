@@ -12,6 +12,7 @@ from pathlib import Path
 import pandas as pd
 
 from pacwire.errors import InputError
+from pacwire.files.export import ESCAPED
 from pacwire.files.text import LARGEST_FILE, read_bytes, read_text
 
 MOST_CELLS = 20_000_000
@@ -36,7 +37,10 @@ def delimited(path: Path, is_header: IsHeader) -> pd.DataFrame:
         check_size(path, width * height)
         padded = [row + [""] * (width - len(row)) for row in block.values()]
         blocks.append(pd.DataFrame(padded, index=block.keys(), dtype="str"))
-    return pd.concat(blocks) if blocks else pd.DataFrame()
+    grid = pd.concat(blocks) if blocks else pd.DataFrame()
+    if "'" not in text:
+        return grid
+    return grid.apply(lambda column: column.str.replace(*ESCAPED, regex=True))
 
 
 def _numbered_rows(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:

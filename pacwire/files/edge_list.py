@@ -9,6 +9,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from pacwire.errors import InputError
+from pacwire.files.export import ESCAPED
 from pacwire.files.text import fold, read_text
 
 MOST_LINES = 5_000_000
@@ -54,7 +55,11 @@ def _rows(path: Path, lines: Iterable[tuple[int, str]], separator: str) -> Itera
                 cells = shlex.split(line)
         except (csv.Error, ValueError) as error:
             raise InputError(f"{path}, line {number}: {error}.") from None
-        yield number, [cell.strip() for cell in cells]
+        yield number, [_unescaped(cell.strip()) for cell in cells]
+
+
+def _unescaped(cell: str) -> str:
+    return re.sub(*ESCAPED, cell) if cell.startswith("'") else cell
 
 
 def _heading(rows: Sequence[list[str]], header: bool | None) -> tuple[int, tuple[int, int]]:

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from pacwire.errors import InputError
-from pacwire.files.export import writing
+from pacwire.files.text import printable
+from pacwire.files.writing import write_new
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Markers do so in print.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
@@ -42,6 +43,14 @@ def new_axes(x: str, y: str, height: float = 3.8) -> Any:
     axes.set(xlabel=x, ylabel=y)
     axes.grid(True)
     return axes
+
+
+def drawable(text: str) -> str:
+    """Escaped as on a terminal: control characters, and those that the font would draw as boxes."""
+    from matplotlib.font_manager import FontProperties, findfont, get_font
+
+    glyphs = get_font(findfont(FontProperties())).get_charmap()
+    return "".join(c if ord(c) in glyphs else ascii(c)[1:-1] for c in printable(text))
 
 
 def look(place: int) -> dict[str, Any]:
@@ -84,5 +93,4 @@ def figure_kind(path: str | os.PathLike[str]) -> str:
 
 
 def save_figure(figure: Any, path: str | os.PathLike[str]) -> None:
-    with writing(path):
-        Path(path).write_bytes(figure_bytes(figure, figure_kind(path)))
+    write_new({path: figure_bytes(figure, figure_kind(path))})

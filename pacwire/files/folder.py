@@ -1,14 +1,18 @@
 """A folder on disk or behind a URI, whose files appear whole or not at all."""
 
 import os
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from pacwire.errors import InputError, PacwireError
+from pacwire.files.writing import Location, partial_name, remove_abandoned, write_whole
 
-Location = str | os.PathLike[str]
+PERMISSIONS = "pacwire must be allowed to list, read, write and delete there."
+
+
+class Unreadable(InputError):
+    """The file is there, and may be perfectly good."""
 
 
 class Folder:
@@ -30,8 +34,11 @@ class Folder:
 
     def require_writable(self, subfolder: str) -> None:
         with self._explained(InputError, "keep results in"):
-            self._write(probe := f"{subfolder}/.{uuid.uuid4().hex}", b"")
+            self._write(probe := f"{subfolder}/{partial_name()}", b"")
             self._system.delete_file(f"{self._root}/{probe}")
+            if self._is_local:
+                remove_abandoned(Path(self._root))
+                remove_abandoned(Path(self._root, subfolder))
 
     def names(self, subfolder: str, suffix: str) -> list[str]:
         from pyarrow.fs import FileSelector
@@ -42,9 +49,16 @@ class Folder:
         own = (name for name in found if name.endswith(suffix) and not name.startswith("."))
         return sorted(f"{subfolder}/{name}" for name in own)
 
-    def read(self, name: str) -> bytes:
-        with self._system.open_input_stream(f"{self._root}/{name}") as stream:
-            return bytes(stream.read())
+    def read(self, name: str) -> bytes | None:
+        """None if there is no such file."""
+        try:
+            with self._system.open_input_stream(f"{self._root}/{name}") as stream:
+                return bytes(stream.read())
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            cause = str(error.strerror or error).rstrip(".")
+            raise Unreadable(f"Cannot read {self.place(name)}: {cause}. {PERMISSIONS}") from None
 
     def write(self, name: str, data: bytes) -> None:
         with self._explained(PacwireError, f"write {name} in"):
@@ -52,21 +66,17 @@ class Folder:
 
     def _write(self, name: str, data: bytes) -> None:
         path = f"{self._root}/{name}"
-        if self._system.type_name != "local":
-            # An object store shows a file only once its upload is complete.
-            with self._system.open_output_stream(path) as stream:
-                stream.write(data)
+        if self._is_local:
+            Path(path).parent.mkdir(parents=True, exist_ok=True)
+            write_whole({Path(path): data})
             return
-        partial = Path(path).with_name(f".{uuid.uuid4().hex}")
-        partial.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with partial.open("wb") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        # An object store shows a file only once its upload is complete.
+        with self._system.open_output_stream(path) as stream:
+            stream.write(data)
+
+    @property
+    def _is_local(self) -> bool:
+        return bool(self._system.type_name == "local")
 
     @contextmanager
     def _explained(self, kind: type[PacwireError], action: str) -> Iterator[None]:

@@ -75,10 +75,12 @@ def read_labels(source: TableSource, columns: Columns) -> LabelFile:
     numbered = tasks.get_indexer(rows["task"]), workers.get_indexer(rows["worker"])
     sizes = len(tasks), len(workers), count
     answers, repeats = _once_each(Answers(*numbered, classes.of_row[: len(rows)], *sizes))
-    if max(count, len(tasks), min(len(answers), len(workers) * count)) * count > MOST_BELIEFS:
+    pairs = min(len(answers), len(workers) * count)
+    if (cells := count * max(count, len(tasks), pairs)) > MOST_BELIEFS:
         raise InputError(
-            f"{table.name} has {count:,} classes, too many for its size: the limit is "
-            f"{MOST_BELIEFS:,} for classes × tasks. Is the label column free text?"
+            f"{table.name} has {count:,} classes, too many for its size. Classes × the most of its "
+            f"tasks ({len(tasks):,}), (worker, label) pairs (up to {pairs:,}) and classes is "
+            f"{cells:,}, and the limit is {MOST_BELIEFS:,}. Is the label column free text?"
         )
     skipped = {reason: n for reason, n in (skipped | repeats).items() if n}
     unanswered = tasks[~answers.votes.any(axis=1)]

@@ -17,6 +17,10 @@ _SIGNATURES = {
 _CONTROL_CHARACTER = re.compile("[\x00-\x08\x0e-\x19]")
 
 
+def printable(text: str) -> str:
+    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+
+
 def fold(text: str) -> str:
     """Text as it is compared: letter case, spacing and the spelling of accents are ignored."""
     return " ".join(unicodedata.normalize("NFC", text).casefold().split())

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from pacwire.errors import InputError, suggest
-from pacwire.files.export import records, require_new_folder, write_csv
+from pacwire.files.export import as_csv, records
 from pacwire.files.label_layouts import Columns, Layout
 from pacwire.files.table import TableSource
+from pacwire.files.writing import require_new_folder, write_new
 from pacwire.labels.label_set import Recording, read_recording
 from pacwire.learning.answers import NO_LABEL
 from pacwire.learning.dawid_skene import FLOOR, Fit, dawid_skene, information, shares
@@ -45,8 +46,7 @@ class Aggregation:
     def write(self, folder: str | os.PathLike[str]) -> None:
         """Write tasks.csv, workers.csv and next.csv in a folder that has none of them."""
         require_new_folder(folder, FILES.values())
-        for table, name in FILES.items():
-            write_csv(getattr(self, table), Path(folder) / name)
+        write_new({Path(folder, name): as_csv(getattr(self, key)) for key, name in FILES.items()})
 
     def to_dict(self) -> dict[str, Any]:
         """The document that `--json` prints."""

@@ -8,10 +8,11 @@ import pandas as pd
 
 from pacwire.files.export import as_csv
 from pacwire.files.figures import styled
-from pacwire.files.folder import Folder, Location
+from pacwire.files.folder import Folder
+from pacwire.files.writing import Location
 from pacwire.reporting import plots
 from pacwire.reporting.findings import MOST_PANELS, findings
-from pacwire.reporting.page import Picture, Section, write_page
+from pacwire.reporting.page import Picture, Section, report_files, write_page
 from pacwire.reporting.tables import cost_table, slope_table
 from pacwire.results.comparison import Comparison
 from pacwire.studies.grid import Sweep, check_unit, flatten, load
@@ -24,16 +25,19 @@ _DEFAULTED = ("options.", "limits.")  # shown only where they were set
 def report(out: Location, unit: str | None = None) -> str:
     """Write report.html, figures and CSV files beside stored results. Returns the page's path.
 
-    `unit` is the cost that protocols are ranked by, if not the usual one.
+    `unit` is the cost that protocols are ranked by, if not the usual one. A file of the user's
+    is never replaced: ours then takes another name.
     """
     return write_report(load(out), out, unit)[0]
 
 
-def write_report(stored: Sweep, out: Location, unit: str | None) -> tuple[str, list[str]]:
+def write_report(
+    stored: Sweep, out: Location, unit: str | None
+) -> tuple[str, list[str], list[str]]:
+    """The page's address, its findings, and notes on files that were left alone."""
     check_unit(unit)
-    folder = Folder(out)
+    files = report_files(Folder(out))
     worlds = dict[str, list[Comparison]]()
-    folder.require_writable("figures")
     for comparison in stored.comparisons:
         worlds.setdefault(comparison.scenario["world"]["kind"], []).append(comparison)
     sentences = list[str]()
@@ -50,9 +54,10 @@ def write_report(stored: Sweep, out: Location, unit: str | None) -> tuple[str, l
         "players": stored.players(),
     }
     for name, table in tables.items():
-        folder.write(f"{name}.csv", as_csv(table))
+        files.add(f"{name}.csv", as_csv(table))
     title = f"pacwire: {', '.join(worlds)}"
-    return write_page(folder, title, sentences + stored.notes, sections), sentences
+    page = write_page(files, title, sentences + stored.notes, sections)
+    return page, sentences, files.notes
 
 
 class _Sections:
@@ -109,7 +114,7 @@ class _Sections:
             for place, (at, rows) in self._panels(unit)
             if unit == main or (rows["cost"] > 0).any()
         ]
-        text = "Bars are 95% intervals over the trials. A trial that was cut short is left out."
+        text = "Bars are 95% intervals. A trial that was cut short is left out, unless all were."
         return Section(
             "Cost",
             [text],

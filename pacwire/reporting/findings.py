@@ -8,7 +8,7 @@ import pandas as pd
 
 from pacwire.results.summary import BASELINES, aims, verdicts
 from pacwire.studies.grid import Sweep
-from pacwire.studies.statistics import describe, panels, shown
+from pacwire.studies.statistics import describe, is_comparable, panels, shown
 
 MOST_PANELS = 6
 
@@ -39,21 +39,18 @@ def findings(sweep: Sweep, unit: str | None = None) -> list[str]:
 
 def _winners(panel: pd.DataFrame, key: str) -> Iterator[str]:
     """The cheapest protocol that missed ε no more often than δ allows, along the key."""
-    fair = _kept_promise(panel)
+    fair = _kept_promise(panel[is_comparable(panel)])
     unit = str(panel["unit"].iloc[0]).replace("_", " ")
     rankings = {x: fair[fair[key] == x].sort_values("cost", kind="stable") for x in panel[key]}
     for name, run in groupby(rankings, lambda x: next(iter(rankings[x]["protocol"]), None)):
         where = _where(key, values := list(run))
         ranked = [rankings[x] for x in values if len(rankings[x]) > 1]
         if name is None:
-            yield f"Every protocol missed ε more often than δ allows {where}."
+            unless = ", or took golden queries," if panel["golden_queries"].any() else ""
+            yield f"Every protocol missed ε more often than δ allows{unless} {where}."
         elif not ranked:
             costs = [rankings[x]["cost"].iloc[0] for x in values]
-            only = (
-                " No other protocol kept its misses within δ."
-                if panel["protocol"].nunique() > 1
-                else ""
-            )
+            only = " No other protocol could be ranked." if panel["protocol"].nunique() > 1 else ""
             yield f"{name} took {_span(costs, ',.0f')} {unit} {where}.{only}"
         elif all(each["cost"].iloc[0] > 0 for each in ranked):
             times = _span([each["cost"].iloc[1] / each["cost"].iloc[0] for each in ranked], ",.2f")
@@ -72,6 +69,8 @@ def _losers(panel: pd.DataFrame, key: str) -> Iterator[str]:
         if len(missed := own.drop(fair.index, errors="ignore")):
             counts = f"{missed['failures'].sum():,} of {missed['trials'].sum():,} trials"
             yield f"{name} missed ε in {counts} at {key} = {_listed(missed[key])}."
+        if len(golden := own[(own["golden_queries"] > 0) & ~is_comparable(own)]):
+            yield f"{name} took golden queries at {key} = {_listed(golden[key])}, so is not ranked."
         if name not in BASELINES and len(dearer := own[own["cost"] > own[key].map(baseline)]):
             yield f"{name} lost to the best baseline at {key} = {_listed(dearer[key])}."
 

@@ -3,14 +3,17 @@
 from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.resources import files
+from importlib import resources
 from typing import Any
 
 import pandas as pd
 from jinja2 import Environment
 
-from pacwire.files.figures import figure_bytes
+from pacwire.files.figures import FORMATS, figure_bytes
 from pacwire.files.folder import Folder
+from pacwire.files.owned import OwnFiles
+from pacwire.files.text import printable
+from pacwire.results.unlisted import first_release_wrote
 
 MOST_ROWS = 300
 
@@ -32,17 +35,38 @@ class Section:
     tables: Sequence[pd.DataFrame] = ()
 
 
-def write_page(folder: Folder, title: str, findings: list[str], sections: list[Section]) -> str:
-    """Writes report.html and figures/, and returns the page's address."""
-    embedded = {}
+def report_files(folder: Folder) -> OwnFiles:
+    folder.require_writable("figures")
+    return OwnFiles(folder, first_release_wrote(folder))
+
+
+def write_page(files: OwnFiles, title: str, findings: list[str], sections: list[Section]) -> str:
+    """Writes report.html and figures/, and what else is waiting. Returns the page's address."""
+    embedded, names = {}, {}
     for picture in (picture for section in sections for picture in section.pictures):
-        folder.write(f"figures/{picture.name}.png", figure_bytes(picture.figure, "png"))
-        folder.write(f"figures/{picture.name}.svg", svg := figure_bytes(picture.figure, "svg"))
-        embedded[picture.name] = b64encode(svg).decode()
-    source = (files(__package__) / "page.html").read_text(encoding="utf-8")
-    template = Environment(autoescape=True, trim_blocks=True).from_string(source)
-    page = template.render(
-        title=title, findings=findings, sections=sections, embedded=embedded, most_rows=MOST_ROWS
+        drawn = {kind: figure_bytes(picture.figure, kind) for kind in FORMATS}
+        names[picture.name] = [files.add(f"figures/{picture.name}.{k}", drawn[k]) for k in drawn]
+        embedded[picture.name] = b64encode(drawn["svg"]).decode()
+    name = files.add("report.html", render(title, findings, sections, embedded, names))
+    files.write()
+    return files.folder.place(name)
+
+
+def render(
+    title: str,
+    findings: list[str],
+    sections: list[Section],
+    embedded: dict[str, str],
+    names: dict[str, list[str]],
+) -> bytes:
+    source = resources.files(__package__).joinpath("page.html").read_text(encoding="utf-8")
+    pages = Environment(autoescape=True, trim_blocks=True, finalize=lambda x: printable(str(x)))
+    page = pages.from_string(source).render(
+        title=title,
+        findings=findings,
+        sections=sections,
+        embedded=embedded,
+        names=names,
+        most_rows=MOST_ROWS,
     )
-    folder.write("report.html", page.encode())
-    return folder.place("report.html")
+    return page.encode()

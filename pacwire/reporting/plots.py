@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pacwire.files.figures import COLOURS, legend, log_scale, look, new_axes
+from pacwire.files.figures import COLOURS, drawable, legend, log_scale, look, new_axes
 from pacwire.results.comparison import Comparison
-from pacwire.results.result import Result
+from pacwire.results.result import Result, counted
 from pacwire.studies.statistics import is_numeric, shown
 
 MOST_NAMES = 24
@@ -15,11 +15,11 @@ _SYMBOLS = {"epsilon": "ε", "delta": "δ"}
 
 
 def words(name: str) -> str:
-    return _SYMBOLS.get(name, name if "." in name else name.replace("_", " "))
+    return _SYMBOLS.get(name, drawable(name if "." in name else name.replace("_", " ")))
 
 
 def short(name: str) -> str:
-    return name if len(name) <= 28 else f"…{name[-27:]}"
+    return drawable(name if len(name) <= 28 else f"…{name[-27:]}")
 
 
 def costs(rows: pd.DataFrame, key: str, order: list[str]) -> Any:
@@ -84,7 +84,7 @@ def phases(comparison: Comparison) -> Any:
     means = pd.DataFrame(
         pd.DataFrame(
             {phase: getattr(cost, unit) for phase, cost in result.phases.items()}
-            for result in comparison.of(name)
+            for result in counted(comparison.of(name))
         )
         .fillna(0)
         .mean()

@@ -1,14 +1,12 @@
 """The ledger as JSON Lines: one for each message, or for a worker's messages in a round."""
 
 import json
-import os
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from pacwire.files.export import writing
+from pacwire.files.writing import Location, write_new
 from pacwire.protocol import Ledger
 from pacwire.protocol.ledger import CENTER, UNITS, entries_of
 
@@ -31,6 +29,5 @@ def lines_of(
             yield line | dict(zip(_SUMMED, map(int, row), strict=True))
 
 
-def write_log(lines: Iterable[dict[str, Any]], path: str | os.PathLike[str]) -> None:
-    with writing(path), Path(path).open("x", encoding="utf-8") as file:
-        file.writelines(json.dumps(line) + "\n" for line in lines)
+def write_log(lines: Iterable[dict[str, Any]], path: Location) -> None:
+    write_new({path: (f"{json.dumps(line)}\n".encode() for line in lines)})

@@ -115,6 +115,15 @@ class Result:
         return Live(*self._live)
 
 
+def counted(results: Sequence[Result]) -> list[Result]:
+    """The trials that a mean is taken over. One that was cut short would look cheap.
+
+    If all were cut short, what they spent is all that there is to show.
+    """
+    complete = [result for result in results if result.status in COMPLETE]
+    return complete or [result for result in results if result.status != "failed"]
+
+
 def as_stored(result: Result) -> Result:
     """Without the ledger and the classifiers."""
     return replace(result, _live=None)

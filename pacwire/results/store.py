@@ -8,7 +8,8 @@ from datetime import UTC, datetime
 from pydantic import TypeAdapter
 
 from pacwire.errors import InputError
-from pacwire.files.folder import Folder, Location
+from pacwire.files.folder import Folder, Unreadable
+from pacwire.files.writing import Location
 from pacwire.results import format_1
 from pacwire.results.comparison import Comparison
 from pacwire.results.header import Header, digest_of
@@ -29,7 +30,7 @@ _FILE = TypeAdapter(Stored)
 
 
 class Store:
-    """`damaged` gathers a sentence for each file that could not be read."""
+    """`damaged` gathers a sentence for each file that could not be used."""
 
     def __init__(self, location: Location) -> None:
         self.folder = Folder(location)
@@ -48,22 +49,31 @@ class Store:
         self.folder.write(_name(header, code, result.protocol, result.seed), text.encode())
 
     def finished(self, header: Header, code: str, protocol: str, seed: int) -> Result | None:
-        """The stored result, unless it is missing, damaged or a failure."""
+        """The stored result, unless it is missing, damaged or a failure. It must be readable."""
         name = _name(header, code, protocol, seed)
         stored = self._read(name, "was run again") if name in self._names else None
         return stored.result if stored and stored.result.status != "failed" else None
 
     def comparisons(self) -> list[Comparison]:
         """Everything in the folder: a comparison for each setting and content of the inputs."""
-        points: dict[str, list[Stored]] = {}
+        trials = []
         for name in sorted(self._names):
-            if stored := self._read(name, "was left out"):
-                points.setdefault(stored.point, []).append(stored)
-        return [_comparison(trials) for _, trials in sorted(points.items())]
+            try:
+                trials.append(self._read(name, "was left out"))
+            except Unreadable as error:
+                self.damaged.append(f"{error} It was left out.")
+        points: dict[str, dict[tuple[str, str, int], Stored]] = {}
+        # A trial counts once, however many copies of its file there are.
+        for stored in sorted(filter(None, trials), key=lambda stored: stored.saved):
+            trial = stored.code, stored.result.protocol, stored.result.seed
+            points.setdefault(stored.point, {})[trial] = stored
+        return [_comparison(own.values()) for _, own in sorted(points.items())]
 
     def _read(self, name: str, consequence: str) -> Stored | None:
+        if (content := self.folder.read(name)) is None:
+            return None
         try:
-            document = json.loads(self.folder.read(name))
+            document = json.loads(content)
             if (version := document["format"]) > STORED_FORMAT:
                 place = self.folder.place(name)
                 raise InputError(f"{place} has format {version}, which needs a later pacwire.")
@@ -71,7 +81,7 @@ class Store:
                 return _FILE.validate_python(
                     format_1.migrate(document) if version == 1 else document
                 )
-        except (OSError, ValueError, KeyError, TypeError):
+        except (ValueError, KeyError, TypeError):
             pass
         self.damaged.append(f"{self.folder.place(name)} is damaged, and {consequence}.")
         return None

@@ -8,7 +8,7 @@ from typing import Any
 from pacwire.center.registry import every_bundled
 from pacwire.protocol.ledger import UNITS
 from pacwire.results.header import Results
-from pacwire.results.result import COMPLETE, Result
+from pacwire.results.result import COMPLETE, Result, counted
 
 BASELINES = {entry.name for entry in every_bundled() if entry.baseline}
 _WORDS = {"examples_drawn": ("drew", "examples"), "labels": ("bought", "labels")}
@@ -38,7 +38,7 @@ def summarise(comparison: Results) -> list[Summary]:
 
 
 def _summary(protocol: str, results: list[Result]) -> Summary:
-    counted = [result for result in results if result.status != "failed"] or results
+    averaged = counted(results) or results
     return Summary(
         protocol,
         trials=len(results),
@@ -47,10 +47,10 @@ def _summary(protocol: str, results: list[Result]) -> Summary:
             (r.worst_error for r in results if r.worst_error is not None), default=None
         ),
         statuses=sorted({result.status for result in results}),
-        cost={unit: fmean(getattr(r.cost, unit) for r in counted) for unit in UNITS},
-        accuracy=_mean([result.accuracy for result in results]),
-        classifier_accuracy=_mean([result.classifier_accuracy for result in results]),
-        agreement=_mean([r.details.get("agreement") for r in results if r.aim == "labels"]),
+        cost={unit: fmean(getattr(r.cost, unit) for r in averaged) for unit in UNITS},
+        accuracy=_mean([result.accuracy for result in averaged]),
+        classifier_accuracy=_mean([result.classifier_accuracy for result in averaged]),
+        agreement=_mean([r.details.get("agreement") for r in averaged if r.aim == "labels"]),
         most_load=max(max(result.load.values(), default=0) for result in results),
     )
 
@@ -103,9 +103,15 @@ def verdicts(comparison: Results, unit: str | None = None) -> list[str]:
                 if name in ran and missed(ran[name]):
                     outcome = "beats"
                     rival = f"{name}, which missed ε"
-                sentences.append(
-                    f"{summary.protocol} {outcome} {rival}: it {verb} {_times(own, cost, things)}."
-                )
+                comparing = f"it {verb} {_times(own, cost, things)}"
+                golden = summary.cost["golden_queries"] if unit != "golden_queries" else 0
+                if golden and outcome != "loses to":
+                    outcome = "is not ranked against"
+                    comparing = (
+                        f"besides {own:,.0f} {things} it took {golden:,.0f} golden queries, and "
+                        "true labels are not free"
+                    )
+                sentences.append(f"{summary.protocol} {outcome} {rival}: {comparing}.")
     for summary in summaries:
         if alone and summary.protocol not in against:
             sentences += _pays(comparison, summary, alone[-1])
@@ -137,6 +143,8 @@ def _savings(ran: dict[str, Summary], baseline: dict[str, Any]) -> list[str]:
     sentences = []
     for name, summary in ran.items():
         sentence = f"{name} bought {summary.cost['labels'] / baseline['cost']:.0%} of the labels"
+        if golden := summary.cost["golden_queries"]:
+            sentence += f", was given {golden:,.0f} true ones besides,"
         if full is not None and summary.accuracy is not None:
             change = 100 * (summary.accuracy - full)
             outcome = f"{'gained' if change > 0 else 'lost'} {abs(change):.1f} points of"
@@ -146,7 +154,7 @@ def _savings(ran: dict[str, Summary], baseline: dict[str, Any]) -> list[str]:
         if summary.unfinished:
             sentence += f" ({', '.join(summary.unfinished)})"
         if name != baseline["protocol"]:
-            sentences.append(sentence + ".")
+            sentences.append(sentence.removesuffix(",") + ".")
     if all(summary.accuracy is None for summary in ran.values()):
         sentences.append("Give true labels to see what each saving costs in accuracy.")
     return sentences

@@ -29,7 +29,10 @@ class HostActor:
         return self._host.serve(call)
 
     def kept(self) -> bytes:
-        return pack(self._host.kept())
+        try:
+            return pack(self._host.kept())
+        except PacwireError as failure:
+            return pack(failure)
 
 
 class OverRay:
@@ -125,7 +128,12 @@ class Team:
         center, *hosts = self._actors
         makers = trial.hosts(self._size)
         ray.get([host.load.remote(pack(make)) for host, make in zip(hosts, makers, strict=True)])
-        outcome = unpack(ray.get(center.run.remote(pack(trial.center()), hosts)))
-        if not isinstance(outcome, Record):
-            raise outcome
-        return outcome.with_kept([unpack(k) for k in ray.get([h.kept.remote() for h in hosts])])
+        record: Record = _unless_failed(ray.get(center.run.remote(pack(trial.center()), hosts)))
+        kept = ray.get([host.kept.remote() for host in hosts])
+        return record.with_kept(list(map(_unless_failed, kept)))
+
+
+def _unless_failed(packed: bytes) -> Any:
+    if isinstance(outcome := unpack(packed), BaseException):
+        raise outcome
+    return outcome

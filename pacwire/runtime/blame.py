@@ -1,7 +1,7 @@
 """Turns an exception in a protocol's code into one message that shows the author's own line."""
 
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from pacwire.errors import ProtocolError
@@ -13,17 +13,21 @@ class Blamed(ProtocolError):
 
 
 @contextmanager
-def blamed(where: str) -> Iterator[None]:
+def blamed(where: str, arrays: Sequence[str] = ()) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        raise blame(error, where) from error
+        raise blame(error, where, arrays) from error
 
 
-def blame(error: Exception, where: str) -> ProtocolError:
+def blame(error: Exception, where: str, arrays: Sequence[str] = ()) -> ProtocolError:
+    """`arrays` names the setting's own, since NumPy does not say which one was read-only."""
     if isinstance(error, Blamed):
         return error
     cause = str(error) if isinstance(error, ProtocolError) else f"{type(error).__name__}: {error}"
+    if isinstance(error, ValueError) and "read-only" in cause:
+        named = f" ({', '.join(arrays)})" if arrays else ""
+        cause += f". The setting's arrays{named} cannot be changed: change a copy."
     # Compiled extensions report made-up relative paths to .pyx files.
     frames = [f for f in traceback.extract_tb(error.__traceback__) if ".pyx" not in f.filename]
     own = [frame for frame in frames if is_users(frame.filename)]

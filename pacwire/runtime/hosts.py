@@ -14,13 +14,14 @@ from pacwire.learning.spaces import Grid
 from pacwire.players.collaborator import Collaborator, Kept, Oracle
 from pacwire.players.crowd import Crowd, RecordedCrowd
 from pacwire.players.sources import Source
-from pacwire.protocol import CrowdSetting, Halt, RecordedSetting, Setting
+from pacwire.protocol import CENTER, CrowdSetting, Halt, RecordedSetting, Setting
 from pacwire.protocol.collaborative.board import Board
 from pacwire.protocol.collaborative.codec import Codecs
 from pacwire.protocol.collaborative.envelope import Answers, Batch
 from pacwire.protocol.collaborative.messages import layout_of
 from pacwire.protocol.crowds.envelope import CLOCK, Frame
-from pacwire.runtime.blame import blame
+from pacwire.protocol.frozen import Sealed
+from pacwire.runtime.blame import blame, blamed
 
 
 class Host(Protocol):
@@ -31,6 +32,8 @@ class Host(Protocol):
 
 class CollaboratorHost:
     def __init__(self, setting: Setting, sources: Mapping[int, Source], seed: int) -> None:
+        self._sealed = Sealed(setting)
+        setting = self._sealed.setting
         self._codecs = Codecs(setting)
         self._board = Board(setting, self._codecs.decode)
         self._kept: dict[int, Kept] = {}
@@ -77,9 +80,16 @@ class CollaboratorHost:
         failures = {
             batch.players[s]: _blamed(errors[s], batch.players[s]) for s in sorted(errors)[:1]
         }
+        if change := self._board.changed(lately=True):
+            # Listed before any player, so that the error cannot depend on who shares a host.
+            failures[CENTER] = blame(change.error(), "the board")
         return Answers(encoded, drawn, tested, failures)
 
     def kept(self) -> dict[int, Kept]:
+        with blamed("the players"):
+            self._sealed.require_unchanged()
+        if change := self._board.changed():
+            raise blame(change.error(), "the board")
         return self._kept
 
 

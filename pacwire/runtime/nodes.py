@@ -9,7 +9,14 @@ from typing import Any
 from unittest import mock
 
 from pacwire.errors import InputError
-from pacwire.runtime.cluster import OBJECT_STORE_BYTES, ensure_token, short_folder, uninterrupted
+from pacwire.runtime.cluster import (
+    OBJECT_STORE_BYTES,
+    ending_processes_of,
+    ensure_token,
+    short_folder,
+    uninterrupted,
+    with_retries,
+)
 from pacwire.runtime.ray_patches import loopback
 
 MOST_NODES = 16
@@ -38,23 +45,25 @@ def local_nodes(nodes: int) -> Iterator[Any]:
     ensure_token()
     size: dict[str, Any] = {"num_cpus": max(1, (os.cpu_count() or 1) // nodes)}
     size["object_store_memory"] = OBJECT_STORE_BYTES
+    head: dict[str, Any] = {"include_dashboard": False, "_system_config": _HEALTH_CHECKS}
+    clusters: list[Any] = []
+
+    def start() -> None:
+        clusters.append(Cluster())
+        for node in range(nodes):
+            with uninterrupted(), warnings.catch_warnings(action="ignore"):
+                clusters[0].add_node(**size, **({} if node else head))
+
+    def stop() -> None:
+        with uninterrupted(), ending_processes_of(folder):
+            if clusters:
+                clusters.pop().shutdown()
+
     with ExitStack() as stack:
         stack.enter_context(loopback())
-        stack.enter_context(
-            mock.patch.dict(os.environ, RAY_TMPDIR=stack.enter_context(short_folder()))
-        )
+        folder = stack.enter_context(short_folder())
+        stack.enter_context(mock.patch.dict(os.environ, RAY_TMPDIR=folder))
         stack.enter_context(mock.patch.object(logging.getLogger("ray"), "level", logging.CRITICAL))
-        started = Cluster()
-        stack.callback(_stop, started)
-        for node in range(nodes):
-            head: Any = (
-                {} if node else {"include_dashboard": False, "_system_config": _HEALTH_CHECKS}
-            )
-            with uninterrupted(), warnings.catch_warnings(action="ignore"):
-                started.add_node(**size, **head)
-        yield started
-
-
-def _stop(started: Any) -> None:
-    with uninterrupted():
-        started.shutdown()
+        stack.callback(stop)
+        with_retries(start, stop)
+        yield clusters[0]

@@ -12,6 +12,7 @@ from pacwire.learning.answers import NO_LABEL
 from pacwire.learning.sample import Indices
 from pacwire.players.collaborator import Kept, as_classifier
 from pacwire.protocol import CENTER, Network, RecordedNetwork, Shared
+from pacwire.protocol.collaborative.network import as_players_compute
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +36,8 @@ def handles_to_players(net: Network, returned: Any) -> dict[int, Kept]:
             "a protocol returns a handle from share, a dict of handles by player, or None if the "
             "players keep their own. Any other classifier would reach them uncharged."
         )
-    return {int(i): Kept(as_classifier(net.read(h)), accepted=True) for i, h in handles.items()}
+    values = as_players_compute(net, handles)
+    return {int(i): Kept(as_classifier(h), accepted=True) for i, h in values.items()}
 
 
 def classifier_at_center(net: object, returned: Any) -> dict[int, Kept]:

@@ -18,6 +18,7 @@ QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or `uv run` builds workers another environment
 }
+TOKEN = {"RAY_AUTH_MODE": "token"}  # older releases leave it off
 LOOPBACK = QUIET | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # binds to loopback, on Linux too
 # Ray reads these when it is imported. They are not left set: a user's own Ray is not ours to steer.
 with mock.patch.dict(os.environ, LOOPBACK):
@@ -27,14 +28,19 @@ with mock.patch.dict(os.environ, LOOPBACK):
 # trial's time goes on page faults.
 KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
 # For a process of its own, because Ray's client cannot be told to give up.
-ASK_HEAD = "import sys, ray; ray._raylet.GcsClient(sys.argv[1]).get_all_node_info(timeout=3)"
+LIST_NODES = """
+import sys, ray
+nodes = ray._raylet.GcsClient(sys.argv[1]).get_all_node_info(timeout=3).values()
+alive = sorted((not n.is_head_node, n.node_manager_address) for n in nodes if n.state == n.ALIVE)
+print("nodes:", *(address for _, address in alive))
+"""
 
 
 @contextmanager
 def loopback() -> Iterator[None]:
     """Nodes started in this block bind to loopback, even if Ray was imported before us."""
     with (
-        mock.patch.dict(os.environ, KEEP_FREED_MEMORY | dict(os.environ) | LOOPBACK),
+        mock.patch.dict(os.environ, KEEP_FREED_MEMORY | TOKEN | dict(os.environ) | LOOPBACK),
         mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
         mock.patch("ray._private.node.Node.start_api_server"),
     ):

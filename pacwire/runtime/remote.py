@@ -16,8 +16,9 @@ from urllib.parse import urlsplit
 
 from pacwire.errors import InputError, PacwireError
 from pacwire.runtime.ray_patches import (
-    ASK_HEAD,
+    LIST_NODES,
     QUIET,
+    TOKEN,
     beyond_loopback,
     heads_on_this_machine,
     hushed,
@@ -39,20 +40,20 @@ def joined(address: str) -> Iterator[None]:
     address = _find() if address == "auto" else address
     address, own_ip = _reach(address)
     with ExitStack() as stack:
-        if ipaddress.ip_address(own_ip).is_loopback:
+        stack.enter_context(mock.patch.dict(os.environ, TOKEN | dict(os.environ) | QUIET))
+        address, own_ip = as_nodes_know_them(address, own_ip, _nodes_of(address))
+        if _is_loopback(own_ip):
             stack.enter_context(loopback())
         else:
             stack.enter_context(beyond_loopback())
-        stack.enter_context(mock.patch.dict(os.environ, _settings()))
-        _require_answer(address)
         package = _copy_package(Path(stack.enter_context(tempfile.TemporaryDirectory())))
         stack.callback(ray.shutdown)
         _connect(address, own_ip, package)
         yield
 
 
-def _settings() -> dict[str, str]:
-    return QUIET | {"RAY_AUTH_MODE": os.environ.get("RAY_AUTH_MODE", "token")}
+def _is_loopback(host: str) -> bool:
+    return ipaddress.ip_address(socket.getaddrinfo(host, None)[0][4][0]).is_loopback
 
 
 def _find() -> str:
@@ -85,9 +86,10 @@ def _reach(address: str) -> tuple[str, str]:
     return f"[{head}]:{parts.port}" if ":" in head else f"{head}:{parts.port}", own
 
 
-def _require_answer(address: str) -> None:
+def _nodes_of(address: str) -> list[str]:
+    """The addresses of the live nodes, with the head's first."""
     try:
-        command = [sys.executable, "-P", "-c", ASK_HEAD, address]
+        command = [sys.executable, "-P", "-c", LIST_NODES, address]
         asked = subprocess.run(command, capture_output=True, text=True, timeout=ANSWER_SECONDS)
         complaint = asked.returncode and (asked.stdout + asked.stderr).lower()
     except subprocess.TimeoutExpired:
@@ -99,6 +101,29 @@ def _require_answer(address: str) -> None:
         )
     if complaint:
         raise InputError(f"{address} does not answer as a Ray head. Ray's own port is 6379.")
+    return asked.stdout.rpartition("nodes:")[2].splitlines()[0].split()
+
+
+def as_nodes_know_them(address: str, own_ip: str, nodes: list[str]) -> tuple[str, str]:
+    """A head reached by localhost may know itself, and this machine, by another address."""
+    if own_ip in nodes or not _is_loopback(own_ip):
+        return address, own_ip
+    if not (here := next(filter(_is_this_machine, nodes), None)):
+        raise InputError(
+            f"{address} answers, but none of its nodes is this machine. Through a tunnel, use "
+            "`ray job submit -- pacwire ... --address auto`."
+        )
+    head = f"[{nodes[0]}]" if ":" in nodes[0] else nodes[0]
+    return f"{head}:{address.rpartition(':')[2]}", here
+
+
+def _is_this_machine(host: str) -> bool:
+    try:
+        with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
+            probe.bind((host, 0))
+    except OSError:
+        return False
+    return True
 
 
 def _copy_package(folder: Path) -> Path:

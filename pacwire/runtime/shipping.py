@@ -4,9 +4,12 @@ Nothing here is a message or a stored result. Pickling in one piece also copies 
 shared memory, which goes away with the cluster.
 """
 
+import io
 import sys
+from collections import ChainMap
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -17,15 +20,25 @@ from pacwire.runtime.sources import is_users
 cloudpickle: Any = ray.cloudpickle
 
 
+def _reduce_cache(cache: "cached_property[Any]") -> Any:
+    """In Python 3.11 it holds a lock, which would stop a user's class from being shipped."""
+    return cached_property, (cache.func,), {"attrname": cache.attrname}
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    dispatch_table = ChainMap({cached_property: _reduce_cache}, cloudpickle.Pickler.dispatch_table)
+
+
 def pack(value: Any) -> bytes:
+    packed = io.BytesIO()
     try:
-        packed: bytes = cloudpickle.dumps(value)
+        _Pickler(packed).dump(value)
     except (TypeError, cloudpickle.pickle.PicklingError) as error:
         raise InputError(
             f"Your code refers to something that cannot be sent to Ray ({error}). "
             "Create it inside a function, or use the inprocess backend."
         ) from None
-    return packed
+    return packed.getvalue()
 
 
 def unpack(packed: bytes) -> Any:

@@ -14,10 +14,11 @@ from pacwire.protocol import (
     Ledger,
 )
 from pacwire.protocol.channel import Channel, minutes_of
+from pacwire.protocol.frozen import Sealed, array_names
 from pacwire.protocol.setting import Public
 from pacwire.protocol.transport import Transport
 from pacwire.randomness import key
-from pacwire.runtime.blame import blame
+from pacwire.runtime.blame import blamed
 from pacwire.runtime.hosts import Host
 
 
@@ -60,18 +61,21 @@ class Center:
     key: int
 
     def run(self, transport: Transport) -> Record:
-        net = self.wiring.network(self.setting, transport, np.random.default_rng(self.key))
-        status = "ok"
+        sealed = Sealed(self.setting)
+        net = self.wiring.network(sealed.setting, transport, np.random.default_rng(self.key))
+        with blamed("the center", list(array_names(self.setting))):
+            status, kept = self._play(net)
+            sealed.require_unchanged()
+        return Record(status=status, kept=kept, **minutes_of(net)._asdict())
+
+    def _play(self, net: Channel) -> tuple[str, dict[int, Kept]]:
         try:
             with _fewer_collections(self.setting):
-                kept = self.wiring.hand_out(net, self.protocol(net))
+                return "ok", self.wiring.hand_out(net, self.protocol(net))
         except Halt as halt:
-            status = halt.status
             net.note(halt.reason)
             kept = {} if halt.outcome is None else self.wiring.hand_out(net, halt.outcome)
-        except Exception as error:
-            raise blame(error, "the center") from error
-        return Record(status=status, kept=kept, **minutes_of(net)._asdict())
+            return halt.status, kept
 
 
 @contextmanager

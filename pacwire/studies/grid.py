@@ -9,12 +9,13 @@ from typing import Any
 import pandas as pd
 
 from pacwire.errors import InputError, suggest
-from pacwire.files.export import records, write_csv
-from pacwire.files.folder import Location
+from pacwire.files.export import as_csv, records
+from pacwire.files.writing import Location, write_new
 from pacwire.protocol.ledger import UNITS
 from pacwire.results.comparison import Comparison
 from pacwire.results.result import FORMAT, ROW
 from pacwire.results.store import Store
+from pacwire.results.unlisted import is_our_table
 from pacwire.studies import statistics
 
 _COLUMNS = ("protocol", "seed", "status", "success", "worst_error", "accuracy")
@@ -100,8 +101,12 @@ class Sweep:
         return statistics.crossings(self.summary(unit), self.varied)
 
     def to_csv(self, path: Location) -> None:
-        """Write `frame` as CSV that a spreadsheet will not run."""
-        write_csv(self.frame(), path)
+        """Write `frame` as CSV that a spreadsheet will not run. It replaces only its like."""
+        table = as_csv(self.frame())
+        write_new(
+            {path: table},
+            lambda old: is_our_table("results.csv", old.read_bytes()) or not old.stat().st_size,
+        )
 
     def to_dict(self, unit: str | None = None) -> dict[str, Any]:
         """The document that `--json` prints. Each result's `settings` override `scenario`."""

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pacwire.results.comparison import Comparison
-from pacwire.results.result import COMPLETE
+from pacwire.results.result import COMPLETE, counted
 
 TAIL = 0.025
 
@@ -42,7 +42,8 @@ def estimates(comparison: Comparison, unit: str) -> Iterator[dict[str, Any]]:
     delta = comparison.scenario["delta"]
     for name in dict.fromkeys(result.protocol for result in comparison.results):
         results = comparison.of(name)
-        costs = [getattr(result.cost, unit) for result in results if result.status in COMPLETE]
+        averaged = counted(results)
+        costs = [getattr(result.cost, unit) for result in averaged]
         cost, low, high = mean_interval(costs)
         failures = sum(not result.success for result in results)
         rarest, commonest = failure_interval(failures, len(results))
@@ -60,8 +61,17 @@ def estimates(comparison: Comparison, unit: str) -> Iterator[dict[str, Any]]:
             "failure_high": commonest,
             "allowed": delta,
             "meets_delta": "" if results[0].aim == "labels" else met,
-            "accuracy": mean_interval([r.accuracy for r in results if r.accuracy is not None])[0],
+            "accuracy": mean_interval([r.accuracy for r in averaged if r.accuracy is not None])[0],
+            "cut_short": sum(result.status not in COMPLETE for result in results),
+            "golden_queries": mean_interval([r.cost.golden_queries for r in averaged])[0],
         }
+
+
+def is_comparable(rows: pd.DataFrame) -> pd.Series:
+    """Whether each row's cost is all that it took: some trial finished, with no golden query."""
+    free_of_gold = (rows["golden_queries"] == 0) | (rows["unit"] == "golden_queries")
+    given_to_all = rows["meets_delta"] == ""  # a recorded crowd's gold
+    return (rows["cut_short"] < rows["trials"]) & (free_of_gold | given_to_all)
 
 
 def is_numeric(column: pd.Series) -> bool:
@@ -108,7 +118,7 @@ def slopes(summary: pd.DataFrame, varied: list[str]) -> pd.DataFrame:
     rows = [
         (key, at, name, *fit_slope(own[key], own["cost"]), fit_slope(own[key], own["predicted"])[0])
         for key, at, panel in _numeric_panels(summary, varied)
-        for name, own in panel.groupby("protocol", sort=False)
+        for name, own in panel[panel["cut_short"] < panel["trials"]].groupby("protocol", sort=False)
     ]
     table = pd.DataFrame(rows, columns=["key", "at", "protocol", "slope", "low", "high", "theory"])
     return table.dropna(subset="slope", ignore_index=True)
@@ -118,7 +128,7 @@ def crossings(summary: pd.DataFrame, varied: list[str]) -> pd.DataFrame:
     """Points at which a protocol plainly fails (ε, δ) are left out: cheap failure is no win."""
     rows = []
     for key, at, panel in _numeric_panels(summary, varied):
-        fair = panel[(panel["meets_delta"] != "no") & (panel["cost"] > 0)]
+        fair = panel[(panel["meets_delta"] != "no") & (panel["cost"] > 0) & is_comparable(panel)]
         costs = fair.pivot(index=key, columns="protocol", values="cost")
         for one, other in combinations(fair["protocol"].unique(), 2):
             gaps = np.log(costs[one] / costs[other]).dropna()

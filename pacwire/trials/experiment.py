@@ -28,6 +28,7 @@ class Contender:
     entry: Entry
     setting: Public
     forecast: Forecast | None
+    run: Callable[[Any], Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +71,7 @@ class Experiment:
         try:
             with blamed("the world"):
                 population = self.world.populate(seed)
-            trial = Trial(entry.function, self.family.wiring, contender.setting, population, seed)
+            trial = Trial(contender.run, self.family.wiring, contender.setting, population, seed)
             started = time.perf_counter()
             record = run(trial)
             seconds = time.perf_counter() - started

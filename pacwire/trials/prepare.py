@@ -1,11 +1,12 @@
 """From a scenario to an experiment. All that can be refused or warned of, before any work."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from pacwire.center.assumptions import Assumption
+from pacwire.center.assumptions import Assumption, complaint_about
 from pacwire.center.forecast import Forecast
 from pacwire.center.registry import Entry
 from pacwire.errors import InputError
@@ -33,7 +34,7 @@ from pacwire.trials.scenario import (
     nearest_key,
     place_of,
 )
-from pacwire.worlds.world import require_memory
+from pacwire.worlds.world import World, require_memory
 
 Protocols = ProtocolSource | Sequence[ProtocolSource] | None
 
@@ -50,16 +51,14 @@ def prepare(
     options, own_options = _options(source, scenario, entries)
     world = scenario.build(options)
 
-    notes = [*world.notes, *_warnings(family.assumes, world.setting)]
+    notes = [*world.notes, *_warnings(family.assumes, world.setting, world)]
     notes += unread(_set_by_user(source, overrides, scenario, entries), entries.values(), family)
     contenders = {}
     for name, entry in entries.items():
         setting = replace(world.setting, options=own_options[name])
         with _countable(name):
-            notes += [f"{name}: {warning}" for warning in _warnings(entry.assumes, setting)]
-            forecast = _forecast(entry, setting)
-            _require_limits(name, forecast, setting, family)
-        contenders[name] = Contender(entry, setting, forecast)
+            notes += [f"{name}: {each}" for each in _warnings(entry.assumes, setting, world)]
+            contenders[name] = _contender(name, entry, setting, family)
 
     written = scenario.model_dump(mode="json", exclude={"protocols", "options"})
     written |= {"protocols": list(entries), "options": options.model_dump(mode="json")}
@@ -124,29 +123,37 @@ def _set_by_user(
     }
 
 
-def _warnings(assumptions: Sequence[Assumption], setting: Public) -> list[str]:
+def _warnings(assumptions: Sequence[Assumption], setting: Public, world: World) -> list[str]:
     warnings = []
     for assumption in assumptions:
-        if not assumption.holds(setting):
-            if assumption.required:
-                raise InputError(assumption.complaint(setting))
-            warnings.append(assumption.complaint(setting))
+        with suppress(Halt):  # the trials will say why the protocol cannot run
+            if complaint := complaint_about(assumption, setting, world.facts):
+                if assumption.required:
+                    raise InputError(complaint)
+                warnings.append(complaint)
     return warnings
 
 
-def _forecast(entry: Entry, setting: Public) -> Forecast | None:
-    """None too if the protocol is bound to halt, which its trials will report as a status."""
+def _contender(name: str, entry: Entry, setting: Public, family: Family) -> Contender:
     try:
-        return entry.forecast(setting) if entry.forecast else None
-    except Halt:
-        return None
+        forecast = entry.forecast(setting) if entry.forecast else None
+    except Halt as halt:
+        return Contender(entry, setting, None, partial(_halt, halt.status, halt.reason))
+    _require_limits(name, forecast, setting, family)
+    return Contender(entry, setting, forecast, entry.function)
+
+
+def _halt(status: str, reason: str, net: object) -> None:
+    """Stands in for a protocol that is bound to halt, before it can allocate anything."""
+    raise Halt(status, reason)
 
 
 def _require_limits(name: str, forecast: Forecast | None, setting: Public, family: Family) -> None:
     """A protocol with no forecast, or with a budget, stops when it reaches a limit."""
     if forecast is None or (setting.options.budget and "budget" in family.options.model_fields):
         return
-    draws = float(max(forecast.examples_drawn, forecast.examples_sent, forecast.labels))
+    drawn = forecast.examples_drawn - forecast.examples_rejected
+    draws = float(max(drawn, forecast.examples_sent, forecast.labels))
     if draws > setting.limits.draws:
         raise InputError(
             f"{name} would need about {draws:.3g} draws or labels in one trial, and the limit is "
@@ -156,9 +163,10 @@ def _require_limits(name: str, forecast: Forecast | None, setting: Public, famil
 
 
 def _baseline(family: Family, setting: Public) -> dict[str, Any]:
-    with _countable("This scenario"):
-        forecast = _forecast(family.protocols[family.baseline], setting)
-    cost = getattr(forecast, family.unit, None)
+    forecast = family.protocols[family.baseline].forecast
+    cost = None
+    with _countable("This scenario"), suppress(Halt):
+        cost = getattr(forecast(setting), family.unit) if forecast else None
     return {"protocol": family.baseline, "unit": family.unit, "cost": cost}
 
 

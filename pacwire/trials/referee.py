@@ -109,7 +109,7 @@ def _judge_classifiers(
 
     target = setting.epsilon
     hypotheses = setting.hypotheses
-    if (aim == "minimax" or world.conflicting) and isinstance(hypotheses, Listed):
+    if (aim == "minimax" or world.facts.conflicting) and isinstance(hypotheses, Listed):
         target += min(max(score(i, h).error for i in honest) for h in hypotheses.members)
     assigned = all(i in record.kept and record.kept[i].accepted for i in honest)
     status = "unassigned" if record.status == "ok" and not assigned else record.status

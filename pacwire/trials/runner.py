@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from pacwire.errors import InputError, PacwireError, suggest
-from pacwire.files.folder import Location
+from pacwire.files.writing import Location
 from pacwire.results.comparison import Comparison
 from pacwire.results.result import Result, as_stored
 from pacwire.results.store import Store

@@ -8,6 +8,7 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
+from pacwire.center.assumptions import Facts
 from pacwire.center.crowd.steps.selectors import Selecting
 from pacwire.errors import InputError
 from pacwire.learning import Grid, Thresholds
@@ -92,7 +93,9 @@ class CrowdWorld(WorldSection):
 
         note = "With world.difficulty workers err together, and no vote's guarantee holds."
         digest = hashlib.sha256(rates.round(9).tobytes()).hexdigest()
-        return World(setting, populate, notes=[note] if self.difficulty else [], digest=digest)
+        notes = [note] if self.difficulty else []
+        facts = Facts(adversaries=n - honest, rates=rates.mean(axis=0))
+        return World(setting, populate, notes=notes, digest=digest, facts=facts)
 
 
 class ExpertsWorld(CrowdWorld):

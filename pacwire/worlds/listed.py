@@ -5,6 +5,7 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
+from pacwire.center.assumptions import Facts
 from pacwire.learning import Column, Grid, Listed, Vectors, majority_of
 from pacwire.learning.line import Steps
 from pacwire.learning.stumps import Stump
@@ -49,7 +50,7 @@ class RivalsWorld(WorldSection):
         hypotheses = Listed(self._members())
         noise = deal(0.0, self.players)
         setting = Setting(**terms, space=Grid(CELLS), hypotheses=hypotheses, noise=noise)
-        return World(setting, self._populate, conflicting=True)
+        return World(setting, self._populate, facts=Facts(conflicting=True))
 
     def _members(self) -> list[Steps]:
         cuts = np.linspace(0, CELLS, self.thresholds + 2, dtype=np.int64)[1:-1]

@@ -4,7 +4,7 @@ import os
 from importlib.resources import files
 from pathlib import Path
 
-from pacwire.files.export import require_new_folder, writing
+from pacwire.files.writing import require_new_folder, write_new
 
 
 def write_samples(folder: str | os.PathLike[str]) -> list[Path]:
@@ -12,7 +12,5 @@ def write_samples(folder: str | os.PathLike[str]) -> list[Path]:
     bundled = (files("pacwire.worlds") / "sample_files").iterdir()
     contents = {file.name: file.read_bytes() for file in bundled}
     require_new_folder(folder, contents)
-    with writing(folder):
-        for name, data in contents.items():
-            (Path(folder) / name).write_bytes(data)
+    write_new({Path(folder) / name: data for name, data in contents.items()})
     return [Path(folder) / name for name in sorted(contents)]

@@ -8,6 +8,7 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
+from pacwire.center.assumptions import Facts
 from pacwire.center.collaborative.robust import Robust
 from pacwire.errors import InputError
 from pacwire.learning import Grid, Hypothesis, HypothesisClass, Intervals, Labelings
@@ -49,7 +50,8 @@ class SyntheticWorld(WorldSection):
             noise=deal(self.noise, k),
             adversaries=self.adversaries if bound is None else bound,
         )
-        return World(setting, partial(self._populate, distributions, target))
+        populate = partial(self._populate, distributions, target)
+        return World(setting, populate, facts=Facts(adversaries=self.adversaries))
 
     def _populate(
         self, distributions: Sequence[Distribution], target: Target, seed: int

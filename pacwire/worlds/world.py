@@ -1,11 +1,12 @@
 """What every kind of world builds."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, ClassVar, NamedTuple, TypedDict
 
 from pydantic import Discriminator, Field, Tag
 
+from pacwire.center.assumptions import Facts
 from pacwire.errors import InputError
 from pacwire.protocol.options import Limits, Options, Section, Sizes
 from pacwire.protocol.setting import Public
@@ -40,9 +41,8 @@ class Terms(TypedDict):
 class World:
     """The public setting, and `populate(seed)`, which makes everything private.
 
-    `for_user` wraps a learned classifier. `digest` identifies the contents of any input file. In a
-    `conflicting` world no hypothesis suits everybody, so ε is counted from the best one. For a
-    recorded crowd, `accuracies(outcome, seed)` scores the labels and a classifier learned on them.
+    `for_user` wraps a learned classifier. `digest` identifies the contents of any input file. For
+    a recorded crowd, `accuracies(outcome, seed)` scores the labels and a classifier from them.
     """
 
     setting: Public
@@ -52,7 +52,7 @@ class World:
     for_user: Callable[[Any], Any] = lambda h: h
     digest: str = ""
     users_objects: Sequence[Any] = ()
-    conflicting: bool = False
+    facts: Facts = field(default_factory=Facts)
     accuracies: Callable[[Any, int], Accuracies] | None = None
 
     @property

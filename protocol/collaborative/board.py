@@ -4,12 +4,16 @@ The center and each host keep their own copy, built from the same notices in the
 """
 
 import inspect
+import random
 from collections.abc import Callable, ItemsView, Iterator, Mapping, Sequence, ValuesView
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar, cast
+
+import numpy as np
 
 from pacwire.errors import ProtocolError
+from pacwire.protocol.frozen import state_digest
 
 T_co = TypeVar("T_co", covariant=True)
 
@@ -69,12 +73,29 @@ class Replies(Mapping[int, T_co]):
         return self._decoded.values()
 
 
+class Change(NamedTuple):
+    culprit: str
+    maker: str
+
+    def error(self) -> ProtocolError:
+        return ProtocolError(
+            f"{self.culprit} changed the shared value that {self.maker} made. Others read that "
+            "same object, so the change would travel free. Change a copy, or send a message."
+        )
+
+
 class Board:
+    """A value that a user's function made is watched, since all who read it get the same object."""
+
     def __init__(self, setting: object, decode: Callable[[Post], dict[int, Any]]) -> None:
         self.notices: list[Notice] = []
+        self.used_global_chance: set[str] = set()
         self._setting = setting
         self._decode = decode
         self._values: dict[int, Any] = {}
+        self._states: dict[int, bytes] = {}
+        self._lent: set[int] = set()
+        self._changes: dict[int, Change] = {}
 
     def add(self, notice: Notice) -> int:
         self.notices.append(notice)
@@ -94,9 +115,45 @@ class Board:
             if missing:
                 pending += missing
             elif (index := pending.pop()) not in self._values:
-                self._values[index] = recipe.function(self._setting, *map(self._get, recipe.inputs))
+                self._compute(index, recipe)
+        self._lent.add(handle._index)
         value: T_co = self._values[handle._index]
         return value
+
+    def changed(self, *, lately: bool = False) -> Change | None:
+        """The first value that was changed. `lately` looks only at those just read."""
+        suspects = self._lent & self._states.keys() if lately else self._states
+        for i in suspects:
+            if state_digest(self._values[i]) != self._states[i]:
+                self._changes.setdefault(i, Change("a player", self._name(i)))
+        self._lent.clear()
+        return self._changes[min(self._changes)] if self._changes else None
+
+    def afresh(self) -> "Board":
+        """The same notices, with nothing computed yet."""
+        board = Board(self._setting, self._decode)
+        board.notices = self.notices
+        return board
+
+    def _compute(self, index: int, recipe: Recipe) -> None:
+        inputs = list(map(self._get, recipe.inputs))
+        if is_trusted(recipe.function):
+            self._values[index] = recipe.function(self._setting, *inputs)
+            return
+        before = {i: state_digest(self._values[i]) for i in recipe.inputs if i in self._values}
+        chance = _global_chance()
+        value = recipe.function(self._setting, *inputs)
+        if _global_chance() != chance:
+            self.used_global_chance.add(self._name(index))
+        for i, state in before.items():
+            if state_digest(self._values[i]) != state:
+                self._changes[i] = Change(f"the shared function {self._name(index)}", self._name(i))
+                raise self._changes[i].error()
+        self._values[index] = value
+        self._states[index] = state_digest(value)
+
+    def _name(self, index: int) -> str:
+        return cast(Recipe, self.notices[index]).function.__name__
 
     def _is_pending(self, index: int) -> bool:
         return isinstance(self.notices[index], Recipe) and index not in self._values
@@ -106,6 +163,16 @@ class Board:
         if isinstance(notice, Post):
             return MappingProxyType(self._decode(notice))
         return self._values[index]
+
+
+def is_trusted(function: Callable[..., Any]) -> bool:
+    """Watching costs time, and a test watches the bundled protocols once for all."""
+    return function.__module__.startswith("pacwire.center.")
+
+
+def _global_chance() -> tuple[Any, ...]:
+    state: Any = np.random.get_state()
+    return state[1][0], state[2], random.getstate()
 
 
 def require_plain(code: object, role: str) -> None:

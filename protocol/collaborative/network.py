@@ -186,3 +186,21 @@ class Network(Channel):
             raise answers.failures[min(answers.failures)]
         if self._ledger._spent["examples_drawn"] > self._limits.draws:
             raise past_limit("draws")
+
+
+def as_players_compute(net: Network, handles: Mapping[int, Shared[T]]) -> dict[int, T]:
+    """The handles' values for the referee, untouched by anything done to the center's copies."""
+    board = net._board
+    if change := board.changed():
+        net.note(
+            f"The center changed its copy of the shared value that {change.maker} made. No "
+            "player saw that, so the result is scored as the players would compute it."
+        )
+        board = board.afresh()
+    values = {player: board.read(handle) for player, handle in handles.items()}
+    for function in sorted(board.used_global_chance):
+        net.note(
+            f"The shared function {function} used a global random generator. If that affects its "
+            "value then the parties would disagree, and this result will not repeat."
+        )
+    return values

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 
+@dataclass(frozen=True)
 class Supply:
     """Without end, as from a distribution."""
 

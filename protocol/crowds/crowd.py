@@ -1,6 +1,7 @@
 """The center's only way to reach a simulated crowd."""
 
 import operator
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,11 +9,13 @@ from numpy.typing import ArrayLike
 from pacwire.errors import ProtocolError
 from pacwire.learning.answers import places_in_groups
 from pacwire.learning.sample import Indices, Labels, Points
+from pacwire.protocol.channel import Halt
 from pacwire.protocol.crowds.envelope import CLOCK, Frame
 from pacwire.protocol.crowds.market import Market
 from pacwire.protocol.crowds.setting import CrowdSetting
-from pacwire.protocol.ledger import CENTER
 from pacwire.protocol.transport import Transport
+
+MOST_REJECTED = 2**62
 
 
 class CrowdNetwork(Market):
@@ -24,9 +27,15 @@ class CrowdNetwork(Market):
         super().__init__(setting, transport, rng)
         self.setting = setting
         """What the center knows."""
+        self._rejected = 0
+        # A stream of its own, so that the charge changes nothing that the protocol sees.
+        self._rejections = np.random.Generator(cast(np.random.PCG64, rng.bit_generator).jumped())
 
     def draw(self, count: int, window: range | None = None) -> Points:
-        """Fresh unlabelled points, uniform on the grid or a window of it. They count as drawn."""
+        """Fresh unlabelled points, uniform on the grid or a window of it. They count as drawn.
+
+        So do the points that an oracle would have given outside the window, on the way to these.
+        """
         count = operator.index(count)
         window = range(self._space.size) if window is None else window
         if not (window.step == 1 and 0 <= window.start < window.stop <= self._space.size):
@@ -34,7 +43,20 @@ class CrowdNetwork(Market):
         self._afford(count, "examples_drawn", self.setting.bytes_per_example)
         points = self.rng.integers(window.start, window.stop, count)
         self._charge_center("Points", "examples_drawn", count)
+        if count and len(window) < self._space.size:
+            self._charge_rejected(count, len(window) / self._space.size)
         return points
+
+    def _charge_rejected(self, kept: int, chance: float) -> None:
+        """Only their number is drawn. They take no time, so `limits.draws` leaves them out."""
+        if self._rejected + kept / chance > MOST_REJECTED:
+            raise Halt("budget-spent", "The window rejects more draws than can be counted.")
+        rejected = int(self._rejections.negative_binomial(kept, chance))
+        self._rejected += rejected
+        self._charge_center("Rejected", "examples_drawn", rejected)
+
+    def _afford(self, count: int, unit: str, bytes_each: int, spared: int = 0) -> None:
+        super()._afford(count, unit, bytes_each, self._rejected if unit == "examples_drawn" else 0)
 
     def label(self, workers: ArrayLike, points: ArrayLike) -> Labels:
         """Buy `workers[i]`'s answer for `points[i]`. The arrays broadcast together.
@@ -88,6 +110,3 @@ class CrowdNetwork(Market):
     def _wait(self, rounds: int) -> None:
         self._record("wait", rounds)
         self._charge_center("Wait", "rounds", rounds)
-
-    def _charge_center(self, kind: str, unit: str, count: int) -> None:
-        self._ledger._charge(self._phase, "local", kind, np.array([CENTER]), {unit: count})

@@ -9,7 +9,7 @@ from pacwire.learning.spaces import Grid
 from pacwire.protocol.channel import Channel, Halt, past_limit
 from pacwire.protocol.crowds.envelope import Frame, Wanted
 from pacwire.protocol.crowds.setting import CrowdSetting, RecordedSetting
-from pacwire.protocol.ledger import Amount
+from pacwire.protocol.ledger import CENTER, Amount
 from pacwire.protocol.transport import Transport
 
 # Peak memory for one (worker, point) row of a round, from measurements.
@@ -42,8 +42,8 @@ class Market(Channel):
             )
         self._afford(labels, "labels", BYTES_PER_LABEL)
 
-    def _afford(self, count: int, unit: str, bytes_each: int) -> None:
-        if self._ledger._spent[unit] + count > self._limits.draws:
+    def _afford(self, count: int, unit: str, bytes_each: int, spared: int = 0) -> None:
+        if self._ledger._spent[unit] - spared + count > self._limits.draws:
             raise past_limit("draws")
         if count * bytes_each > self._limits.memory:
             raise past_limit("memory_gb")
@@ -107,3 +107,6 @@ class Market(Channel):
         self._ledger._begin_round()
         self._ledger._charge(self._phase, "down", "Question", workers, question)
         self._ledger._charge(self._phase, "up", "Answer", workers, answer)
+
+    def _charge_center(self, kind: str, unit: str, count: int) -> None:
+        self._ledger._charge(self._phase, "local", kind, np.array([CENTER]), {unit: count})

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacwire.errors import ProtocolError
+from pacwire.learning.answers import NO_LABEL
 from pacwire.learning.sample import Indices
 from pacwire.protocol.crowds.market import Market
 from pacwire.protocol.crowds.setting import RecordedSetting
@@ -23,6 +24,8 @@ class RecordedNetwork(Market):
         super().__init__(setting, transport, rng)
         self.setting = setting
         """What the center knows."""
+        with self.phase("gold"):
+            self._charge_center("Gold", "golden_queries", int((setting.gold != NO_LABEL).sum()))
 
     def buy(self, offers: ArrayLike) -> Indices:
         """One round: the answers to these rows of `setting.offers`, each charged as a label."""

@@ -4,12 +4,14 @@ import math
 from collections import defaultdict
 from importlib import import_module
 
+import numpy as np
 import pytest
 from helpers import TINY, once
 from pytest import approx
+from scipy.stats import binom
 
 from pacwire.center.crowd import interleaving, self_keyed
-from pacwire.center.crowd.steps import gold, pruning, votes
+from pacwire.center.crowd.steps import gold, pruning, selectors, votes
 from pacwire.learning import sizes
 from pacwire.trials.prepare import prepare
 
@@ -118,3 +120,32 @@ def test_pruning_splits_delta_between_its_attempts():
     setting = prepare("pruning", settings={"delta": DELTA}).world.setting
     attempts = 1 + math.ceil(8 * (5 - 4 / 3))
     assert pruning.check_size(setting) == math.ceil(400 * math.log(4 * attempts / DELTA))
+
+
+def test_the_active_finish_splits_its_delta_between_its_stages(spent):
+    seen = spent("experts", "self-keyed", {"options.active": True})
+    stages = math.ceil(math.log(1 / 0.04, 3))
+    assert seen["practical_size"][-1] == approx(7 * DELTA / 8 / stages)
+
+
+def test_those_who_learn_alone_in_robust_share_a_third_of_delta():
+    result = once(TINY, "robust", {"world.adversaries": 1})
+    assert result.cost.examples_drawn == 3 * math.ceil((7 * math.log(2) + math.log(90)) / 0.1)
+
+
+def test_a_boosting_round_gets_its_part_of_its_passs_delta():
+    rounds = math.ceil(math.log(2 / 0.025) / math.log(2 / math.sqrt(3)))
+    level = DELTA / (2 * 2) / (2 * rounds)
+    size = math.ceil(4 * (7 * math.log(2) + math.log(1 / level)))
+    assert once(TINY, "boosting", {"options.rounds": 1}).cost.examples_sent == size
+
+
+def test_elimination_covers_every_worker_after_any_number_of_tests():
+    tests = np.arange(1, 10**5)
+    both_tails = 2 * np.exp(-2 * tests * selectors.radius(tests, 50, DELTA) ** 2)
+    assert 50 * both_tails.sum() <= DELTA
+
+
+@pytest.mark.parametrize("events", [0, 3, 40])
+def test_an_upper_limit_fails_at_exactly_its_level(events):
+    assert binom.cdf(events, 50, sizes.upper_limit(events, 50, 0.01)) == approx(0.01)

@@ -15,7 +15,7 @@ from helpers import PACWIRE, SAMPLES, TINY, once, start, wait_for
 import pacwire
 from pacwire.runtime.actors import working_nodes
 from pacwire.runtime.nodes import local_nodes
-from pacwire.runtime.remote import joined
+from pacwire.runtime.remote import as_nodes_know_them, joined
 
 # In round 3 of 5, the victim says where it runs, and waits there to be killed.
 PROTOCOL = """
@@ -175,3 +175,12 @@ def test_the_cluster_command_prints_its_address_and_leaves_nothing():
     assert cluster.wait(60) == 0
     _, alive = psutil.wait_procs(children, timeout=10)
     assert not [child for child in alive if child.status() != psutil.STATUS_ZOMBIE]
+
+
+def test_a_head_reached_by_localhost_is_joined_by_its_own_address():
+    # Any address in 127/8 is this machine's. The other is reserved for documentation.
+    local = "127.0.0.1:6379", "127.0.0.1"
+    assert as_nodes_know_them(*local, ["127.0.0.1"]) == local
+    assert as_nodes_know_them(*local, ["127.0.0.9"]) == ("127.0.0.9:6379", "127.0.0.9")
+    with pytest.raises(pacwire.InputError, match="none of its nodes is this machine"):
+        as_nodes_know_them(*local, ["192.0.2.1"])

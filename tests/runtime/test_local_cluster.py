@@ -14,6 +14,8 @@ import psutil
 import pytest
 from helpers import PACWIRE, ROOT, start
 
+import pacwire
+
 ADDRESS = re.compile(r'(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"')
 
 
@@ -86,3 +88,21 @@ def test_the_wheel_holds_every_file_and_runs_beside_a_users_protocol_py(tmp_path
     (tmp_path / "home" / "protocol.py").write_text("raise SystemExit('shadowed')")
     run = [*PACWIRE, "run", "blocks", "--backend", "inprocess"]
     assert "beats local" in subprocess.check_output(run, cwd=tmp_path / "home", text=True)
+
+
+def test_a_start_that_fails_leaves_no_process_and_names_the_other_backend(monkeypatch):
+    from pacwire.runtime import cluster
+
+    strays = []
+
+    def overloaded(_temp_dir, **options):
+        assert all(name_of(stray) == "" for stray in strays)
+        sleeper = [sys.executable, "-c", "import time; print(flush=True); time.sleep(60)"]
+        strays.append(psutil.Popen([*sleeper, f"--dir={_temp_dir}/logs"], stdout=subprocess.PIPE))
+        strays[-1].stdout.readline()
+        raise RuntimeError("the GCS has become overloaded.")
+
+    monkeypatch.setattr(cluster.ray, "init", overloaded)
+    with pytest.raises(pacwire.PacwireError, match=r"overloaded\. --backend inprocess"):
+        pacwire.run("blocks")
+    assert [name_of(stray) for stray in strays] == ["", ""]

@@ -12,6 +12,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field, model_validator
 
+from pacwire.center.assumptions import Assumption
 from pacwire.center.collaborative.steps.mixture import Examples, Mixture
 from pacwire.learning import Hypothesis, Sample
 from pacwire.learning.sample import Weights
@@ -35,6 +36,23 @@ class Reservoirs(Sizing):
 
 
 Weight = Annotated[float, Rounded(lambda setting: Reservoirs.of(setting).weight_bits)]
+
+_OVERRIDES = ("rounds", "per_round", "reservoir", "gamma", "kappa")
+_PROVED_WITH = {"weight_bits": 64, "projection": "exact", "step": "fixed"}
+
+
+def as_proved(options: type[Reservoirs]) -> Assumption:
+    """For a booster that runs alone, where no test would catch a miss."""
+
+    def departures(setting: Setting) -> list[str]:
+        proved = dict.fromkeys(_OVERRIDES) | _PROVED_WITH
+        return [f"options.{k}" for k, value in options.of(setting) if value != proved.get(k, value)]
+
+    return Assumption(
+        "proved sizes are left to their formulas",
+        lambda setting: setting.options.sizes != "proved" or not departures(setting),
+        lambda setting: f"Its proof does not cover your {', '.join(departures(setting))}.",
+    )
 
 
 @dataclass

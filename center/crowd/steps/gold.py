@@ -4,7 +4,7 @@ from array import array
 
 import numpy as np
 
-from pacwire.center.crowd.steps.poll import Poll, Pool
+from pacwire.center.crowd.steps.poll import Pool
 from pacwire.center.crowd.steps.receipts import Receipts
 from pacwire.center.crowd.steps.votes import vote
 from pacwire.learning.sample import Indices, Labels
@@ -36,19 +36,24 @@ class Gold:
             return
         net = self._net
         with net.phase("gold"):
-            poll = Poll(self._pool, net.draw(size - done))
+            poll = self._pool.poll(size - done)
             labels = vote(poll, self._delta, net.setting.accuracy, self._most, done)
         self._points.frombytes(poll.points.tobytes())
         self._labels.frombytes(labels.astype(np.int64).tobytes())
         self._held.frombytes(poll.held().after(done).codes.tobytes())
+
+    def exam(self, workers: Indices, turns: range) -> Labels:
+        """The mistakes of all these workers, with a row for each turn."""
+        self.extend(turns.stop)
+        return self.mistakes(workers, np.arange(turns.start, turns.stop)[:, None])
 
     def mistakes(self, workers: Indices, turns: Indices | int) -> Labels:
         """Whether each worker gets its gold point wrong. The arrays broadcast together.
 
         A worker's vote serves as its answer. That does not flatter it, since the gold is right.
         """
+        self.extend(int(np.max(turns)) + 1)
         workers, turns = np.broadcast_arrays(workers, turns)
-        self.extend(int(turns.max()) + 1)
         self._net.require_room(max(turns.size - len(self._held), 0))
         held, points, labels = map(np.asarray, (self._held, self._points, self._labels))
         with self._net.phase("select"):

@@ -34,7 +34,7 @@ def optmai(net: CrowdNetwork, delta: float) -> Selection:
     for _, tests in plan:
         if (seats := top - len(seated)) in (0, len(active)):
             break
-        errors = gold.mistakes(active, np.arange(done, done + tests)[:, None]).mean(axis=0)
+        errors = gold.exam(active, range(done, done + tests)).mean(axis=0)
         done = done + tests
         ranking = best_first(net, errors)
         quarter = math.ceil(len(active) / 4)

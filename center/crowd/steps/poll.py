@@ -22,6 +22,11 @@ class Pool:
         self.vet = vet
         self.order = net.rng.permutation(net.setting.workers if workers is None else workers)
 
+    def poll(self, count: int) -> "Poll":
+        """A vote on new points, none of which is drawn unless each can have a label."""
+        self.net.require_room(count)
+        return Poll(self, self.net.draw(count))
+
 
 @dataclass(frozen=True, eq=False)
 class Walks:

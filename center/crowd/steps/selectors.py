@@ -67,7 +67,7 @@ def naive(net: CrowdNetwork, delta: float) -> Selection:
     """Everybody takes every test."""
     n = net.setting.workers
     tests = naive_tests(n, delta, slack(net.setting))
-    wrong = Gold(net, tests, delta).mistakes(np.arange(n), np.arange(tests)[:, None])
+    wrong = Gold(net, tests, delta).exam(np.arange(n), range(tests))
     return promised(net, best_first(net, wrong.sum(axis=0))[: Selecting.of(net.setting).top])
 
 

@@ -21,7 +21,7 @@ def within_task_limit(net: CrowdNetwork, delta: float) -> Selection:
     setting = net.setting
     n = net.setting.workers
     tests, spare = tests_and_spare(setting, delta)
-    errors = Gold(net, tests, delta).mistakes(np.arange(n), np.arange(tests)[:, None]).mean(axis=0)
+    errors = Gold(net, tests, delta).exam(np.arange(n), range(tests)).mean(axis=0)
     ranking = best_first(net, errors)
     bounds = errors[ranking].cumsum() / np.arange(1, n + 1) + slack(setting) / 2
     top = 1
