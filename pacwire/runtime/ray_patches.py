@@ -37,10 +37,22 @@ print("nodes:", *(address for _, address in alive))
 
 
 @contextmanager
+def with_token() -> Iterator[None]:
+    """Token authentication, unless the user chose a mode. Ray reads it once, so it must reread."""
+    try:
+        with mock.patch.dict(os.environ, TOKEN | dict(os.environ) | QUIET):
+            ray._raylet.Config.initialize("")
+            yield
+    finally:
+        ray._raylet.Config.initialize("")
+
+
+@contextmanager
 def loopback() -> Iterator[None]:
     """Nodes started in this block bind to loopback, even if Ray was imported before us."""
     with (
-        mock.patch.dict(os.environ, KEEP_FREED_MEMORY | TOKEN | dict(os.environ) | LOOPBACK),
+        with_token(),
+        mock.patch.dict(os.environ, KEEP_FREED_MEMORY | dict(os.environ) | LOOPBACK),
         mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
         mock.patch("ray._private.node.Node.start_api_server"),
     ):

@@ -11,19 +11,17 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from unittest import mock
 from urllib.parse import urlsplit
 
 from pacwire.errors import InputError, PacwireError
 from pacwire.runtime.ray_patches import (
     LIST_NODES,
-    QUIET,
-    TOKEN,
     beyond_loopback,
     heads_on_this_machine,
     hushed,
     loopback,
     ray,
+    with_token,
 )
 from pacwire.runtime.sources import own_files
 
@@ -40,7 +38,7 @@ def joined(address: str) -> Iterator[None]:
     address = _find() if address == "auto" else address
     address, own_ip = _reach(address)
     with ExitStack() as stack:
-        stack.enter_context(mock.patch.dict(os.environ, TOKEN | dict(os.environ) | QUIET))
+        stack.enter_context(with_token())
         address, own_ip = as_nodes_know_them(address, own_ip, _nodes_of(address))
         if _is_loopback(own_ip):
             stack.enter_context(loopback())

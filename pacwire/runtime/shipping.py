@@ -4,9 +4,8 @@ Nothing here is a message or a stored result. Pickling in one piece also copies 
 shared memory, which goes away with the cluster.
 """
 
-import io
+import copyreg
 import sys
-from collections import ChainMap
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -25,20 +24,18 @@ def _reduce_cache(cache: "cached_property[Any]") -> Any:
     return cached_property, (cache.func,), {"attrname": cache.attrname}
 
 
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    dispatch_table = ChainMap({cached_property: _reduce_cache}, cloudpickle.Pickler.dispatch_table)
+copyreg.pickle(cached_property, _reduce_cache)
 
 
 def pack(value: Any) -> bytes:
-    packed = io.BytesIO()
     try:
-        _Pickler(packed).dump(value)
+        packed: bytes = cloudpickle.dumps(value)
     except (TypeError, cloudpickle.pickle.PicklingError) as error:
         raise InputError(
             f"Your code refers to something that cannot be sent to Ray ({error}). "
             "Create it inside a function, or use the inprocess backend."
         ) from None
-    return packed.getvalue()
+    return packed
 
 
 def unpack(packed: bytes) -> Any:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from helpers import SAMPLES, TINY, once
 
-from pacwire.learning import Sample
+from pacwire.learning import Column, Sample
 from pacwire.learning.hypotheses import Constant
 from pacwire.protocol import Cost, Player, UpTo, message
 
@@ -89,3 +89,8 @@ def test_a_recorded_crowd():
     assert result.cost == Cost(
         labels=7, total_bits=7 * (9 + 2), wire_bytes=7 * (1 + 2 + 1), messages=14, rounds=2
     )
+
+
+@pytest.mark.parametrize(("levels", "bits"), [(1, 0), (2, 1), (16, 4), (17, 5), (None, 32)])
+def test_a_column_costs_the_logarithm_of_its_levels(levels, bits):
+    assert Column(levels).bits == bits

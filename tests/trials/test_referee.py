@@ -6,9 +6,12 @@ from helpers import once
 from pytest import approx
 
 import pacwire
-from pacwire.learning import Grid, Thresholds
+from pacwire.learning import Grid, Sample, Thresholds
+from pacwire.learning.finite import Lookup
+from pacwire.learning.hypotheses import Constant
 from pacwire.learning.line import Steps
-from pacwire.players.distributions import Uniform
+from pacwire.players.distributions import Block, Uniform
+from pacwire.players.sources import Rows, Synthetic
 from pacwire.protocol import Halt
 
 CELLS = 1000
@@ -72,3 +75,38 @@ def test_a_crowds_classifier(cut, halts, success):
         "experts", give_threshold, world | {"options.custom": {"cut": cut, "halts": halts}}
     )
     assert (result.success, result.worst_error) == (success, (cut - 512) / 1024)
+
+
+@pacwire.register("naming", aim="workers")
+def naming(net):
+    rates = net.label(np.arange(20)[:, None], points := net.draw(2000)) != net.golden(points)
+    net.report(selected=np.argsort(rates.mean(axis=1))[: net.setting.options.custom["count"]])
+
+
+@pytest.mark.parametrize("count", [11, 12, 13])
+def test_only_exactly_the_good_workers_are_a_success(count):
+    assert once("labelers", naming, {"options.custom.count": count}).success == (count == 12)
+
+
+def test_a_table_is_scored_on_rows_that_no_player_can_reach():
+    parts = (Sample(np.zeros(4), np.arange(4) < ones) for ones in (1, 2, 3))
+    assert Rows(*parts).score(Constant(False), 0.1, None).error == 0.75
+
+
+def test_a_sampled_error_rests_on_400_mistakes_at_epsilon():
+    class Counting:
+        drawn = 0
+
+        def sample(self, rng, count):
+            self.drawn += count
+            return np.zeros(count)
+
+    source = Synthetic(Counting(), Constant(False))
+    source.score(Constant(False), 0.001, None)
+    assert source.distribution.drawn == 400_000
+
+
+@pytest.mark.parametrize(("dummy", "error"), [(False, 0.05), (True, 0.85)])
+def test_a_blocks_dummy_point_counts(dummy, error):
+    h = Lookup(np.array([True, False, False, False, dummy]))
+    assert Block(0, 4, 0.2, 4).disagreement(h, Constant(False)) == approx(error)
