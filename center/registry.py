@@ -13,7 +13,7 @@ from pacwire.center.assumptions import Assumption
 from pacwire.center.forecast import Forecast
 from pacwire.protocol import ProtocolOptions
 
-Aim = Literal["worst", "mixture", "minimax", "workers", "labels"]
+Aim = Literal["worst", "mixture", "minimax", "workers", "labels", "excess"]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 

@@ -16,14 +16,14 @@ if TYPE_CHECKING:
     from pacwire.claims.evidence import Check
     from pacwire.claims.reproduction import Claim, reproduce
     from pacwire.labels.aggregation import Aggregation, aggregate
-    from pacwire.reporting.build import report
+    from pacwire.reporting.build import figures, report
     from pacwire.results.classifiers import TableClassifier
     from pacwire.results.comparison import Comparison
     from pacwire.results.result import PlayerResult, Result
     from pacwire.results.topology import NetworkCost
     from pacwire.runtime.nodes import local_cluster
     from pacwire.studies.calibration import Calibration, calibrate
-    from pacwire.studies.compare import collaborate, replay, run
+    from pacwire.studies.compare import collaborate, crowdsource, replay, run, tradeoff
     from pacwire.studies.grid import Sweep, load
     from pacwire.studies.sweep import sweep
     from pacwire.trials.catalog import protocols, show
@@ -49,6 +49,8 @@ __all__ = [
     "aggregate",
     "calibrate",
     "collaborate",
+    "crowdsource",
+    "figures",
     "load",
     "local_cluster",
     "protocols",
@@ -60,6 +62,7 @@ __all__ = [
     "scenarios",
     "show",
     "sweep",
+    "tradeoff",
     "write_samples",
 ]
 
@@ -73,13 +76,13 @@ if not TYPE_CHECKING:
             "claims.evidence": "Check",
             "claims.reproduction": "Claim reproduce",
             "labels.aggregation": "Aggregation aggregate",
-            "reporting.build": "report",
+            "reporting.build": "figures report",
             "results.classifiers": "TableClassifier",
             "results.comparison": "Comparison",
             "results.result": "PlayerResult Result",
             "results.topology": "NetworkCost",
             "studies.calibration": "Calibration calibrate",
-            "studies.compare": "collaborate replay run",
+            "studies.compare": "collaborate crowdsource replay run tradeoff",
             "studies.grid": "Sweep load",
             "studies.sweep": "sweep",
             "trials.catalog": "protocols show",

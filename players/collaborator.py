@@ -1,5 +1,6 @@
 """A collaborator: the oracle at which draws are counted, and the player's private state."""
 
+import math
 import operator
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
@@ -33,6 +34,7 @@ class Oracle:
         self, source: Source, eta: float, seed: int, player: int, labels: Classes = BINARY
     ) -> None:
         self.drawn = self.tested = self.draws_left = 0
+        self.held = source.held
         self._source = source
         self._eta = eta
         self._labels = labels
@@ -119,15 +121,23 @@ class Collaborator:
         self._board = board
         self._seed = seed
         self._kept = kept
+        self._rows: Sample | None = None
 
     @cached_property
     def rng(self) -> np.random.Generator:
         return generator(self._seed, "private", self.id)
 
     def draw(self, count: int) -> Sample:
-        count = self.setting.supply.at_most(self.id, _count(count))
+        count = int(min(_count(count), self._oracle.held))
         self.setting.require_room(count)
         return self._oracle.draw(count)
+
+    def own_rows(self) -> Sample:
+        if self._oracle.held == math.inf:
+            raise ProtocolError("own_rows is for a table's players: a distribution has no end.")
+        if self._rows is None:
+            self._rows = self.draw(int(self._oracle.held))
+        return self._rows
 
     def examine(self, h: Hypothesis) -> BlockExam:
         return BlockExam(self._oracle, as_classifier(h))

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from pacwire.learning import Classes, Hypothesis
 from pacwire.learning.answers import Answers
+from pacwire.learning.hashing import chance
+from pacwire.learning.labels import BINARY
 from pacwire.learning.line import Steps
 from pacwire.learning.sample import Indices, Labels, Points, Weights
-from pacwire.players.distributions import Measurable
 from pacwire.players.sources import Synthetic
 
 ROWS_AT_ONCE = 2**16  # small enough to stay in the processor's cache
@@ -19,7 +20,7 @@ class Gang:
     """Workers who give the wrong label wherever `lies` predicts 1, and the right one elsewhere."""
 
     members: Labels
-    lies: Steps
+    lies: Hypothesis
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,9 +39,10 @@ class Crowd:
     gang: Gang | None = None
     difficulty: float = 0.0
     availability: Weights | None = None
+    labels: Classes = BINARY
 
     def answer(self, workers: Indices, points: Points) -> Labels:
-        answers = np.empty(len(workers), np.bool_)
+        answers = self.labels.cast(np.empty(len(workers), np.uint8))
         for start in range(0, len(workers), ROWS_AT_ONCE):
             rows = slice(start, start + ROWS_AT_ONCE)
             answers[rows] = self._answer(workers[rows], points[rows])
@@ -58,17 +60,16 @@ class Crowd:
 
     def true_errors(self) -> Weights:
         """Each worker's chance of a wrong answer, for the referee alone."""
-        distribution = self.task.distribution
-        never = Steps(np.zeros(0, np.int64))
-        assert isinstance(distribution, Measurable)
         errors = self.rates
         if self.rates_on_positives is not None:
-            positives = distribution.disagreement(self.task.target, never) or 0
-            errors = errors + positives * (self.rates_on_positives - errors)
+            errors = errors + self._mass_of(self.task.target) * (self.rates_on_positives - errors)
         if self.gang is not None:
-            lying = distribution.disagreement(self.gang.lies, never) or 0
-            errors = np.where(self.gang.members, lying, errors)
+            errors = np.where(self.gang.members, self._mass_of(self.gang.lies), errors)
         return errors
+
+    def _mass_of(self, h: Hypothesis) -> float:
+        never = Synthetic(self.task.distribution, Steps(np.zeros(0, np.int64)))
+        return never.score(h, 0.01, np.random.default_rng(0)).error
 
     def _answer(self, workers: Indices, points: Points) -> Labels:
         truth = self.task.target.predict(points)
@@ -94,6 +95,55 @@ class Crowd:
 
 
 @dataclass(frozen=True, eq=False)
+class Habits:
+    """How a crowd errs among several classes.
+
+    `confusions[c]` has the chances of each wrong answer to class c, and `shifts[c]` how much harder
+    than the others that class is, in probits. A wrong answer is the row's own tempting one, which
+    every worker shares, with probability `herding`.
+    """
+
+    confusions: Weights
+    shifts: Weights
+    herding: float = 0.0
+
+    @staticmethod
+    def even(classes: int, herding: float = 0.0) -> "Habits":
+        return Habits((1 - np.eye(classes)) / (classes - 1), np.zeros(classes), herding)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PoolCrowd(Crowd):
+    """A crowd whose target is a table's labels. Where a gang lies, it gives the next class."""
+
+    habits: Habits
+
+    def _answer(self, workers: Indices, points: Points) -> Labels:
+        from scipy.special import ndtr, ndtri
+
+        truth = self.truth(points).astype(np.int64)
+        rates = self.rates[workers]
+        if self.rates_on_positives is not None:
+            rates = np.where(truth, self.rates_on_positives[workers], rates)
+        if self.habits.shifts.any():
+            rates = ndtr(ndtri(rates) + self.habits.shifts[truth])
+        answers = truth.copy()
+        errs = self._luck(workers, points) < rates
+        answers[errs] = self._wrong(workers[errs], points[errs], truth[errs])
+        if self.gang is not None:
+            agreed = (truth + self.gang.lies.predict(points)) % self.labels.count
+            answers = np.where(self.gang.members[workers], agreed, answers)
+        return answers
+
+    def _wrong(self, workers: Indices, points: Points, truth: Indices) -> Indices:
+        follows = chance(self.key ^ 2, workers, points) < self.habits.herding
+        drawn = chance(self.key ^ 3, np.where(follows, len(self.rates), workers), points)
+        ends = self.habits.confusions.cumsum(axis=1)
+        wrong: Indices = (drawn[:, None] * ends[truth, -1:] >= ends[truth]).sum(axis=1)
+        return wrong
+
+
+@dataclass(frozen=True, eq=False)
 class RecordedCrowd:
     """Real workers, who give the answers on record. Those are sorted by task, then worker."""
 
@@ -101,17 +151,3 @@ class RecordedCrowd:
 
     def answer(self, workers: Indices, tasks: Indices) -> Indices:
         return self.answers.label[self.answers.rows_of(tasks, workers)]
-
-
-def chance(key: int, workers: Indices, points: Points) -> Weights:
-    """A number in [0, 1) for each row, as good as independent between different rows."""
-    hashed = _mix(_mix(workers.astype(np.uint64) + np.uint64(key)) + points.astype(np.uint64))
-    return (hashed >> np.uint64(11)).astype(np.float64) * 2.0**-53
-
-
-def _mix(x: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    """SplitMix64's output at position x."""
-    x = x * np.uint64(0x9E3779B97F4A7C15)
-    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return x ^ (x >> np.uint64(31))

@@ -9,6 +9,7 @@ import numpy as np
 from pacwire.learning.ensembles import Lottery
 from pacwire.learning.sample import Hypothesis, Sample
 from pacwire.players.distributions import Distribution, Measurable
+from pacwire.randomness import key
 
 # Where no exact error is to be had, the referee's standard error at ε is at most 5% of ε.
 REFEREE_MISTAKES = 400
@@ -25,6 +26,8 @@ class Synthetic:
     distribution: Distribution
     target: Hypothesis
     honest: bool = True
+    held = math.inf
+    attendance = None
 
     def for_learning(self, rng: np.random.Generator, count: int, used: int = 0) -> Sample:
         points = np.asarray(self.distribution.sample(rng, count))
@@ -56,6 +59,11 @@ class Rows:
     test: Sample
     referee: Sample
     honest = True
+    attendance = None
+
+    @property
+    def held(self) -> int:
+        return len(self.learning)
 
     @staticmethod
     def part_sizes(rows: int) -> tuple[int, int, int]:
@@ -81,4 +89,34 @@ class Rows:
         return Score(self.referee.error_of(h), "held-out")
 
 
-Source = Synthetic | Rows
+@dataclass(frozen=True)
+class Attendance:
+    """A site misses each round with this chance. It then hears nothing, and does nothing."""
+
+    dropout: float
+    key: int
+
+    def misses(self, number: int) -> bool:
+        return key(self.key, number) < self.dropout * 2**64
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    """A site's rows, with their labels as it holds them. The referee has rows of its own."""
+
+    rows: Sample
+    attendance: Attendance | None = None
+
+    @property
+    def held(self) -> int:
+        return len(self.rows)
+
+    def for_learning(self, rng: np.random.Generator, count: int, used: int) -> Sample:
+        return self.rows[(used + np.arange(count)) % max(self.held, 1)]
+
+    def for_testing(self, rng: np.random.Generator, count: int) -> Sample:
+        return self.rows[rng.integers(self.held, size=count)]
+
+
+Scored = Synthetic | Rows
+Source = Scored | Site

@@ -2,19 +2,21 @@
 
 from pacwire.protocol.channel import Halt
 from pacwire.protocol.collaborative.board import Replies, Shared
-from pacwire.protocol.collaborative.fields import Rounded, UpTo
+from pacwire.protocol.collaborative.bulk import CodedRows
+from pacwire.protocol.collaborative.fields import Rounded, Signed, UpTo
 from pacwire.protocol.collaborative.messages import message
 from pacwire.protocol.collaborative.network import Network
 from pacwire.protocol.collaborative.player import Exam, Player
-from pacwire.protocol.collaborative.setting import Setting
+from pacwire.protocol.collaborative.setting import Setting, SitesSetting
 from pacwire.protocol.crowds.crowd import CrowdNetwork
 from pacwire.protocol.crowds.recorded import RecordedNetwork
-from pacwire.protocol.crowds.setting import CrowdSetting, RecordedSetting
+from pacwire.protocol.crowds.setting import CrowdSetting, PoolSetting, RecordedSetting
 from pacwire.protocol.ledger import CENTER, Cost, Ledger
 from pacwire.protocol.options import ProtocolOptions
 
 __all__ = [
     "CENTER",
+    "CodedRows",
     "Cost",
     "CrowdNetwork",
     "CrowdSetting",
@@ -23,6 +25,7 @@ __all__ = [
     "Ledger",
     "Network",
     "Player",
+    "PoolSetting",
     "ProtocolOptions",
     "RecordedNetwork",
     "RecordedSetting",
@@ -30,6 +33,8 @@ __all__ = [
     "Rounded",
     "Setting",
     "Shared",
+    "Signed",
+    "SitesSetting",
     "UpTo",
     "message",
 ]

@@ -1,7 +1,9 @@
 """What every network shares: the ledger, the transcript hash, phases and the limit on draws."""
 
+import copy
 import hashlib
 import json
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -9,7 +11,7 @@ from typing import Any, NamedTuple
 import msgpack
 import numpy as np
 
-from pacwire.protocol.ledger import Ledger
+from pacwire.protocol.ledger import Cost, Ledger
 from pacwire.protocol.options import Limits
 from pacwire.protocol.transport import Transport
 
@@ -31,6 +33,11 @@ def past_limit(key: str) -> Halt:
     return Halt("budget-spent", f"The trial reached limits.{key}. Raise it to go further.")
 
 
+class Checkpoint(NamedTuple):
+    cost: Cost
+    outcome: Any
+
+
 class Channel:
     def __init__(self, limits: Limits, transport: Transport, rng: np.random.Generator) -> None:
         self.rng = rng
@@ -42,6 +49,7 @@ class Channel:
         self._phase = "main"
         self._details: dict[str, Any] = {}
         self._notes: list[str] = []
+        self._checkpoints: list[Checkpoint] = []
 
     @contextmanager
     def phase(self, name: str) -> Iterator[None]:
@@ -61,6 +69,23 @@ class Channel:
         """Add a sentence for the user to the result's `notes`."""
         self._notes.append(str(sentence))
 
+    def checkpoint(self, h: Any) -> None:
+        """Keep a classifier, or a handle to one, with the cost so far, for the result's `curve`.
+
+        It is free, and no party learns anything: the referee scores it afterwards. A trial that
+        reaches `limits.bits` or its budget ends with its last checkpoint.
+        """
+        self._checkpoints.append(Checkpoint(self._ledger.total, copy.deepcopy(h)))
+
+    @property
+    def bits_left(self) -> float:
+        """What remains of `limits.bits`, or infinity."""
+        return (self._limits.bits or math.inf) - self._ledger._spent["total_bits"]
+
+    def _require_bits(self, bits: int) -> None:
+        if bits > self.bits_left:
+            raise past_limit("bits")
+
     def _record(self, *event: Any) -> None:
         self._transcript.update(msgpack.packb(event))
 
@@ -76,6 +101,10 @@ class Minutes(NamedTuple):
 
 def minutes_of(net: Channel) -> Minutes:
     return Minutes(net._ledger, net._transcript.hexdigest(), net._details, net._notes)
+
+
+def checkpoints_of(net: Channel) -> list[Checkpoint]:
+    return net._checkpoints
 
 
 def _plain(value: Any) -> Any:

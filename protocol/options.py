@@ -69,6 +69,7 @@ def options_of(declared: type[Declared], options: Options) -> Declared:
 
 class Limits(Section):
     draws: PositiveCount = 10**9
+    bits: PositiveCount | None = None
     memory_gb: float = Field(default=4.0, gt=0)
 
     @property

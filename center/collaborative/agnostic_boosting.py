@@ -16,7 +16,14 @@ from pacwire.center.collaborative.boosting import proved_reservoir
 from pacwire.center.collaborative.personalized import pass_delta
 from pacwire.center.collaborative.steps import reservoir
 from pacwire.center.collaborative.steps.lazy_projection import LazyProjection
-from pacwire.center.collaborative.steps.mixture import HONEST, ONE_TARGET, Examples, Mixture, vote
+from pacwire.center.collaborative.steps.mixture import (
+    HONEST,
+    ONE_TARGET,
+    TWO_CLASSES,
+    Examples,
+    Mixture,
+    vote,
+)
 from pacwire.center.collaborative.steps.projection import most_words, project
 from pacwire.center.collaborative.steps.reservoir import Holdings, Reservoir, Reservoirs, as_proved
 from pacwire.center.forecast import Forecast
@@ -177,7 +184,7 @@ ENOUGH_ROUNDS = Assumption(
     "agnostic-boosting",
     options=Agnostic,
     forecast=forecast,
-    assumes=[HONEST, ONE_TARGET, *LIGHT_NOISE, as_proved(Agnostic), ENOUGH_ROUNDS],
+    assumes=[TWO_CLASSES, HONEST, ONE_TARGET, *LIGHT_NOISE, as_proved(Agnostic), ENOUGH_ROUNDS],
     aim="mixture",
 )
 def agnostic_boosting(net: Network) -> Shared[Hypothesis]:

@@ -17,7 +17,13 @@ from pydantic import Field
 from pacwire.center.assumptions import Assumption
 from pacwire.center.collaborative.personalized import pass_delta
 from pacwire.center.collaborative.steps import reservoir
-from pacwire.center.collaborative.steps.mixture import HONEST, ONE_TARGET, Examples, Mixture
+from pacwire.center.collaborative.steps.mixture import (
+    HONEST,
+    ONE_TARGET,
+    TWO_CLASSES,
+    Examples,
+    Mixture,
+)
 from pacwire.center.collaborative.steps.reservoir import (
     Holdings,
     Reservoir,
@@ -193,7 +199,7 @@ def forecast(setting: Setting) -> Forecast:
     "boosting",
     options=Boosting,
     forecast=forecast,
-    assumes=[HONEST, ONE_TARGET, NO_NOISE, as_proved(Boosting)],
+    assumes=[TWO_CLASSES, HONEST, ONE_TARGET, NO_NOISE, as_proved(Boosting)],
     aim="mixture",
 )
 def boosting(net: Network) -> Shared[Hypothesis]:

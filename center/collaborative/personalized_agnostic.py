@@ -12,7 +12,7 @@ from pacwire.center.collaborative.agnostic_boosting import (
     forecast_boost,
 )
 from pacwire.center.collaborative.personalized import check, forecast_passes, personalize
-from pacwire.center.collaborative.steps.mixture import HONEST, ONE_TARGET
+from pacwire.center.collaborative.steps.mixture import HONEST, ONE_TARGET, TWO_CLASSES
 from pacwire.center.collaborative.steps.testing import SOUND_TEST, Retrying
 from pacwire.center.registry import register
 from pacwire.protocol import Network
@@ -26,7 +26,7 @@ class PersonalizedAgnostic(Agnostic, Retrying):
     "personalized-agnostic",
     options=PersonalizedAgnostic,
     forecast=partial(forecast_passes, learner=forecast_boost),
-    assumes=[HONEST, ONE_TARGET, *LIGHT_NOISE, SOUND_TEST],
+    assumes=[TWO_CLASSES, HONEST, ONE_TARGET, *LIGHT_NOISE, SOUND_TEST],
 )
 def personalized_agnostic(net: Network) -> None:
     """Personalized, sending few examples under light noise (Algorithm 8)."""

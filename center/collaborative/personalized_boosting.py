@@ -8,7 +8,7 @@ from functools import partial
 
 from pacwire.center.collaborative.boosting import NO_NOISE, Boosting, boost, forecast_boost
 from pacwire.center.collaborative.personalized import check, forecast_passes, personalize
-from pacwire.center.collaborative.steps.mixture import HONEST, ONE_TARGET
+from pacwire.center.collaborative.steps.mixture import HONEST, ONE_TARGET, TWO_CLASSES
 from pacwire.center.collaborative.steps.testing import SOUND_TEST, Retrying
 from pacwire.center.registry import register
 from pacwire.protocol import Network
@@ -22,7 +22,7 @@ class PersonalizedBoosting(Boosting, Retrying):
     "personalized-boosting",
     options=PersonalizedBoosting,
     forecast=partial(forecast_passes, learner=forecast_boost),
-    assumes=[HONEST, ONE_TARGET, NO_NOISE, SOUND_TEST],
+    assumes=[TWO_CLASSES, HONEST, ONE_TARGET, NO_NOISE, SOUND_TEST],
 )
 def personalized_boosting(net: Network) -> None:
     """Personalized, sending few examples (Algorithm 7)."""

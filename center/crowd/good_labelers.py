@@ -52,8 +52,9 @@ def good_labelers(net: CrowdNetwork) -> None:
     n = net.setting.workers
     size = sample_size(net.setting)
     with net.phase("compare"):
-        signs = np.where(net.label(np.arange(n)[:, None], net.draw(size)), 1.0, -1.0)
-    disagreement = (1 - signs @ signs.T / size) / 2
+        answers = net.label(np.arange(n)[:, None], net.draw(size))
+    gave = ((answers == label).astype(np.float64) for label in range(net.setting.classes))
+    disagreement = 1 - sum(each @ each.T for each in gave) / size
     _, component = connected_components(disagreement < 2.5 * net.setting.epsilon, directed=False)
     good = np.flatnonzero(component == np.bincount(component).argmax())
     net.report(selected=good)

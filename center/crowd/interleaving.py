@@ -79,7 +79,8 @@ def boost(
         h3 = fit_voted(net, labelled(Poll(pool, disputed))) if len(disputed) else h1
 
     net.report(filtered=sizes.filtered, kept=len(suspects), disputed=len(disputed))
-    return majority_of([h1, h2, h3])
+    # Among more than two classes all three can differ, and then h₃ decides.
+    return majority_of([h1, h2, h3], [1, 1, 1.5])
 
 
 def filter_points(poll: Poll, rows: Indices, h: Hypothesis, length: int) -> Indices:

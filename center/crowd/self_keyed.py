@@ -27,7 +27,7 @@ from pacwire.center.crowd.steps.persistence import Load, fresh_answers
 from pacwire.center.crowd.steps.selectors import best_first
 from pacwire.center.forecast import Forecast
 from pacwire.center.registry import register
-from pacwire.learning import Hypothesis, Sample
+from pacwire.learning import Hypothesis, Sample, Thresholds
 from pacwire.learning.line import Steps
 from pacwire.learning.sample import Indices
 from pacwire.learning.sizes import upper_limit
@@ -167,6 +167,14 @@ def _finish_cost(setting: CrowdSetting, bound: float) -> float:
     return math.prod(_stages(setting, bound)) if active else _passive_size(setting, bound)
 
 
+ON_A_LINE = Assumption(
+    "the active finish meets thresholds",
+    lambda s: not SelfKeyed.of(s).active or isinstance(s.hypotheses, Thresholds),
+    "options.active narrows a window on a line, so it needs a world of thresholds.",
+    required=True,
+)
+
+
 SYMMETRIC = Assumption(
     "noise is symmetric, and there is no gang",
     lambda setting: setting.alpha == 1 and not setting.best_by_class,
@@ -203,7 +211,10 @@ def _load(setting: CrowdSetting, rate: float) -> Load:
 
 
 @register(
-    "self-keyed", options=SelfKeyed, forecast=forecast, assumes=[SYMMETRIC, *fresh_answers(_load)]
+    "self-keyed",
+    options=SelfKeyed,
+    forecast=forecast,
+    assumes=[ON_A_LINE, SYMMETRIC, *fresh_answers(_load)],
 )
 def self_keyed(net: CrowdNetwork) -> Hypothesis:
     """Find a good worker with no gold and no known rates."""

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pacwire.files.figures import legend, log_scale, look, new_axes, styled
-from pacwire.studies.statistics import mean_interval
+from pacwire.results.intervals import mean_interval
 
 
 @styled()

@@ -14,7 +14,7 @@ from pacwire.claims.lab import DELTA, Lab, claim
 from pacwire.learning import Grid, Thresholds
 from pacwire.learning.line import Steps
 from pacwire.players.distributions import Uniform
-from pacwire.studies.statistics import mean_interval
+from pacwire.results.intervals import mean_interval
 
 
 def _halves(k: int) -> list[int]:

@@ -20,8 +20,8 @@ from pacwire.claims.evidence import (
     share,
 )
 from pacwire.claims.lab import DELTA, Lab, claim
+from pacwire.results.intervals import mean_interval
 from pacwire.results.result import Result
-from pacwire.studies.statistics import mean_interval
 
 Costs = list[list[float]]
 

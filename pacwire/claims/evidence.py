@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from pacwire.results.intervals import mean_interval
 from pacwire.results.result import Result
-from pacwire.studies.statistics import failure_interval, fit_slope, mean_interval
+from pacwire.studies.statistics import failure_interval, fit_slope
 
 Verdict = Literal["holds", "holds-corrected", "fails", "inconclusive"]
 Estimate = tuple[float, float, float]  # a value, and its 95% interval

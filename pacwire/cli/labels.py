@@ -51,10 +51,10 @@ def replay(
     labels: Labels, reading: Reading, learning: Learning, trials: Trials, view: View
 ) -> None:
     """Find out how few of your crowd's labels would have been enough."""
-    from pacwire.studies.compare import recorded_scenario
+    from pacwire.studies.compare import table_scenario
     from pacwire.trials.prepare import prepare
 
-    scenario = recorded_scenario(labels, **vars(reading), **vars(learning))
+    scenario = table_scenario("recorded", labels, **vars(reading), **vars(learning))
     compare(prepare(scenario, trials.protocols, trials.overrides()), trials, view)
 
 

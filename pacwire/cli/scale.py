@@ -23,6 +23,10 @@ from pacwire.cli.simulate import Scenario
 from pacwire.errors import InputError, PacwireError
 
 app = Typer()
+Vary = Annotated[
+    list[str] | None,
+    Option(metavar="KEY=V1,V2,...", help="Repeatable; a dotted key, and its values to sweep."),
+]
 Unit = Annotated[
     str | None, Option(metavar="NAME", help="The cost to compare, such as total_bits.")
 ]
@@ -33,14 +37,15 @@ Unit = Annotated[
 def sweep(
     scenario: Scenario,
     trials: Trials,
-    vary: Annotated[
-        list[str] | None,
-        Option(metavar="KEY=V1,V2,...", help="Repeatable; a dotted key and its values."),
-    ] = None,
+    vary: Vary = None,
     unit: Unit = None,
     as_json: Json = False,
 ) -> None:
     """Run a scenario over a grid of settings. The same command resumes."""
+    run_sweep(scenario, trials, vary, unit, as_json)
+
+
+def run_sweep(scenario: Any, trials: Trials, vary: Vary, unit: Unit, as_json: bool) -> None:
     from pacwire.cli.terminal import print_frame, print_json, progress, say, warn
     from pacwire.reporting.findings import findings
     from pacwire.reporting.tables import cost_table, slope_table

@@ -9,6 +9,7 @@ from pacwire.cli.options import View
 from pacwire.cli.terminal import print_json, print_table, say, warn
 from pacwire.results.comparison import Comparison
 from pacwire.results.result import Result, counted
+from pacwire.results.standings import standing_table
 from pacwire.results.summary import Summary, baselines, summarise, verdicts
 
 if TYPE_CHECKING:
@@ -16,6 +17,15 @@ if TYPE_CHECKING:
 
 Priced = Sequence[Sequence["NetworkCost"]]
 MOST_PLAYERS_SHOWN = 30
+_COUNTED = {
+    "players": "players",
+    "workers": "workers",
+    "tasks": "tasks",
+    "offers": "labels",
+    "total_rows": "rows to learn from",
+    "columns": "columns",
+    "classes": "classes",
+}
 _TITLES = {
     "examples_drawn": "drawn",
     "examples_sent": "sent",
@@ -40,7 +50,10 @@ def print_comparison(comparison: Comparison, priced: Priced, view: View) -> None
         print_json(document)
         return
     say(_heading(comparison) + "\n")
-    _print_costs(comparison)
+    if comparison.results[0].aim == "excess":
+        _print_standings(comparison)
+    else:
+        _print_costs(comparison)
     if len(comparison.of(comparison.results[0].protocol)) > 1:
         say(_how_summarised(comparison))
     if view.phases:
@@ -60,28 +73,29 @@ def print_comparison(comparison: Comparison, priced: Priced, view: View) -> None
 
 def _heading(comparison: Comparison) -> str:
     scenario = comparison.scenario
-    known = comparison.known
+    known = dict(comparison.known)
     first = comparison.results[0]
-    parties = (
-        f"{known['workers']:,} workers"
-        if "workers" in known
-        else f"{len(known['noise']):,} players"
-    )
+    if "noise" in known:
+        known["players"] = len(known["noise"])
+    terms = [f"{known[key]:,} {word}" for key, word in _COUNTED.items() if known.get(key)]
+    if first.aim not in ("labels", "excess"):
+        terms += [f"ε={scenario['epsilon']:g}", f"δ={scenario['delta']:g}"]
+        terms += [f"{first.sizes} sizes", f"{first.erm} ERM"]
     trials = len(comparison.of(first.protocol))
-    terms = (
-        f"{known['tasks']:,} tasks, {known['offers']:,} labels, {known['classes']:,} classes"
-        if "tasks" in known
-        else f"ε={scenario['epsilon']:g}, δ={scenario['delta']:g}, {first.sizes} sizes, "
-        f"{first.erm} ERM"
-    )
-    seeds = f"{trials} trials" if trials > 1 else f"seed {first.seed}"
-    return (
-        f"{scenario['world'].get('path') or scenario['world']['kind']}: {parties}, {terms}, {seeds}"
-    )
+    terms.append(f"{trials} trials" if trials > 1 else f"seed {first.seed}")
+    return f"{scenario['world'].get('path') or scenario['world']['kind']}: {', '.join(terms)}"
+
+
+def _print_standings(comparison: Comparison) -> None:
+    rows = standing_table(comparison)
+    print_table(list(rows[0]), (list(row.values()) for row in rows))
 
 
 def _how_summarised(comparison: Comparison) -> str:
     sentence = "Costs are averaged over the trials. Worst and busiest are the most in any trial."
+    if comparison.results[0].aim == "excess":
+        typical = "median" if comparison.baseline["unit"] == "labels" else "geometric mean"
+        sentence = f"The first cost is a {typical} over the trials, and the rest are means."
     for summary in summarise(comparison):
         if left_out := summary.trials - len(counted(comparison.of(summary.protocol))):
             sentence += f"\n{summary.protocol}'s costs leave out {left_out} trial(s) cut short."

@@ -3,6 +3,7 @@
 import io
 import os
 import warnings
+from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,6 +25,7 @@ _STYLE: Any = {
     "axes.axisbelow": True,
     "grid.color": "#e6e6e6",
     "legend.frameon": False,
+    "pdf.fonttype": 42,  # journals refuse the default, Type 3
     "svg.hashsalt": "pacwire",
 }
 
@@ -37,9 +39,9 @@ def styled() -> Iterator[None]:
 
 
 def new_axes(x: str, y: str, height: float = 3.8) -> Any:
-    from matplotlib.figure import Figure
+    from pacwire.files.shown_figure import ShownFigure
 
-    axes = Figure((6.4, height), layout="constrained").subplots()
+    axes = ShownFigure((6.4, height), layout="constrained").subplots()
     axes.set(xlabel=x, ylabel=y)
     axes.grid(True)
     return axes
@@ -79,11 +81,16 @@ def legend(axes: Any) -> None:
 
 def figure_bytes(figure: Any, kind: str) -> bytes:
     buffer = io.BytesIO()
+    undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(kind, {})
     with styled():
-        figure.savefig(
-            buffer, format=kind, dpi=200, metadata={"Date": None} if kind == "svg" else {}
-        )
+        figure.savefig(buffer, format=kind, dpi=200, metadata=undated)
     return buffer.getvalue()
+
+
+def as_image(figure: Any) -> str:
+    """For a notebook's HTML."""
+    drawn = b64encode(figure_bytes(figure, "svg")).decode()
+    return f'<img src="data:image/svg+xml;base64,{drawn}" alt="A figure">'
 
 
 def figure_kind(path: str | os.PathLike[str]) -> str:

@@ -12,7 +12,7 @@ from pacwire.files.labels import LabelFile, read_labels
 from pacwire.files.table import TableSource
 from pacwire.learning.answers import NO_LABEL
 from pacwire.learning.dawid_skene import dawid_skene
-from pacwire.learning.sample import Indices
+from pacwire.learning.sample import Indices, Weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +38,9 @@ class Recording:
     def _consensus(self) -> Indices:
         fit = dawid_skene(self.file.answers, pooled=True, gold=self.gold)
         return self.file.answers.decide(fit.beliefs, self.gold)
+
+    def chances(self) -> Weights:
+        return dawid_skene(self.file.answers, pooled=True, gold=self.gold).beliefs
 
     def named(self, labels: Indices) -> pd.Series:
         """Class names by task, and an empty one where there is no label."""

@@ -54,7 +54,7 @@ class Fit:
         blocks = []
         for rows in np.array_split(np.arange(len(answers)), 1 + answers.classes // 4):
             others = log_beliefs[answers.task[rows]] - self._log_chances[self._pair_of_row[rows]]
-            blocks.append(_softmax(others)[np.arange(len(rows)), answers.label[rows]])
+            blocks.append(softmax(others)[np.arange(len(rows)), answers.label[rows]])
         return np.concatenate(blocks)
 
 
@@ -96,7 +96,7 @@ def dawid_skene(
         evidence = pairs.of_task @ log_chances
         evidence += np.log(answered @ beliefs + (1 if pooled else FLOOR))
         before = beliefs
-        beliefs = pin(_softmax(evidence))
+        beliefs = pin(softmax(evidence))
         if np.abs(beliefs - before).sum() < settled * answered.sum():
             break
     recall = (pairs.diagonal(said) + diagonal) / total
@@ -124,10 +124,10 @@ def _one_coin(answers: Answers, beliefs: Weights) -> Weights:
     right = np.bincount(answers.worker, beliefs[answers.task, answers.label], answers.workers)
     mean = (right.sum() + 1) / (len(answers) + 2)
     accuracy = (right + 2 * mean) / (np.bincount(answers.worker, None, answers.workers) + 2)
-    return _softmax(answers.tally(vote_weights(accuracy, answers.classes)[answers.worker]))
+    return softmax(answers.tally(vote_weights(accuracy, answers.classes)[answers.worker]))
 
 
-def _softmax(evidence: Weights) -> Weights:
+def softmax(evidence: Weights) -> Weights:
     return shares(np.exp(evidence - _across_classes(np.maximum, evidence)))
 
 

@@ -17,14 +17,25 @@ class Vote:
     def predict(self, points: Points) -> Labels:
         margin = np.zeros(len(points))
         for h, weight in zip(self.members, self.weights, strict=True):
-            margin += np.where(h.predict(points), weight, -weight)
+            labels = np.asarray(h.predict(points))
+            if labels.max(initial=0) > 1:
+                return self._plurality(points)
+            margin += np.where(labels, weight, -weight)
         return margin > 0
+
+    def _plurality(self, points: Points) -> Labels:
+        votes = [np.asarray(h.predict(points), np.int64) for h in self.members]
+        tally = np.zeros((len(points), 1 + max(each.max() for each in votes)))
+        for labels, weight in zip(votes, self.weights, strict=True):
+            tally[np.arange(len(points)), labels] += weight
+        plurality: Labels = tally.argmax(axis=1)
+        return plurality
 
 
 def majority_of(
     members: Sequence[Hypothesis], weights: Sequence[float] | None = None
 ) -> Hypothesis:
-    """The members' weighted vote. A tie gives 0."""
+    """The members' weighted vote. A tie goes to the lower class."""
     distinct = {id(h): h for h in members}
     summed = dict.fromkeys(map(id, members), 0.0)
     for h, weight in zip(members, weights or [1.0] * len(members), strict=True):

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from pacwire.learning.hypotheses import Constant
+from pacwire.learning.packing import WholeBytes, pack_fitted, require_member, unpack_fitted
 from pacwire.learning.sample import Hypothesis, Labels, Points, Sample, Weights
 from pacwire.learning.spaces import Vectors
 
@@ -20,14 +21,15 @@ MOST_INDICATORS = 32
 @dataclass(frozen=True, eq=False)
 class Fitted:
     pipeline: Any
+    dtype: type = np.bool_
 
     def predict(self, points: Points) -> Labels:
         with reproducibly():
-            return np.asarray(self.pipeline.predict(points), np.bool_)
+            return np.asarray(self.pipeline.predict(points), self.dtype)
 
 
 @dataclass(frozen=True, eq=False)
-class Estimator:
+class Estimator(WholeBytes):
     """Any scikit-learn `classifier` on `space`.
 
     Categories become indicators; numbers are scaled, and blanks filled with the median and
@@ -53,17 +55,35 @@ class Estimator:
 
     def fit(self, sample: Sample, weights: Weights | None = None) -> Hypothesis:
         """Fit a fresh copy of the classifier."""
-        from sklearn.base import clone
         from sklearn.pipeline import Pipeline
 
-        if sample.labels.all() or not sample.labels.any():
-            return Constant(bool(sample.labels.any()))
-        pipeline = Pipeline([("encode", encoder(self.space)), ("learn", clone(self.classifier))])
-        unset = [name for name, value in pipeline.get_params().items() if value is None]
-        pipeline.set_params(**{name: 0 for name in unset if name.endswith("random_state")})
+        if len(np.unique(sample.labels)) < 2:
+            return Constant(sample.labels.max(initial=0).item())
+        pipeline = Pipeline([("encode", encoder(self.space)), ("learn", seeded(self.classifier))])
         weighting = {} if weights is None else {"learn__sample_weight": weights}
         with reproducibly():
-            return Fitted(pipeline.fit(sample.points, sample.labels.astype(int), **weighting))
+            pipeline.fit(sample.points, sample.labels.astype(int), **weighting)
+        return Fitted(pipeline, sample.labels.dtype.type)
+
+    def pack(self, h: Hypothesis) -> bytes:
+        """A fitted classifier with its encoder, compressed."""
+        if not isinstance(h, Constant):
+            require_member(h, Fitted, self)
+        return pack_fitted(h)
+
+    def unpack(self, packed: bytes) -> Hypothesis:
+        """The classifier that `pack` was given."""
+        h: Hypothesis = unpack_fitted(packed)
+        return h
+
+
+def seeded(classifier: Any) -> Any:
+    """An unfitted copy, in which every unset `random_state` is 0."""
+    from sklearn.base import clone
+
+    fresh = clone(classifier)
+    unset = [name for name, value in fresh.get_params().items() if value is None]
+    return fresh.set_params(**{name: 0 for name in unset if name.endswith("random_state")})
 
 
 def encoder(space: Vectors) -> Any:

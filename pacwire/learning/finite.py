@@ -6,7 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pacwire.learning.labels import BINARY
+from pacwire.learning.packing import require_member
 from pacwire.learning.sample import Hypothesis, Labels, Points, Sample, Weights, gains
+from pacwire.learning.spaces import Grid
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +39,19 @@ class Labelings:
         votes = np.bincount(sample.points, gains(sample, weights), self.dimension)
         return Lookup(np.append(votes[: self.dimension] > 0, False))
 
+    def pack(self, h: Hypothesis) -> bytes:
+        """A member's labels."""
+        require_member(h, Lookup, self)
+        return BINARY.pack(h.predict(np.arange(self.dimension)))
+
+    def unpack(self, packed: bytes) -> Lookup:
+        """The member that `pack` was given."""
+        return Lookup(np.append(BINARY.unpack(packed, self.dimension), False))
+
+    def bits(self, packed: bytes) -> int:
+        """The price of a packed member: a bit for each point."""
+        return self.dimension
+
 
 @dataclass(frozen=True, eq=False)
 class Listed:
@@ -62,3 +78,18 @@ class Listed:
         """The first member with the least weighted error."""
         gain = gains(sample, weights)
         return max(self.members, key=lambda h: float(gain[h.predict(sample.points)].sum()))
+
+    def pack(self, h: Hypothesis) -> bytes:
+        """A member's place in the list."""
+        places = [i for i, member in enumerate(self.members) if member is h]
+        if not places:
+            raise TypeError(f"this {type(h).__name__} is not one of the listed members")
+        return Grid(len(self.members)).pack(np.array(places[:1]))
+
+    def unpack(self, packed: bytes) -> Hypothesis:
+        """The member that `pack` was given."""
+        return self.members[int(Grid(len(self.members)).unpack(packed)[0])]
+
+    def bits(self, packed: bytes) -> int:
+        """The price of a packed member."""
+        return Grid(len(self.members)).bits

@@ -9,7 +9,11 @@ from pacwire.learning.sample import Hypothesis, Labels, Points, Sample, Weights
 
 
 class HypothesisClass(Protocol):
-    """A set of classifiers, with a deterministic way to pick one for a sample."""
+    """A set of classifiers, with a deterministic way to pick one for a sample.
+
+    For its members to travel in a `Hypothesis` field it also needs `pack(h)`, which gives bytes,
+    `unpack(packed)`, and `bits(packed)`, the price.
+    """
 
     @property
     def dimension(self) -> int:
@@ -29,7 +33,7 @@ class HypothesisClass(Protocol):
 
 @dataclass(frozen=True)
 class Constant:
-    label: bool
+    label: bool | int
 
     def predict(self, points: Points) -> Labels:
         return np.full(len(points), self.label)

@@ -6,10 +6,13 @@ Both switch label midway between neighbouring examples, and extend the outermost
 import heapq
 import math
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
+from pacwire.learning.packing import require_member
 from pacwire.learning.sample import (
+    Hypothesis,
     Indices,
     Labels,
     Points,
@@ -18,6 +21,7 @@ from pacwire.learning.sample import (
     gains,
     gains_by_value,
 )
+from pacwire.learning.spaces import Grid
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +34,29 @@ class Steps:
         return (np.searchsorted(self.cuts, points, side="right") & 1).astype(np.bool_)
 
 
+class _OnALine:
+    cells: int
+
+    def pack(self, h: Hypothesis) -> bytes:
+        """A member's cuts."""
+        require_member(h, Steps, self)
+        return self._places.pack(cast(Steps, h).cuts)
+
+    def unpack(self, packed: bytes) -> Steps:
+        """The member that `pack` was given."""
+        return Steps(self._places.unpack(packed))
+
+    def bits(self, packed: bytes) -> int:
+        """The price of a packed member: a place on the line for each cut."""
+        return len(packed) // self._places.bytes_each * self._places.bits
+
+    @property
+    def _places(self) -> Grid:
+        return Grid(self.cells + 1)
+
+
 @dataclass(frozen=True)
-class Thresholds:
+class Thresholds(_OnALine):
     """The classifiers x ≥ t on a grid of `cells` points.
 
     >>> import numpy as np
@@ -56,7 +81,7 @@ class Thresholds:
 
 
 @dataclass(frozen=True)
-class Intervals:
+class Intervals(_OnALine):
     """Unions of at most `count` intervals on a grid of `cells` points."""
 
     count: int

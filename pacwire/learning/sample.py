@@ -15,22 +15,22 @@ Indices = NDArray[np.integer[Any]]
 
 
 class Hypothesis(Protocol):
-    """A binary classifier."""
+    """A classifier."""
 
     def predict(self, points: Points) -> Labels:
-        """One Boolean for each point."""
+        """One label for each point."""
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """An array of points and a Boolean array with one label for each."""
+    """An array of points, and a label for each: a Boolean or, with more classes, a whole number."""
 
     points: Points
     labels: Labels
 
     def __post_init__(self) -> None:
-        if self.labels.dtype != np.bool_ or self.labels.shape != self.points.shape[:1]:
-            raise ValueError("a sample needs one Boolean label for each point")
+        if self.labels.dtype.kind not in "biu" or self.labels.shape != self.points.shape[:1]:
+            raise ValueError("a sample needs one Boolean label, or class number, for each point")
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -41,10 +41,12 @@ class Sample:
     def mistakes_of(self, h: Hypothesis) -> Labels:
         """Which examples `h` labels wrongly."""
         if not len(self):
-            return self.labels
+            return np.zeros(0, np.bool_)
         predicted = np.asarray(h.predict(self.points))
-        if predicted.shape != self.labels.shape or not np.array_equal(predicted, predicted != 0):
-            raise ValueError(f"{type(h).__name__}.predict must give one Boolean for each point")
+        as_labels = predicted.astype(self.labels.dtype)
+        if predicted.shape != self.labels.shape or not np.array_equal(predicted, as_labels):
+            kind = "Boolean" if self.labels.dtype == np.bool_ else "class number"
+            raise ValueError(f"{type(h).__name__}.predict must give one {kind} for each point")
         wrong: Labels = predicted != self.labels
         return wrong
 

@@ -2,13 +2,16 @@
 
 import itertools
 import math
+import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
 from pacwire.learning.hypotheses import Constant
 from pacwire.learning.line import prefix_sums
+from pacwire.learning.packing import require_member
 from pacwire.learning.sample import (
     Hypothesis,
     Labels,
@@ -19,6 +22,8 @@ from pacwire.learning.sample import (
     gains_by_value,
 )
 from pacwire.learning.spaces import Vectors
+
+_PACKED = struct.Struct("<Id?")
 
 
 @dataclass(frozen=True)
@@ -59,6 +64,27 @@ class Stumps:
         """The first stump, or constant, with the least weighted error."""
         scored = self._candidates(sample.points, gains(sample, weights))
         return max(scored, key=lambda candidate: candidate[0])[1]
+
+    def pack(self, h: Hypothesis) -> bytes:
+        """A stump's column, value and label. A constant has a column past the last."""
+        if isinstance(h, Constant):
+            return _PACKED.pack(len(self.space.columns), 0, h.label)
+        require_member(h, Stump, self)
+        stump = cast(Stump, h)
+        if not 0 <= stump.column < len(self.space.columns):
+            raise ValueError(f"there is no column {stump.column}")
+        return _PACKED.pack(stump.column, stump.value, stump.label)
+
+    def unpack(self, packed: bytes) -> Hypothesis:
+        """The member that `pack` was given."""
+        column, value, label = _PACKED.unpack(packed)
+        if column == len(self.space.columns):
+            return Constant(label)
+        return Stump(column, value, self.space.columns[column].categorical, label)
+
+    def bits(self, packed: bytes) -> int:
+        """The price of a packed member."""
+        return len(self.space.columns).bit_length() + 64 + 1
 
     def _candidates(self, points: Points, gain: Weights) -> Iterator[tuple[float, Hypothesis]]:
         total = float(gain.sum())

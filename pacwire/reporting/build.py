@@ -13,8 +13,10 @@ from pacwire.files.writing import Location
 from pacwire.reporting import plots
 from pacwire.reporting.findings import MOST_PANELS, findings
 from pacwire.reporting.page import Picture, Section, report_files, write_page
-from pacwire.reporting.tables import cost_table, slope_table
+from pacwire.reporting.tables import cost_table, error_table, has_curves, slope_table
 from pacwire.results.comparison import Comparison
+from pacwire.results.curve_figure import curve_figure
+from pacwire.results.standings import THINGS
 from pacwire.studies.grid import Sweep, check_unit, flatten, load
 from pacwire.studies.statistics import describe, panels
 
@@ -31,33 +33,51 @@ def report(out: Location, unit: str | None = None) -> str:
     return write_report(load(out), out, unit)[0]
 
 
+def figures(found: Sweep | Comparison, unit: str | None = None) -> dict[str, Any]:
+    """The report's figures by name, as matplotlib figures that a notebook shows."""
+    check_unit(unit)
+    _, sections = _contents(found if isinstance(found, Sweep) else Sweep([found]), unit)
+    return {picture.name: picture.figure for each in sections for picture in each.pictures}
+
+
 def write_report(
     stored: Sweep, out: Location, unit: str | None
 ) -> tuple[str, list[str], list[str]]:
     """The page's address, its findings, and notes on files that were left alone."""
     check_unit(unit)
     files = report_files(Folder(out))
-    worlds = dict[str, list[Comparison]]()
-    for comparison in stored.comparisons:
-        worlds.setdefault(comparison.scenario["world"]["kind"], []).append(comparison)
-    sentences = list[str]()
-    sections = list[Section]()
-    for kind, comparisons in worlds.items():
-        part = Sweep(comparisons)
-        label, prefix = (f"{kind}: ", f"{kind}-") if len(worlds) > 1 else ("", "")
-        sentences += [label + sentence for sentence in findings(part, unit)]
-        with styled():
-            sections += _Sections(part, prefix, unit).all()
+    sentences, sections = _contents(stored, unit)
     tables = {
         "results": stored.frame(),
         "summary": stored.summary(unit),
         "players": stored.players(),
     }
+    if len(curves := stored.curves()):
+        tables["curves"] = curves
     for name, table in tables.items():
         files.add(f"{name}.csv", as_csv(table))
-    title = f"pacwire: {', '.join(worlds)}"
+    title = f"pacwire: {', '.join(_by_world(stored))}"
     page = write_page(files, title, sentences + stored.notes, sections)
     return page, sentences, files.notes
+
+
+def _by_world(stored: Sweep) -> dict[str, Sweep]:
+    worlds: dict[str, list[Comparison]] = {}
+    for comparison in stored.comparisons:
+        worlds.setdefault(comparison.scenario["world"]["kind"], []).append(comparison)
+    return {kind: Sweep(comparisons) for kind, comparisons in worlds.items()}
+
+
+def _contents(stored: Sweep, unit: str | None) -> tuple[list[str], list[Section]]:
+    sentences: list[str] = []
+    sections: list[Section] = []
+    worlds = _by_world(stored)
+    for kind, part in worlds.items():
+        label, prefix = (f"{kind}: ", f"{kind}-") if len(worlds) > 1 else ("", "")
+        sentences += [label + sentence for sentence in findings(part, unit)]
+        with styled():
+            sections += _Sections(part, prefix, unit).all()
+    return sentences, sections
 
 
 class _Sections:
@@ -74,15 +94,38 @@ class _Sections:
         self._ends = points[:1] + points[1:][-1:]
 
     def all(self) -> Iterator[Section]:
-        recorded = self._sweep.comparisons[0].results[0].aim == "labels"
+        if has_curves(self._sweep):
+            yield self._curves()
         if self._frame["accuracy"].notna().any():
             yield self._accuracy()
         yield self._costs()
-        if not recorded:
+        if self._sweep.comparisons[0].results[0].aim not in ("labels", "excess"):
             yield self._failures()
+            yield from self._checkpoints()
+        yield Section("Error and direction", tables=[error_table(self._sweep)])
         yield self._phases()
         yield self._loads()
         yield self._settings()
+
+    def _curves(self) -> Section:
+        points = list(zip(self._sweep.settings, self._sweep.comparisons, strict=True))[:MOST_PANELS]
+        caption = f"Error against {THINGS[self._sweep.comparisons[0].baseline['unit']]}"
+        pictures = [
+            self._picture("curve", place, caption, describe(point), curve_figure(comparison))
+            for place, (point, comparison) in enumerate(points)
+        ]
+        text = (
+            "A line is the mean over seeds, and its band their range. A mark shows where the "
+            "protocol stopped by itself, and the grey strip is the tolerance."
+        )
+        return Section(caption, [text], pictures, [cost_table(self._sweep)])
+
+    def _checkpoints(self) -> Iterator[Section]:
+        at, first = self._ends[0]
+        if len(curves := first.curves()):
+            figure = plots.checkpoints(curves, self._order)
+            picture = self._picture("curve", 0, "Error at each checkpoint", at, figure)
+            yield Section("Checkpoints", ["curves.csv has every trial."], [picture])
 
     def _picture(self, name: str, place: int, caption: str, at: str, figure: Any) -> Picture:
         name = self._prefix + name.replace("_", "-") + (f"-{place + 1}" if place else "")
@@ -110,7 +153,11 @@ class _Sections:
                 at,
                 plots.costs(rows, self._key, self._order),
             )
-            for unit in dict.fromkeys([main] if crowd else [main, "examples_sent", "total_bits"])
+            for unit in dict.fromkeys(
+                [main]
+                if crowd or has_curves(self._sweep)
+                else [main, "examples_sent", "total_bits"]
+            )
             for place, (at, rows) in self._panels(unit)
             if unit == main or (rows["cost"] > 0).any()
         ]

@@ -18,7 +18,7 @@ def findings(sweep: Sweep, unit: str | None = None) -> list[str]:
     crashes = [f"{len(failed):,} trial(s) failed. The first: {r.notes[0]}" for r in failed[:1]]
     if not sweep.varied:
         return verdicts(sweep.comparisons[0], unit) + crashes
-    if sweep.comparisons[0].results[0].aim == "labels":
+    if sweep.comparisons[0].results[0].aim in ("labels", "excess"):
         points = list(zip(sweep.settings, sweep.comparisons, strict=True))[:MOST_PANELS]
         return [f"At {describe(p)}: {' '.join(verdicts(c))}" for p, c in points] + crashes
     summary = sweep.summary(unit)

@@ -78,6 +78,20 @@ def accuracy(rows: pd.DataFrame, order: list[str]) -> Any:
     return axes.figure
 
 
+def checkpoints(curves: pd.DataFrame, order: list[str]) -> Any:
+    axes = new_axes("total bits", "error")
+    for name, own in curves.groupby("protocol", sort=False):
+        for place, (_, trial) in enumerate(own.groupby("seed")):
+            label = None if place else short(name)
+            axes.plot(
+                trial["total_bits"], trial["error"], label=label, ms=3, **look(order.index(name))
+            )
+    if (curves["total_bits"] > 0).all():
+        log_scale(axes, "x")
+    legend(axes)
+    return axes.figure
+
+
 def phases(comparison: Comparison) -> Any:
     unit = comparison.baseline["unit"]
     names = comparison.scenario["protocols"]
@@ -106,7 +120,8 @@ def phases(comparison: Comparison) -> Any:
 
 def loads(result: Result) -> pd.Series:
     """What each player gave, busiest first."""
-    given = result.load or {player.name: player.examples_drawn for player in result.players}
+    unit = "examples_sent" if result.aim == "excess" else "examples_drawn"
+    given = result.load or {player.name: getattr(player, unit) for player in result.players}
     return pd.Series(given, dtype="int64").sort_values(ascending=False, kind="stable")
 
 
@@ -114,9 +129,8 @@ def load_per_player(comparison: Comparison, order: list[str]) -> Any:
     firsts = {name: loads(comparison.of(name)[0]) for name in comparison.scenario["protocols"]}
     named = list(dict.fromkeys(name for load in firsts.values() for name in load.index))
     few = len(named) <= MOST_NAMES
-    axes = new_axes(
-        "player" if few else "players, busiest first", words(comparison.baseline["unit"])
-    )
+    unit = comparison.baseline["unit"].replace("total_bits", "rows sent")
+    axes = new_axes("player" if few else "players, busiest first", words(unit))
     for name, load in firsts.items():
         style = look(order.index(name)) | ({"ls": ""} if few else {"marker": ""})
         y = load.reindex(named) if few else load

@@ -19,11 +19,11 @@ from pacwire.learning.sample import Points
 
 @dataclass(frozen=True, eq=False)
 class TableClassifier:
-    """What one player learned from a table. `classes` names the negative and positive label."""
+    """What one player learned from a table. Of two `classes`, the positive is second."""
 
     _features: tuple[Feature, ...]
-    classes: tuple[str, str]
-    _player_column: str
+    classes: tuple[str, ...]
+    _player_column: str | None
     _decimal: Mark | None
     _day_first: bool | None
     _hypothesis: Hypothesis
@@ -39,7 +39,7 @@ class TableClassifier:
         return encode(self._features, Reading(table, self._decimal, self._day_first))
 
     def _name(self, points: Points) -> NDArray[np.str_]:
-        return np.where(self._hypothesis.predict(points), self.classes[1], self.classes[0])
+        return np.array(self.classes)[np.asarray(self._hypothesis.predict(points), np.int64)]
 
 
 def predict_by_player(
@@ -48,6 +48,12 @@ def predict_by_player(
     """Each row's player, and that player's prediction, indexed by the row's number."""
     first = next(iter(classifiers.values()))
     table = first._read(source)
+    one_for_all = len({id(each._hypothesis) for each in classifiers.values()}) == 1
+    if first._player_column is None:
+        if not one_for_all:
+            raise InputError("Each site has its own model, and no column says whose row it is.")
+        labels = first._name(first._points(table))
+        return pd.DataFrame({"label": labels}, table.rows.index).rename_axis("row")
     column = table.column(first._player_column)
     points = first._points(table)
     players = group(table.rows[column])

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from statistics import fmean
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from pydantic import Field, TypeAdapter
+from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 from pacwire.errors import InputError
 from pacwire.protocol import CENTER, Cost, Ledger
@@ -16,6 +18,11 @@ if TYPE_CHECKING:
     from pacwire.results.topology import NetworkCost, NetworkSource
 
 FORMAT = 1
+_COLUMNS = ("protocol", "seed", "status", "success", "worst_error", "accuracy")
+_LATER_COLUMNS = (
+    *("classifier_accuracy", "overhead", "seconds", "transcript", "mean_error", "uplink_bits"),
+    *("downlink_bits", "test_error", "reference_error", "commonest_error", "to_target"),
+)
 COMPLETE = ("ok", "unassigned")  # the statuses of a trial that was not cut short
 
 
@@ -38,6 +45,15 @@ class PlayerResult:
     examples_sent: int
 
 
+class CurvePoint(TypedDict):
+    """A checkpoint's error, and the costs so far."""
+
+    total_bits: int
+    labels: int
+    rounds: int
+    error: float
+
+
 @dataclass(frozen=True, kw_only=True)
 class Result:
     """One protocol on one seed. docs/results.md describes each field."""
@@ -47,6 +63,10 @@ class Result:
     status: str
     success: bool
     worst_error: float | None = None
+    mean_error: float | None = None
+    test_error: float | None = None
+    reference_error: float | None = None
+    commonest_error: float | None = None
     accuracy: float | None = None
     classifier_accuracy: float | None = None
     target: float | None = None
@@ -54,15 +74,19 @@ class Result:
     transcript: str = ""
     seconds: float = field(default=0.0, compare=False)
     cost: Cost = field(default_factory=Cost)
+    uplink_bits: int | None = None
+    downlink_bits: int | None = None
+    to_target: float | None = None
+    curve: list[CurvePoint] = field(default_factory=list, repr=False)
     predicted: dict[str, int] | None = None
     overhead: float = 0.0
-    phases: dict[str, Cost] = field(default_factory=dict)
+    phases: dict[str, Cost] = field(default_factory=dict, repr=False)
     sizes: str | None = None
     erm: str | None = None
     scoring: str | None = None
     players: list[PlayerResult] = field(default_factory=list, repr=False)
     load: dict[str, int] = field(default_factory=dict, repr=False)
-    details: dict[str, Any] = field(default_factory=dict)
+    details: dict[str, Any] = field(default_factory=dict, repr=False)
     notes: list[str]
     _live: Annotated[Any, Field(exclude=True)] = field(default=None, repr=False, compare=False)
 
@@ -122,6 +146,25 @@ def counted(results: Sequence[Result]) -> list[Result]:
     """
     complete = [result for result in results if result.status in COMPLETE]
     return complete or [result for result in results if result.status != "failed"]
+
+
+def mean_error_of(result: Result) -> float | None:
+    """Format 1 did not store it."""
+    if result.mean_error is not None or not result.players:
+        return result.worst_error if result.mean_error is None else result.mean_error
+    errors = [player.error for player in result.players if player.error is not None]
+    return fmean(errors) if errors else None
+
+
+def row_of(result: Result) -> dict[str, Any]:
+    """A trial's row in a frame."""
+    return (
+        {name: getattr(result, name) for name in _COLUMNS}
+        | vars(result.cost)
+        | {f"predicted_{unit}": cost for unit, cost in (result.predicted or {}).items()}
+        | {name: getattr(result, name) for name in _LATER_COLUMNS}
+        | {"mean_error": mean_error_of(result)}
+    )
 
 
 def as_stored(result: Result) -> Result:

@@ -7,10 +7,13 @@ from typing import Any
 
 from pacwire.center.registry import every_bundled
 from pacwire.protocol.ledger import UNITS
+from pacwire.results.advice import pool_verdicts
 from pacwire.results.header import Results
 from pacwire.results.result import COMPLETE, Result, counted
+from pacwire.results.standings import sites_verdicts
 
 BASELINES = {entry.name for entry in every_bundled() if entry.baseline}
+CURVE_VERDICTS = {"total_bits": sites_verdicts, "labels": pool_verdicts}
 _WORDS = {"examples_drawn": ("drew", "examples"), "labels": ("bought", "labels")}
 
 
@@ -80,6 +83,8 @@ def verdicts(comparison: Results, unit: str | None = None) -> list[str]:
     ran = {summary.protocol: summary for summary in summaries}
     if comparison.results[0].aim == "labels":
         return _savings(ran, comparison.baseline)
+    if comparison.results[0].aim == "excess":
+        return CURVE_VERDICTS[comparison.baseline["unit"]](comparison)
     # A table's tests reuse its rows, so there the draws say little, and the errors decide.
     alone = [name for name in against if name in ran and not unit and comparison.known.get("rows")]
     unit = unit or comparison.baseline["unit"]
@@ -133,8 +138,17 @@ def _pays(comparison: Results, summary: Summary, alone: str) -> list[str]:
         outcome = f"beats {alone}, so collaborating pays" if own < theirs else f"loses to {alone}"
     return [
         f"{summary.protocol} {outcome}: the mean held-out error is {own:.3f} against "
-        f"{theirs:.3f}, for {summary.cost['examples_sent']:,.0f} rows sent."
+        f"{theirs:.3f}, for {_sent(summary.cost)} sent."
     ]
+
+
+def _sent(cost: dict[str, float]) -> str:
+    """Bits beside the rows are named once they are more than verdicts and quotas."""
+    rows = f"{cost['examples_sent']:,.0f} rows"
+    if cost["other_bits"] <= cost["total_bits"] / 10:
+        return rows
+    bits = f"{cost['other_bits']:,.0f} bits"
+    return f"{rows} and {bits} more" if cost["examples_sent"] else bits
 
 
 def _savings(ran: dict[str, Summary], baseline: dict[str, Any]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -44,11 +45,16 @@ class Topology:
     def price(self, ledger: Ledger) -> NetworkCost:
         carried = np.zeros(len(self._medium.links), np.int64)
         seconds = 0.0
+        waited = Counter[tuple[int, str]]()
         for entry, posted in entries_of(ledger):
             if entry.direction != "local":
                 bits, hops = self._medium.carry(entry, posted)
                 carried += bits
-                seconds += hops * self._latency + int(bits.max()) / self._bandwidth
+                # Entries that travel together, such as a post and a request, wait once.
+                leg = entry.round, entry.direction
+                seconds += max(hops - waited[leg], 0) * self._latency
+                seconds += int(bits.max()) / self._bandwidth
+                waited[leg] = max(waited[leg], hops)
         return NetworkCost(
             network=self._name,
             bit_hops=int(carried.sum()),

@@ -14,7 +14,8 @@ _PNG_RESOLUTION = b"pHYs" + 2 * (7874).to_bytes(4)  # 200 dots an inch
 _VARIED = r"((epsilon|delta|inputs|(world|options|limits)\.[^,]*),)*"
 _COLUMNS = {
     "results.csv": r"protocol,seed,status,success,worst_error,accuracy,examples_drawn,[\w,]*"
-    r"classifier_accuracy,overhead,seconds,transcript" + "(,predicted_\\w+)*",
+    r"classifier_accuracy,overhead,seconds,transcript"
+    + "(,predicted_\\w+|,\\w+_error|,\\w+link_bits|,to_target)*",
     "summary.csv": r"protocol,trials,unit,cost,cost_low,cost_high,predicted,failures,failure_low,"
     r"failure_high,allowed,meets_delta,accuracy",
     "players.csv": r"protocol,seed,name(,(assigned|error|examples_drawn|examples_sent|labels))+",
@@ -52,6 +53,6 @@ def first_release_wrote(folder: Folder) -> Callable[[str, bytes], bool]:
         if name.endswith(".png"):
             shown = f"({name}, .svg)".encode() in page
             return is_our_page and shown and _PNG_MARK in content and _PNG_RESOLUTION in content
-        return is_our_page
+        return is_our_page and name == "report.html"
 
     return wrote

@@ -1,6 +1,6 @@
 """A host holds some of the players and answers for them. It is the same on every transport."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import repeat
@@ -17,7 +17,7 @@ from pacwire.players.sources import Source
 from pacwire.protocol import CENTER, CrowdSetting, Halt, RecordedSetting, Setting
 from pacwire.protocol.collaborative.board import Board
 from pacwire.protocol.collaborative.codec import Codecs
-from pacwire.protocol.collaborative.envelope import Answers, Batch
+from pacwire.protocol.collaborative.envelope import SILENCE, Answers, Batch
 from pacwire.protocol.collaborative.messages import layout_of
 from pacwire.protocol.crowds.envelope import CLOCK, Frame
 from pacwire.protocol.frozen import Sealed
@@ -37,6 +37,7 @@ class CollaboratorHost:
         self._codecs = Codecs(setting)
         self._board = Board(setting, self._codecs.decode)
         self._kept: dict[int, Kept] = {}
+        self._attendance = {i: s.attendance for i, s in sources.items() if s.attendance}
         self._oracles = {
             player: Oracle(source, setting.noise[player], seed, player, setting.labels)
             for player, source in sources.items()
@@ -49,34 +50,25 @@ class CollaboratorHost:
     def serve(self, batch: Batch) -> Answers:
         self._board.notices += batch.notices
         code = self._board.notices[batch.code]
-        count = len(batch.players)
         if isinstance(code, type):
-            payloads = batch.payloads if len(batch.payloads) > 1 else [*batch.payloads] * count
+            shared = len(batch.payloads) == 1
+            payloads = [*batch.payloads] * len(batch.players) if shared else batch.payloads
             requests = self._codecs[code].decode(payloads)
-            reply_kind = layout_of(code).reply
+            _, reply_kind, optional = layout_of(code)
         else:
-            assert callable(code)
             requests = repeat(SimpleNamespace(answer=code))
-            reply_kind = None
-        replies = []
-        errors = {}
-        drawn = []
-        tested = []
-        draws_left = batch.draws_left
-        for player in batch.players:
-            oracle = self._oracles[player]
-            oracle.drawn = oracle.tested = 0
-            oracle.draws_left = draws_left
-            # The others go on after a failure, or the ledger would depend on who shares a host.
-            try:
-                replies.append(next(requests).answer(self._players[player]))
-            except Exception as error:
-                errors[len(replies)] = error
-                replies.append(None)
-            drawn.append(oracle.drawn)
-            tested.append(oracle.tested)
+            reply_kind, optional = None, False
+        away = {i for i, own in self._attendance.items() if batch.round and own.misses(batch.round)}
+        replies, errors, drawn, tested = self._answer(batch, requests, away)
+
+        settled: dict[int, bytes | None] = {}
+        for seat, player in enumerate(batch.players) if optional or away else ():
+            if player in away or seat in errors:
+                settled[seat] = None
+            elif optional and replies[seat] is None:
+                settled[seat] = SILENCE
         encode = self._codecs[reply_kind].encode if reply_kind else _no_replies
-        encoded = _encode(encode, replies, errors)
+        encoded = _encode(encode, replies, errors, settled)
         failures = {
             batch.players[s]: _blamed(errors[s], batch.players[s]) for s in sorted(errors)[:1]
         }
@@ -84,6 +76,26 @@ class CollaboratorHost:
             # Listed before any player, so that the error cannot depend on who shares a host.
             failures[CENTER] = blame(change.error(), "the board")
         return Answers(encoded, drawn, tested, failures)
+
+    def _answer(
+        self, batch: Batch, requests: Iterator[Any], away: set[int]
+    ) -> tuple[list[Any], dict[int, Exception], list[int], list[int]]:
+        """Each seat's reply, error, draws and test draws."""
+        replies, errors, drawn, tested = [], {}, [], []
+        for player in batch.players:
+            oracle = self._oracles[player]
+            oracle.drawn = oracle.tested = 0
+            oracle.draws_left = batch.draws_left
+            # The others go on after a failure, or the ledger would depend on who shares a host.
+            try:
+                request = next(requests)
+                replies.append(None if player in away else request.answer(self._players[player]))
+            except Exception as error:
+                errors[len(replies)] = error
+                replies.append(None)
+            drawn.append(oracle.drawn)
+            tested.append(oracle.tested)
+        return replies, errors, drawn, tested
 
     def kept(self) -> dict[int, Kept]:
         with blamed("the players"):
@@ -97,14 +109,15 @@ def _encode(
     encode: Callable[[list[Any]], Sequence[bytes | None]],
     replies: list[Any],
     errors: dict[int, Exception],
+    settled: Mapping[int, bytes | None],
 ) -> list[bytes | None]:
     """All at once if all is well. Otherwise one by one, to add the culprits' seats to `errors`."""
-    if not errors:
+    if not (errors or settled):
         with suppress(Exception):
             return list(encode(replies))
-    encoded: list[bytes | None] = [None] * len(replies)
+    encoded = [settled.get(seat) for seat in range(len(replies))]
     for seat, reply in enumerate(replies):
-        if seat not in errors:
+        if seat not in errors and seat not in settled:
             try:
                 [encoded[seat]] = encode([reply])
             except Exception as error:

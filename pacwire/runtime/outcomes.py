@@ -40,6 +40,13 @@ def handles_to_players(net: Network, returned: Any) -> dict[int, Kept]:
     return {int(i): Kept(as_classifier(h), accepted=True) for i, h in values.items()}
 
 
+def any_classifiers(net: Network, returned: Any) -> dict[int, Kept]:
+    """Where a classifier need not reach the players, the center's own will do."""
+    if hasattr(returned, "predict"):
+        return dict.fromkeys(net.players, Kept(returned, accepted=True))
+    return handles_to_players(net, returned)
+
+
 def classifier_at_center(net: object, returned: Any) -> dict[int, Kept]:
     return {} if returned is None else {CENTER: Kept(as_classifier(returned), accepted=True)}
 

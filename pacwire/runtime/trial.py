@@ -2,18 +2,20 @@
 
 import gc
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from pacwire.errors import ProtocolError
 from pacwire.players.collaborator import Kept
 from pacwire.protocol import (
+    Cost,
     Halt,
     Ledger,
 )
-from pacwire.protocol.channel import Channel, minutes_of
+from pacwire.protocol.channel import Channel, checkpoints_of, minutes_of
 from pacwire.protocol.frozen import Sealed, array_names
 from pacwire.protocol.setting import Public
 from pacwire.protocol.transport import Transport
@@ -27,11 +29,13 @@ class Wiring(NamedTuple):
 
     `network(setting, transport, rng)` is the center's end, `hosts(setting, population, seed,
     count)` gives a maker for each host, and `hand_out(net, returned)` says who ends with what.
+    `glimpse` does so for a checkpoint, which only the referee sees.
     """
 
     network: Callable[[Any, Transport, np.random.Generator], Channel]
     hosts: Callable[[Any, Any, int, int], list[Callable[[], Host]]]
     hand_out: Callable[[Any, Any], dict[int, Kept]]
+    glimpse: Callable[[Any, Any], dict[int, Kept]]
 
 
 @dataclass
@@ -44,6 +48,7 @@ class Record:
     kept: dict[int, Kept]
     details: dict[str, Any]
     notes: list[str]
+    checkpoints: list[tuple[Cost, dict[int, Kept]]]
 
     def with_kept(self, at_hosts: Sequence[Mapping[int, Kept]]) -> "Record":
         """Add what players kept themselves. What the protocol returned takes precedence."""
@@ -65,8 +70,11 @@ class Center:
         net = self.wiring.network(sealed.setting, transport, np.random.default_rng(self.key))
         with blamed("the center", list(array_names(self.setting))):
             status, kept = self._play(net)
+            checkpoints = [(cost, self.wiring.glimpse(net, h)) for cost, h in checkpoints_of(net)]
             sealed.require_unchanged()
-        return Record(status=status, kept=kept, **minutes_of(net)._asdict())
+        return Record(
+            status=status, kept=kept, checkpoints=checkpoints, **minutes_of(net)._asdict()
+        )
 
     def _play(self, net: Channel) -> tuple[str, dict[int, Kept]]:
         try:
@@ -74,8 +82,12 @@ class Center:
                 return "ok", self.wiring.hand_out(net, self.protocol(net))
         except Halt as halt:
             net.note(halt.reason)
-            kept = {} if halt.outcome is None else self.wiring.hand_out(net, halt.outcome)
-            return halt.status, kept
+            if halt.outcome is not None:
+                return halt.status, self.wiring.hand_out(net, halt.outcome)
+            if halt.status == "budget-spent" and checkpoints_of(net):
+                with suppress(ProtocolError):  # only the center holds it
+                    return halt.status, self.wiring.hand_out(net, checkpoints_of(net)[-1].outcome)
+            return halt.status, {}
 
 
 @contextmanager

@@ -12,8 +12,12 @@ from pacwire.trials.scenario import ScenarioSource
 if TYPE_CHECKING:
     from pacwire.files.table import TableSource
 
-TABLE_PROTOCOLS = ["local-doubling", "send-all", "personalized"]
-RECORDED_PROTOCOLS = ["all-labels", "fixed-redundancy", "adaptive", "best-workers"]
+USUAL_PROTOCOLS = {
+    "table": "local-doubling send-all personalized",
+    "sites": "local send-all uniform-sample coded-sample boundary-rows one-shot fedavg",
+    "pool": "repeated-labels race-and-learn",
+    "recorded": "all-labels fixed-redundancy adaptive best-workers",
+}
 
 
 class RunOptions(TypedDict, total=False):
@@ -61,14 +65,75 @@ def collaborate(
 ) -> Comparison:
     """Find out whether collaborating pays on a file or DataFrame whose `player` column names sites.
 
-    `positive` is the label to tell from the rest, `drop` names columns to ignore, and `learner`
+    `positive` is a label to tell from the rest, `drop` names columns to ignore, and `learner`
     is a name or any scikit-learn classifier. The other arguments are as for `run`.
 
     >>> run = pacwire.collaborate("tour/sites.csv", label="failed", player="site", learner="stump")
     >>> run.of("send-all")[0].cost.examples_sent
     800
     """
-    scenario = table_scenario(table, label, player, positive, drop, learner)
+    world = {"label": label, "player": player, "positive": positive, "learner": learner}
+    scenario = table_scenario("table", table, drop=listed(drop), **world)
+    return run(scenario, protocols=protocols, settings=settings, **options)
+
+
+def tradeoff(
+    table: "TableSource",
+    *,
+    label: str,
+    player: str | None = None,
+    test: "TableSource | None" = None,
+    positive: str | float | None = None,
+    drop: str | Sequence[str] = (),
+    protocols: Protocols = None,
+    settings: Mapping[str, Any] | None = None,
+    **options: Unpack[RunOptions],
+) -> Comparison:
+    """Find out how good a model the sites of a file or DataFrame get for how many bits.
+
+    With no `player` column the rows are dealt to ten sites. `test` replaces the rows that the
+    referee would set aside. The setting `epsilon` is the tolerance above the pooled model's error.
+    The rest is as for `collaborate`.
+
+    >>> found = pacwire.tradeoff("tour/digits.csv", label="digit", protocols="boundary-rows")
+    >>> [result] = found.results
+    >>> result.test_error < result.reference_error + 0.01
+    True
+    """
+    world = {"label": label, "player": player, "test": test, "positive": positive}
+    scenario = table_scenario("sites", table, drop=listed(drop), **world)
+    return run(scenario, protocols=protocols, settings=settings, **options)
+
+
+def crowdsource(
+    table: "TableSource",
+    *,
+    label: str,
+    test: "TableSource | None" = None,
+    like: "TableSource | None" = None,
+    like_truth: "TableSource | None" = None,
+    price: float | None = None,
+    positive: str | float | None = None,
+    drop: str | Sequence[str] = (),
+    learner: Any = "logistic",
+    protocols: Protocols = None,
+    settings: Mapping[str, Any] | None = None,
+    **options: Unpack[RunOptions],
+) -> Comparison:
+    """Find out how many labels from a simulated crowd would train a model on a table's rows.
+
+    The `label` column is the truth. `like` is a file of real workers' labels to fit the crowd to,
+    and `like_truth` their true labels. `price` is that of one label. The setting `options.budget`
+    caps the labels. The rest is as for `tradeoff` and `collaborate`.
+
+    >>> found = pacwire.crowdsource("tour/sites.csv", label="failed", backend="inprocess")
+    >>> [result] = found.of("race-and-learn")
+    >>> result.details["selected_error"]
+    0.02
+    """
+    world = {"label": label, "test": test, "positive": positive, "learner": learner}
+    crowd = {"like": like, "like_truth": like_truth, "price": price}
+    scenario = table_scenario("pool", table, drop=listed(drop), **world, **crowd)
     return run(scenario, protocols=protocols, settings=settings, **options)
 
 
@@ -102,17 +167,11 @@ def replay(
     files = {"truth": truth, "gold": gold, "features": features, "texts": texts}
     tests = {"test_features": test_features, "test_texts": test_texts, "test_truth": test_truth}
     columns = {"task": task, "worker": worker, "label": label, "layout": layout}
-    scenario = recorded_scenario(labels, **files, **tests, **columns)
+    scenario = table_scenario("recorded", labels, **files, **tests, **columns)
     return run(scenario, protocols=protocols, settings=settings, **options)
 
 
-def recorded_scenario(labels: "TableSource", **world: Any) -> dict[str, Any]:
-    return {"protocols": RECORDED_PROTOCOLS, "world": {"kind": "recorded", "path": labels, **world}}
-
-
-def table_scenario(
-    table: "TableSource", label: str, player: str, positive: Any, drop: Any, learner: Any
-) -> dict[str, Any]:
-    world = {"kind": "table", "path": table, "label": label, "player": player}
-    world |= {"positive": positive, "drop": listed(drop), "learner": learner}
-    return {"protocols": TABLE_PROTOCOLS, "world": world}
+def table_scenario(kind: str, table: "TableSource", **world: Any) -> dict[str, Any]:
+    """The scenario for a world that is read from a file or DataFrame."""
+    world |= {"kind": kind, "path": table}
+    return {"protocols": USUAL_PROTOCOLS[kind].split(), "world": world}

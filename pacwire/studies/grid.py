@@ -13,21 +13,18 @@ from pacwire.files.export import as_csv, records
 from pacwire.files.writing import Location, write_new
 from pacwire.protocol.ledger import UNITS
 from pacwire.results.comparison import Comparison
-from pacwire.results.result import FORMAT, ROW
+from pacwire.results.result import FORMAT, ROW, row_of
 from pacwire.results.store import Store
 from pacwire.results.unlisted import is_our_table
 from pacwire.studies import statistics
 
-_COLUMNS = ("protocol", "seed", "status", "success", "worst_error", "accuracy")
-_LATER_COLUMNS = ("classifier_accuracy", "overhead", "seconds", "transcript")
 
-
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Sweep:
     """A comparison for each point of a grid.
 
     Where a method takes a `unit`, it is a field of `Cost`. The default is examples drawn for
-    collaborators, and labels for crowds. docs/sweeps.md describes each table.
+    collaborators, labels for crowds, and total bits for sites. docs/sweeps.md describes each table.
     """
 
     comparisons: list[Comparison]
@@ -62,14 +59,22 @@ class Sweep:
     def frame(self) -> pd.DataFrame:
         """A row for each trial: the varied keys, the outcome, and its costs with any prediction."""
         return pd.DataFrame(
-            point
-            | {name: getattr(result, name) for name in _COLUMNS}
-            | vars(result.cost)
-            | {f"predicted_{unit}": cost for unit, cost in (result.predicted or {}).items()}
-            | {name: getattr(result, name) for name in _LATER_COLUMNS}
-            for point, comparison in self._points()
-            for result in comparison.results
+            point | row_of(result) for point, each in self._points() for result in each.results
         )
+
+    def curves(self) -> pd.DataFrame:
+        """A row for each checkpoint of each trial: the varied keys, its costs so far and error."""
+        return pd.DataFrame(
+            point | row for point, each in self._points() for row in records(each.curves())
+        )
+
+    def __repr__(self) -> str:
+        trials = sum(len(each.results) for each in self.comparisons)
+        over = f" over {', '.join(self.varied)}" if self.comparisons and self.varied else ""
+        return f"<Sweep: {trials:,} trial(s) at {len(self.comparisons):,} point(s){over}>"
+
+    def _repr_html_(self) -> str:
+        return str(self.summary().dropna(axis=1, how="all").to_html(index=False, max_rows=40))
 
     def players(self) -> pd.DataFrame:
         """A row for each collaborator, or each of a crowd's busiest workers, in each trial."""

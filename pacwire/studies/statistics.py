@@ -1,7 +1,7 @@
 """Estimates with intervals, fitted slopes, and crossings."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import combinations, pairwise
 from typing import Any
 
@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from pacwire.results.comparison import Comparison
-from pacwire.results.result import COMPLETE, counted
-
-TAIL = 0.025
+from pacwire.results.intervals import mean_interval, student
+from pacwire.results.result import COMPLETE, Result, counted, mean_error_of
+from pacwire.results.standings import Standing
 
 
 def failure_interval(failures: int, trials: int) -> tuple[float, float]:
@@ -22,21 +22,6 @@ def failure_interval(failures: int, trials: int) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def mean_interval(values: Sequence[float]) -> tuple[float, float, float]:
-    """The mean, and Student's 95% interval. One value gives no interval."""
-    if len(values) < 2:
-        return values[0] if values else math.nan, math.nan, math.nan
-    mean = float(np.mean(values))
-    reach = _student(len(values) - 1) * float(np.std(values, ddof=1)) / math.sqrt(len(values))
-    return mean, mean - reach, mean + reach
-
-
-def _student(freedom: int) -> float:
-    from scipy.special import stdtrit
-
-    return float(stdtrit(freedom, 1 - TAIL))
-
-
 def estimates(comparison: Comparison, unit: str) -> Iterator[dict[str, Any]]:
     """A row for each protocol. A trial cut short counts as a failure, and not in the cost."""
     delta = comparison.scenario["delta"]
@@ -45,6 +30,8 @@ def estimates(comparison: Comparison, unit: str) -> Iterator[dict[str, Any]]:
         averaged = counted(results)
         costs = [getattr(result.cost, unit) for result in averaged]
         cost, low, high = mean_interval(costs)
+        errors = [error for error in map(mean_error_of, averaged) if error is not None]
+        error, error_low, error_high = mean_interval(errors)
         failures = sum(not result.success for result in results)
         rarest, commonest = failure_interval(failures, len(results))
         met = "yes" if commonest <= delta else "no" if rarest > delta else "unsure"
@@ -60,11 +47,28 @@ def estimates(comparison: Comparison, unit: str) -> Iterator[dict[str, Any]]:
             "failure_low": rarest,
             "failure_high": commonest,
             "allowed": delta,
-            "meets_delta": "" if results[0].aim == "labels" else met,
-            "accuracy": mean_interval([r.accuracy for r in averaged if r.accuracy is not None])[0],
+            "meets_delta": "" if results[0].aim in ("labels", "excess") else met,
+            "accuracy": _mean(result.accuracy for result in averaged),
             "cut_short": sum(result.status not in COMPLETE for result in results),
-            "golden_queries": mean_interval([r.cost.golden_queries for r in averaged])[0],
+            "golden_queries": _mean(result.cost.golden_queries for result in averaged),
+            "mean_error": error,
+            "mean_error_low": max(error_low, 0),
+            "mean_error_high": error_high,
+            "uplink_bits": _mean(result.uplink_bits for result in averaged),
+            "downlink_bits": _mean(result.downlink_bits for result in averaged),
+            "to_target": _to_target(name, results, comparison),
         }
+
+
+def _mean(values: Iterable[float | None]) -> float:
+    return mean_interval([value for value in values if value is not None])[0]
+
+
+def _to_target(name: str, results: list[Result], comparison: Comparison) -> float:
+    if results[0].aim != "excess":
+        return math.nan
+    cost = Standing(name, results, comparison.baseline["unit"]).to_target
+    return math.nan if cost is None else cost
 
 
 def is_comparable(rows: pd.DataFrame) -> pd.Series:
@@ -105,7 +109,7 @@ def fit_slope(x: Any, y: Any) -> tuple[float, float, float]:
     if len(np.unique(logarithms[0])) < 2:
         return math.nan, math.nan, math.nan
     line = linregress(*logarithms)
-    reach = _student(logarithms.shape[1] - 2) * float(line.stderr)
+    reach = student(logarithms.shape[1] - 2) * float(line.stderr)
     return float(line.slope), float(line.slope) - reach, float(line.slope) + reach
 
 
@@ -128,7 +132,13 @@ def crossings(summary: pd.DataFrame, varied: list[str]) -> pd.DataFrame:
     """Points at which a protocol plainly fails (ε, δ) are left out: cheap failure is no win."""
     rows = []
     for key, at, panel in _numeric_panels(summary, varied):
-        fair = panel[(panel["meets_delta"] != "no") & (panel["cost"] > 0) & is_comparable(panel)]
+        missed_a_reference = (panel["meets_delta"] == "") & (panel["failures"] > 0)
+        fair = panel[
+            (panel["meets_delta"] != "no")
+            & ~missed_a_reference
+            & (panel["cost"] > 0)
+            & is_comparable(panel)
+        ]
         costs = fair.pivot(index=key, columns="protocol", values="cost")
         for one, other in combinations(fair["protocol"].unique(), 2):
             gaps = np.log(costs[one] / costs[other]).dropna()

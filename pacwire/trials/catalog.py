@@ -3,13 +3,15 @@
 import inspect
 import json
 import os
+import reprlib
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from pacwire.center.registry import Entry, entry_of
+from pacwire.center.registry import Entry, bundled, entry_of
 from pacwire.errors import InputError, suggest
 from pacwire.runtime.user_code import load_function
 from pacwire.trials.families import FAMILIES, Family
@@ -40,6 +42,17 @@ def name_of(protocol: ProtocolSource) -> str:
     return entry_of(protocol).name or str(getattr(protocol, "__name__", "custom"))
 
 
+def with_arguments(protocol: ProtocolSource) -> str:
+    if not isinstance(protocol, partial):
+        return name_of(protocol)
+
+    def shown(value: Any) -> str:
+        return str(getattr(value, "__name__", None) or reprlib.repr(value))
+
+    named = (f"{name}={shown(value)}" for name, value in protocol.keywords.items())
+    return f"{name_of(protocol.func)}({', '.join([*map(shown, protocol.args), *named])})"
+
+
 def find(protocol: ProtocolSource, family: Family) -> Entry:
     if callable(protocol):
         return entry_of(protocol)
@@ -60,9 +73,12 @@ def show(scenario: str | os.PathLike[str]) -> str:
     """The TOML of a bundled scenario or a file. For a protocol, its options and assumptions."""
     name = os.fspath(scenario)
     if name in _by_name():
-        return "\n".join(_described(name, *use) for use in _by_name()[name])
+        families: dict[Entry, list[Family]] = {}
+        for family, entry in _by_name()[name]:
+            families.setdefault(entry, []).append(family)
+        return "\n".join(_described(name, own, entry) for entry, own in families.items())
     if ".py:" in name:
-        return _described(name, None, entry_of(load_function(name)))
+        return _described(name, [], entry_of(load_function(name)))
     if not (Path(name).suffix or name in bundled_names() or os.path.exists(name)):  # noqa: PTH110
         hint = suggest(name, [*bundled_names(), *_by_name()])
         raise InputError(f"Unknown scenario or protocol {name!r}. {hint}")
@@ -75,8 +91,11 @@ def listing() -> Iterator[str]:
     for family in FAMILIES.values():
         sections[f"Protocols for {_worlds_of(family)}"] = {
             name: f"{entry.summary} [{', '.join(_options_of(entry, family)) or 'no options'}]"
-            for name, entry in family.protocols.items()
+            for name, entry in bundled(family.folders[0]).items()
         }
+        for folder in family.folders[1:]:
+            also = f"every protocol for {FAMILIES[folder].parties}"
+            sections[f"Protocols for {_worlds_of(family)}"]["and"] = also
     width = max(len(name) for lines in sections.values() for name in lines)
     for title, lines in sections.items():
         yield title
@@ -95,11 +114,12 @@ def _options_of(entry: Entry, family: Family | None) -> dict[str, FieldInfo]:
     return {name: field for each in classes if each for name, field in each.model_fields.items()}
 
 
-def _described(name: str, family: Family | None, entry: Entry) -> str:
+def _described(name: str, families: list[Family], entry: Entry) -> str:
+    family = next(iter(families), None)
     lines = [f"{name}: {entry.summary}" if entry.summary else name]
     if family:
         lines += [
-            f"For {_worlds_of(family)}.",
+            f"For {', or '.join(map(_worlds_of, families))}.",
             "",
             str(inspect.getdoc(inspect.getmodule(entry.function))),
         ]

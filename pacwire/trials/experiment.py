@@ -2,22 +2,24 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from pacwire.center.forecast import Forecast
-from pacwire.center.registry import Entry
+from pacwire.center.registry import Aim, Entry
 from pacwire.errors import ProtocolError
-from pacwire.protocol import CENTER
+from pacwire.protocol import CENTER, Cost, Ledger
 from pacwire.protocol.setting import Public
+from pacwire.results.curves import cost_to_reach
 from pacwire.results.header import Header
-from pacwire.results.result import Live, Result
+from pacwire.results.result import CurvePoint, Live, Result
 from pacwire.runtime.blame import blamed
 from pacwire.runtime.fingerprint import fingerprint
 from pacwire.runtime.inprocess import run_in_process
 from pacwire.runtime.trial import Record, Trial
 from pacwire.trials.families import Family
+from pacwire.trials.referee import Ruling
 from pacwire.worlds.world import World
 
 
@@ -71,18 +73,21 @@ class Experiment:
         try:
             with blamed("the world"):
                 population = self.world.populate(seed)
-            trial = Trial(contender.run, self.family.wiring, contender.setting, population, seed)
+            setting = self.world.in_trial(contender.setting, population)
+            trial = Trial(contender.run, self.family.wiring, setting, population, seed)
             started = time.perf_counter()
             record = run(trial)
             seconds = time.perf_counter() - started
             with blamed("the referee"):
                 ruling = self.family.judge(self.world, trial, record, entry.aim)
+                curve = self._curve(trial, record, entry.aim, ruling)
         except ProtocolError as error:
             raise ProtocolError(f"{name}, seed {seed}, at {error}") from error.__cause__
         notes = list(dict.fromkeys(record.notes))
         if record.status == "ok" and not record.kept and not entry.is_bundled:
             notes.append("It returned no classifier, and no player kept one.")
         cost = record.ledger.total
+        directions = record.ledger.by_direction()
         return Result(
             protocol=name,
             seed=seed,
@@ -91,12 +96,30 @@ class Experiment:
             transcript=record.transcript,
             seconds=round(seconds, 4),
             cost=cost,
+            uplink_bits=directions.get("up", Cost()).total_bits,
+            downlink_bits=directions.get("down", Cost()).total_bits,
+            to_target=cost_to_reach(curve, ruling.target, self.family.unit),
+            curve=curve,
             predicted=contender.forecast.costs() if contender.forecast else None,
             overhead=getattr(cost, self.family.unit) / contender.setting.single_size,
             phases=record.ledger.by_phase(),
             notes=notes,
             _live=Live(record.ledger, self._classifiers(record), self.world.parties),
         )
+
+    def _curve(self, trial: Trial, record: Record, aim: Aim, final: Ruling) -> list[CurvePoint]:
+        """Each checkpoint, judged as if the protocol had returned it."""
+        errors = []
+        for cost, kept in record.checkpoints:
+            then = replace(record, kept=kept, ledger=Ledger(), details={})
+            errors.append((cost, self.family.judge(self.world, trial, then, aim).worst_error))
+        if final.aim == "excess" and final.test_error not in (error for _, error in errors[-1:]):
+            errors.append((record.ledger.total, final.test_error))
+        return [
+            CurvePoint(total_bits=c.total_bits, labels=c.labels, rounds=c.rounds, error=error)
+            for c, error in errors
+            if error is not None
+        ]
 
     def _classifiers(self, record: Record) -> dict[Any, Any]:
         names = self.world.parties

@@ -60,7 +60,7 @@ class Family:
 def _memory_to_learn(forecast: Forecast, setting: Common) -> float:
     examples = forecast.examples_held * setting.bytes_per_example
     posted = forecast.examples_sent * COPIES_OF_THE_BOARD * setting.example_bits / 8
-    return examples + posted + forecast.labels_held * BYTES_PER_LABEL
+    return examples + posted + forecast.labels_held * BYTES_PER_LABEL + forecast.other_bytes_held
 
 
 def _memory_to_aggregate(forecast: Forecast, setting: RecordedSetting) -> float:
@@ -95,11 +95,22 @@ SCALABLE = Assumption(
     required=True,
 )
 
+_WORKERS = Wiring(
+    CrowdNetwork,
+    hosts.hosts_of_workers,
+    outcomes.classifier_at_center,
+    outcomes.classifier_at_center,
+)
 FAMILIES = {
     "collaborative": Family(
         parties="collaborators",
         folders=("collaborative",),
-        wiring=Wiring(Network, hosts.hosts_of_collaborators, outcomes.handles_to_players),
+        wiring=Wiring(
+            Network,
+            hosts.hosts_of_collaborators,
+            outcomes.handles_to_players,
+            outcomes.any_classifiers,
+        ),
         judge=referee.judge_collaborators,
         baseline="local",
         unit="examples_drawn",
@@ -107,10 +118,26 @@ FAMILIES = {
         method=_sizes_and_erm,
         assumes=(PROVABLE, DOUBLING_ENDS, SCALABLE),
     ),
+    "sites": Family(
+        parties="a table across sites",
+        folders=("sites",),
+        wiring=Wiring(
+            Network,
+            hosts.hosts_of_collaborators,
+            outcomes.any_classifiers,
+            outcomes.any_classifiers,
+        ),
+        judge=referee.judge_sites,
+        baseline="send-all",
+        unit="total_bits",
+        memory=_memory_to_learn,
+        method=lambda setting: {"erm": "heuristic"},
+        aim="excess",
+    ),
     "crowd": Family(
         parties="a crowd",
         folders=("crowd",),
-        wiring=Wiring(CrowdNetwork, hosts.hosts_of_workers, outcomes.classifier_at_center),
+        wiring=_WORKERS,
         judge=referee.judge_crowd,
         baseline="random-worker",
         unit="labels",
@@ -119,10 +146,28 @@ FAMILIES = {
         options=Budget,
         assumes=(PROVABLE, NO_DOUBLING, SCALABLE),
     ),
+    "pool": Family(
+        parties="a crowd that labels a table",
+        folders=("pool", "crowd"),
+        wiring=_WORKERS,
+        judge=referee.judge_pool,
+        baseline="repeated-labels",
+        unit="labels",
+        memory=_memory_to_learn,
+        method=_sizes_and_erm,
+        options=Budget,
+        assumes=(PROVABLE, NO_DOUBLING, SCALABLE),
+        aim="excess",
+    ),
     "recorded": Family(
         parties="a recorded crowd",
         folders=("recorded",),
-        wiring=Wiring(RecordedNetwork, hosts.hosts_of_workers, outcomes.labels_at_center),
+        wiring=Wiring(
+            RecordedNetwork,
+            hosts.hosts_of_workers,
+            outcomes.labels_at_center,
+            outcomes.labels_at_center,
+        ),
         judge=referee.judge_labels,
         baseline="all-labels",
         unit="labels",

@@ -1,5 +1,6 @@
 """From a scenario to an experiment. All that can be refused or warned of, before any work."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -14,7 +15,7 @@ from pacwire.protocol import Halt
 from pacwire.protocol.options import Limits, Options
 from pacwire.protocol.setting import Public
 from pacwire.results.header import Header, differences
-from pacwire.trials.catalog import ProtocolSource, find, name_of
+from pacwire.trials.catalog import ProtocolSource, find, name_of, with_arguments
 from pacwire.trials.experiment import Contender, Experiment
 from pacwire.trials.families import FAMILIES, Family
 from pacwire.trials.options import (
@@ -84,10 +85,13 @@ def listed(one_or_many: Any) -> list[Any]:
 
 
 def _entries(scenario: Scenario, family: Family) -> dict[str, Entry]:
-    entries = {name_of(protocol): find(protocol, family) for protocol in scenario.protocols}
-    if len(entries) < len(set(scenario.protocols)):
+    """Partial functions are told apart by their arguments, where one name would not do."""
+    chosen = list({p if isinstance(p, str) else id(p): p for p in scenario.protocols}.values())
+    uses = Counter(map(name_of, chosen))
+    names = [name_of(p) if uses[name_of(p)] == 1 else with_arguments(p) for p in chosen]
+    if len(set(names)) < len(names):
         raise InputError("Two protocols have the same name, so nobody could tell them apart.")
-    return entries
+    return {name: find(protocol, family) for name, protocol in zip(names, chosen, strict=True)}
 
 
 def _options(

@@ -9,14 +9,17 @@ import numpy as np
 
 from pacwire.center.registry import Aim
 from pacwire.learning import Hypothesis, Listed
-from pacwire.players.crowd import Crowd
-from pacwire.players.sources import Score, Source
+from pacwire.players.sources import Score, Scored
 from pacwire.protocol import CENTER, Cost, Setting
 from pacwire.protocol.ledger import column_of
 from pacwire.protocol.setting import Common
 from pacwire.randomness import generator
+from pacwire.results.curves import within
 from pacwire.results.result import PlayerResult
 from pacwire.runtime.trial import Record, Trial
+from pacwire.worlds.benchmark import Benchmark
+from pacwire.worlds.pool import LabellingCrowd
+from pacwire.worlds.sites import Sites
 from pacwire.worlds.world import Accuracies, World
 
 BUSIEST_KEPT = 1000
@@ -35,6 +38,10 @@ class Ruling:
     details: dict[str, Any]
     players: list[PlayerResult] = field(default_factory=list)
     load: dict[str, int] = field(default_factory=dict)
+    mean_error: float | None = None
+    test_error: float | None = None
+    reference_error: float | None = None
+    commonest_error: float | None = None
     accuracy: float | None = None
     classifier_accuracy: float | None = None
 
@@ -50,10 +57,25 @@ def judge_collaborators(world: World, trial: Trial, record: Record, aim: Aim) ->
 
 
 def judge_crowd(world: World, trial: Trial, record: Record, aim: Aim) -> Ruling:
-    crowd: Crowd = trial.population
-    ruling, _ = _judge_classifiers(world, trial, record, aim, {CENTER: crowd.task}, {})
+    ruling, _ = _judge_classifiers(world, trial, record, aim, {CENTER: trial.population.task}, {})
+    return _with_workers(ruling, world, trial, record, aim)
+
+
+def judge_pool(world: World, trial: Trial, record: Record, aim: Aim) -> Ruling:
+    crowd: LabellingCrowd = trial.population
+    error = crowd.benchmark.error_of(record.kept[CENTER].classifier) if record.kept else None
+    ruling = _judge_excess(crowd.benchmark, trial, record, error)
     errors = crowd.true_errors()
-    details = dict(record.details)
+    ruling.details.update(
+        best_worker_error=errors.min().item(), mean_worker_error=errors.mean().item()
+    )
+    return _with_workers(ruling, world, trial, record, aim)
+
+
+def _with_workers(ruling: Ruling, world: World, trial: Trial, record: Record, aim: Aim) -> Ruling:
+    """Adds how good the workers were whom the protocol chose or banned, and their loads."""
+    errors = trial.population.true_errors()
+    details = dict(ruling.details)
     if "banned" in details:
         perfect = np.flatnonzero(errors == 0)
         details["perfect_banned"] = int(np.isin(perfect, details["banned"]).sum())
@@ -76,6 +98,7 @@ def judge_labels(world: World, trial: Trial, record: Record, aim: Aim) -> Ruling
         status=record.status,
         success=record.status == "ok",
         worst_error=None if accuracy is None else 1 - accuracy,
+        mean_error=None if accuracy is None else 1 - accuracy,
         target=None,
         aim="labels",
         scoring=None if accuracy is None else "truth",
@@ -98,7 +121,7 @@ def _judge_classifiers(
     trial: Trial,
     record: Record,
     aim: Aim,
-    honest: Mapping[int, Source],
+    honest: Mapping[int, Scored],
     noise: Mapping[int, float],
 ) -> tuple[Ruling, dict[int, Score]]:
     setting = cast(Common, trial.setting)
@@ -117,6 +140,7 @@ def _judge_classifiers(
         status=status,
         success=status == "ok" and error is not None and error <= target,
         worst_error=error,
+        mean_error=fmean(errors) if errors else None,
         target=target,
         scoring=max((each.method for each in scores.values()), default=None),
         aim=aim,
@@ -126,7 +150,7 @@ def _judge_classifiers(
 
 
 def _scorer(
-    setting: Common, seed: int, sources: Mapping[int, Source], noise: Mapping[int, float]
+    setting: Common, seed: int, sources: Mapping[int, Scored], noise: Mapping[int, float]
 ) -> Callable[[int, Hypothesis], Score]:
     known = dict[Any, Score]()
 
@@ -154,3 +178,37 @@ def _players(world: World, record: Record, scores: dict[int, Score]) -> list[Pla
         )
         for player in range(world.setting.parties)
     ]
+
+
+def judge_sites(world: World, trial: Trial, record: Record, aim: Aim) -> Ruling:
+    sites: Sites = trial.population
+    known = {id(kept.classifier): kept.classifier for kept in record.kept.values()}
+    errors = {place: sites.benchmark.error_of(h) for place, h in known.items()}
+    scores = {i: Score(errors[id(kept.classifier)], "held-out") for i, kept in record.kept.items()}
+    # Where each site ends with a model of its own, each row has an equal say.
+    sizes = [sites[i].held for i in scores]
+    error = None
+    if sum(sizes):
+        error = round(fmean([score.error for score in scores.values()], sizes), 12)
+    ruling = _judge_excess(sites.benchmark, trial, record, error)
+    return replace(ruling, players=_players(world, record, scores))
+
+
+def _judge_excess(
+    benchmark: Benchmark, trial: Trial, record: Record, error: float | None
+) -> Ruling:
+    """No class holds a real table's labels, so the aim is to come within ε of a reference."""
+    target = benchmark.reference_error + cast(Common, trial.setting).epsilon
+    return Ruling(
+        status=record.status,
+        success=record.status in ("ok", "budget-spent") and within(error, target),
+        worst_error=error,
+        mean_error=error,
+        test_error=error,
+        reference_error=benchmark.reference_error,
+        commonest_error=benchmark.commonest_error,
+        target=target,
+        aim="excess",
+        scoring="held-out",
+        details=record.details | benchmark.details,
+    )

@@ -15,10 +15,12 @@ from pacwire.center.registry import every_bundled
 from pacwire.errors import InputError, suggest
 from pacwire.files.text import read_text
 from pacwire.protocol.options import Limits, Options, Section
-from pacwire.worlds.crowds import AdversariesWorld, ExpertsWorld
+from pacwire.worlds.crowds import AdversariesWorld, ExpertsWorld, HalfspacesWorld
 from pacwire.worlds.custom import CustomWorld
 from pacwire.worlds.listed import LongServedioWorld, RivalsWorld
+from pacwire.worlds.pool import PoolWorld
 from pacwire.worlds.recorded import RecordedWorld
+from pacwire.worlds.sites import SitesWorld
 from pacwire.worlds.synthetic import BlocksWorld, IntervalsWorld
 from pacwire.worlds.tables import DigitsWorld, TableWorld
 from pacwire.worlds.world import Terms, World
@@ -32,12 +34,15 @@ AnyWorld = (
     | DigitsWorld
     | TableWorld
     | CustomWorld
+    | SitesWorld
     | ExpertsWorld
     | AdversariesWorld
+    | HalfspacesWorld
+    | PoolWorld
     | RecordedWorld
 )
 WORLDS = {get_args(w.model_fields["kind"].annotation)[0]: w for w in get_args(AnyWorld)}
-_FILE_KEYS = ("path", "truth", "gold", "features", "texts", "fit")
+_FILE_KEYS = ("path", "truth", "gold", "features", "texts", "fit", "test", "like", "like_truth")
 _BUNDLED = files("pacwire.worlds") / "bundled"
 
 
@@ -77,6 +82,8 @@ def load_scenario(source: ScenarioSource, settings: Mapping[str, Any]) -> Scenar
         _assign(data, key, _copy_tables(value))
     world = data.get("world")
     kind = world.get("kind") if isinstance(world, dict) else None
+    if str(kind) in WORLDS:
+        data.setdefault("epsilon", WORLDS[kind].default_epsilon)
     with explained(source, WORLDS.get(str(kind))):
         return Scenario.model_validate(data)
 

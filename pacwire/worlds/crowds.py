@@ -1,9 +1,9 @@
-"""Simulated crowds that label points of a line by a threshold."""
+"""Simulated crowds that label points by a threshold or a halfspace."""
 
 import hashlib
 import math
 from collections.abc import Callable
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -11,7 +11,8 @@ from pydantic import Field
 from pacwire.center.assumptions import Facts
 from pacwire.center.crowd.steps.selectors import Selecting
 from pacwire.errors import InputError
-from pacwire.learning import Grid, Thresholds
+from pacwire.learning import Grid, Hypothesis, HypothesisClass, Thresholds
+from pacwire.learning.gaussian import GaussianHalfspaces, Halfspace
 from pacwire.learning.line import Steps
 from pacwire.learning.sample import Weights
 from pacwire.players.crowd import Crowd, Gang
@@ -27,101 +28,161 @@ from pacwire.worlds.world import Rate, Terms, World, WorldSection, require_memor
 BYTES_PER_WORKER = 100
 Share = Annotated[float, Field(ge=0, le=1)]
 Chance = Annotated[float, Field(ge=1e-6, le=1)]
-Lies = Callable[[int, np.random.Generator], list[int]]
+Lies = Callable[[Any, np.random.Generator], Hypothesis]
 
 
-class CrowdWorld(WorldSection):
-    """`threshold` is random unless given. A list of availabilities is dealt at random."""
+class Workers(WorldSection):
+    """What every simulated crowd has. A list of availabilities is dealt at random.
+
+    A table of `rates` has a row for 0s and one for 1s, and a column for each worker not in a gang.
+    """
 
     family: ClassVar[str] = "crowd"
     workers: PositiveCount = 1000
-    threshold: Share | None = None
     availability: Chance | Annotated[list[Chance], Field(min_length=1)] = 1.0
     difficulty: Annotated[float, Field(ge=0, lt=1)] = 0.0
-    bits: GridBits = 32
 
     def _require_room(self, terms: Terms, **counts: int) -> None:
-        for name, count in (
-            counts | {"options.top": options_of(Selecting, terms["options"]).top}
-        ).items():
+        for name, count in (counts | {"options.top": _top(terms)}).items():
             if count > self.workers:
                 raise InputError(f"{name} is {count:,}, but world.workers is {self.workers:,}.")
         needed = self.workers * BYTES_PER_WORKER
         require_memory(terms["limits"], needed, f"{self.workers:,} workers")
 
-    def _world(self, terms: Terms, rates: Weights, lies: Lies | None = None) -> World:
-        """`rates` has a row for 0s and one for 1s, and a column for each worker not in the gang."""
+    def _summaries(self, terms: Terms, rates: Weights) -> dict[str, Any]:
+        """What a setting tells the center of them."""
+        best = rates[:, rates.max(axis=0).argsort(kind="stable")[: _top(terms)]]
+        by_class = (float(best[0].mean()), float(best[1].mean()))
+        return {
+            "workers": self.workers,
+            "alpha": rates.shape[1] / self.workers,
+            "mean_noise": float(rates.mean(axis=1).max()),
+            "best_noise": float(best.max(axis=0).mean()),
+            "best_by_class": by_class if _is_lopsided(rates) else None,
+            "intermittent": bool(np.min(self.availability) < 1),
+        }
+
+    def _seated(self, rates: Weights, lies: Hypothesis | None, seed: int) -> dict[str, Any]:
+        """The fields of a `Crowd`, with the workers in a random order."""
         n = self.workers
         honest = rates.shape[1]
-        size = 2**self.bits
-        best = rates[
-            :,
-            rates.max(axis=0).argsort(kind="stable")[: options_of(Selecting, terms["options"]).top],
-        ]
-        lopsided = (rates[0] != rates[1]).any()
-        intermittent = np.min(self.availability) < 1
-        setting = CrowdSetting(
-            **terms,
-            space=Grid(size),
-            hypotheses=Thresholds(size),
-            workers=n,
-            alpha=honest / n,
-            mean_noise=float(rates.mean(axis=1).max()),
-            best_noise=float(best.max(axis=0).mean()),
-            best_by_class=(float(best[0].mean()), float(best[1].mean())) if lopsided else None,
-            intermittent=bool(intermittent),
-        )
+        seats = generator(seed, "rates").permutation(n)
+        own = np.pad(rates, [(0, 0), (0, n - honest)])[:, seats]
+        presence = generator(seed, "presence").permutation(rates_of(self.availability, n))
+        return {
+            "rates": own[0],
+            "key": key(seed, "answers"),
+            "rates_on_positives": own[1] if _is_lopsided(rates) else None,
+            "gang": Gang(seats >= honest, lies) if lies else None,
+            "difficulty": self.difficulty,
+            "availability": presence if presence.min() < 1 else None,
+        }
 
-        def populate(seed: int) -> Crowd:
-            cut = int(generator(seed, "target").integers(size))
-            cut = cut if self.threshold is None else round(self.threshold * size)
-            seats = generator(seed, "rates").permutation(n)
-            own = np.pad(rates, [(0, 0), (0, n - honest)])[:, seats]
-            gang = lies and Gang(
-                seats >= honest, Steps(np.sort(lies(cut, generator(seed, "gang"))))
-            )
-            presence = generator(seed, "presence").permutation(rates_of(self.availability, n))
-            return Crowd(
-                Synthetic(Uniform(0, size), Steps(np.array([cut]))),
-                own[0],
-                key(seed, "answers"),
-                rates_on_positives=own[1] if lopsided else None,
-                gang=gang,
-                difficulty=self.difficulty,
-                availability=presence if intermittent else None,
-            )
-
-        note = "With world.difficulty workers err together, and no vote's guarantee holds."
-        digest = hashlib.sha256(rates.round(9).tobytes()).hexdigest()
-        notes = [note] if self.difficulty else []
-        facts = Facts(adversaries=n - honest, rates=rates.mean(axis=0))
-        return World(setting, populate, notes=notes, digest=digest, facts=facts)
+    def _facts(self, rates: Weights) -> Facts:
+        return Facts(adversaries=self.workers - rates.shape[1], rates=rates.mean(axis=0))
 
 
-class ExpertsWorld(CrowdWorld):
+def _top(terms: Terms) -> int:
+    return options_of(Selecting, terms["options"]).top
+
+
+def _is_lopsided(rates: Weights) -> bool:
+    return bool((rates[0] != rates[1]).any())
+
+
+def digest_of_rates(rates: Weights) -> str:
+    return hashlib.sha256(rates.round(9).tobytes()).hexdigest()
+
+
+class Experts(Workers):
     """A few experts hidden among noisy workers. Rates on 1s are those on 0s, unless given."""
 
-    kind: Literal["experts"]
     experts: Count = 20
     expert_noise: Rate = 0.02
     noise: Rates = 0.4
     expert_noise_on_positives: Rate | None = None
     noise_on_positives: Rates | None = None
 
-    def build(self, terms: Terms) -> World:
-        self._require_room(terms, **{"world.experts": self.experts})
-        rates = np.empty((2, self.workers))
-        experts = self.experts
-        rates[:, :experts] = self.expert_noise
-        rates[:, experts:] = rates_of(self.noise, self.workers - experts)
+    def _rates(self, terms: Terms, gang: int = 0) -> Weights:
+        self._require_room(terms, **{"world.experts": self.experts + gang})
+        rates = np.empty((2, self.workers - gang))
+        others = self.workers - gang - self.experts
+        rates[:, : self.experts] = self.expert_noise
+        rates[:, self.experts :] = rates_of(self.noise, others)
         if self.expert_noise_on_positives is not None:
-            rates[1, :experts] = self.expert_noise_on_positives
+            rates[1, : self.experts] = self.expert_noise_on_positives
         if self.noise_on_positives is not None:
-            rates[1, experts:] = rates_of(self.noise_on_positives, self.workers - experts)
-        return self._world(terms, rates)
+            rates[1, self.experts :] = rates_of(self.noise_on_positives, others)
+        return rates
 
 
-class AdversariesWorld(CrowdWorld):
+class OnAGrid(Workers):
+    bits: GridBits = 32
+
+    def _hypotheses(self) -> HypothesisClass:
+        raise NotImplementedError
+
+    def _target(self, rng: np.random.Generator) -> Hypothesis:
+        raise NotImplementedError
+
+    def _world(self, terms: Terms, rates: Weights, lies: Lies | None = None) -> World:
+        size = 2**self.bits
+        known = self._summaries(terms, rates)
+        setting = CrowdSetting(**terms, **known, space=Grid(size), hypotheses=self._hypotheses())
+
+        def populate(seed: int) -> Crowd:
+            target = self._target(generator(seed, "target"))
+            lying = lies(target, generator(seed, "gang")) if lies else None
+            return Crowd(Synthetic(Uniform(0, size), target), **self._seated(rates, lying, seed))
+
+        note = "With world.difficulty workers err together, and no vote's guarantee holds."
+        return World(
+            setting,
+            populate,
+            notes=[note] if self.difficulty else [],
+            digest=digest_of_rates(rates),
+            facts=self._facts(rates),
+        )
+
+
+class OnALine(OnAGrid):
+    """`threshold` is random unless given."""
+
+    threshold: Share | None = None
+
+    def _hypotheses(self) -> HypothesisClass:
+        return Thresholds(2**self.bits)
+
+    def _target(self, rng: np.random.Generator) -> Hypothesis:
+        size = 2**self.bits
+        cut = int(rng.integers(size)) if self.threshold is None else round(self.threshold * size)
+        return Steps(np.array([cut]))
+
+
+class ExpertsWorld(Experts, OnALine):
+    kind: Literal["experts"]
+
+    def build(self, terms: Terms) -> World:
+        return self._world(terms, self._rates(terms))
+
+
+class HalfspacesWorld(Experts, OnAGrid):
+    """Gaussian points in several `dimensions`, labelled by a random halfspace."""
+
+    kind: Literal["halfspaces"]
+    dimensions: Annotated[PositiveCount, Field(ge=2, le=100)] = 5
+
+    def build(self, terms: Terms) -> World:
+        return self._world(terms, self._rates(terms))
+
+    def _hypotheses(self) -> HypothesisClass:
+        return GaussianHalfspaces(self.dimensions)
+
+    def _target(self, rng: np.random.Generator) -> Hypothesis:
+        return Halfspace(rng.normal(size=self.dimensions))
+
+
+class AdversariesWorld(OnALine):
     """A share `alpha` of honest workers, perfect unless `noise` is set, and a gang.
 
     The gang is always wrong, follows a random decoy threshold, or lies inside `region`.
@@ -138,8 +199,11 @@ class AdversariesWorld(CrowdWorld):
         honest = max(1, math.ceil(round(self.alpha * self.workers, 6)))
         return self._world(terms, np.tile(rates_of(self.noise, honest), (2, 1)), self._lies)
 
-    def _lies(self, cut: int, rng: np.random.Generator) -> list[int]:
-        """Where lying starts and stops."""
+    def _lies(self, target: Steps, rng: np.random.Generator) -> Steps:
+        """Its cuts are where lying starts and stops."""
+        size = 2**self.bits
         if self.gang == "region":
-            return [round(end * 2**self.bits) for end in self.region]
-        return [cut, int(rng.integers(2**self.bits))] if self.gang == "decoy" else [0]
+            return Steps(np.sort([round(end * size) for end in self.region]))
+        if self.gang == "decoy":
+            return Steps(np.sort([target.cuts[0], rng.integers(size)]))
+        return Steps(np.array([0]))

@@ -5,10 +5,11 @@ from typing import Annotated, Any
 from pydantic import PlainSerializer
 
 from pacwire.errors import InputError, suggest
-from pacwire.learning import Estimator, Halfspaces, HypothesisClass, Stumps, Vectors
+from pacwire.learning import Classes, Estimator, Halfspaces, HypothesisClass, Stumps, Vectors
 
 _SHORT_NAMES: dict[str, tuple[str, dict[str, Any]]] = {
     "forest": ("RandomForestClassifier", {"n_estimators": 50}),
+    "logistic": ("LogisticRegression", {"max_iter": 1000}),
     "tree": ("DecisionTreeClassifier", {}),
     "svm": ("SVC", {}),
 }
@@ -27,13 +28,19 @@ def _describe(learner: Any) -> str:
 Learner = Annotated[Any, PlainSerializer(_describe)]
 
 
-def hypothesis_class(learner: Any, settings: dict[str, Any], space: Vectors) -> HypothesisClass:
+def hypothesis_class(
+    learner: Any, settings: dict[str, Any], space: Vectors, labels: Classes
+) -> HypothesisClass:
     """The class for a short name, the name of a scikit-learn classifier, or an instance of one."""
     from sklearn.base import BaseEstimator, clone, is_classifier
 
     if learner == "stump":
         if settings:
             raise InputError("The learner 'stump' takes no world.learner_options.")
+        if labels.count > 2:
+            raise InputError(
+                "The learner 'stump' is for two classes. Give --positive, or use 'tree'."
+            )
         return Stumps(space)
     if learner == "halfspace":
         hypotheses: Estimator = Halfspaces(space)

@@ -8,7 +8,7 @@ from pydantic import Discriminator, Field, Tag, model_validator
 from pacwire.errors import InputError
 from pacwire.learning.sample import Weights
 from pacwire.protocol.options import Section
-from pacwire.worlds.tables import Source
+from pacwire.worlds.keys import FileKey
 from pacwire.worlds.world import Rate
 
 HIGHEST_FITTED = 0.49
@@ -20,7 +20,7 @@ class Spread(Section):
 
     uniform: Annotated[list[Rate], Field(min_length=2, max_length=2)] | None = None
     beta: Annotated[list[Positive], Field(min_length=2, max_length=2)] | None = None
-    fit: Source = None
+    fit: FileKey = None
 
     @model_validator(mode="after")
     def _exactly_one(self) -> Self:

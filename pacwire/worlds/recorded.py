@@ -7,7 +7,7 @@ from pacwire.errors import InputError
 from pacwire.learning.answers import Offers
 from pacwire.players.crowd import RecordedCrowd
 from pacwire.protocol import RecordedSetting
-from pacwire.worlds.tables import Source, Text
+from pacwire.worlds.keys import FileKey, Text
 from pacwire.worlds.world import Accuracies, Terms, World, WorldSection
 
 if TYPE_CHECKING:
@@ -20,14 +20,14 @@ NO_GUARANTEE = "PAC guarantees do not cover recorded crowds: these figures are m
 class RecordedWorld(WorldSection):
     family: ClassVar[str] = "recorded"
     kind: Literal["recorded"]
-    path: Source
-    truth: Source = None
-    gold: Source = None
-    features: Source = None
-    texts: Source = None
-    test_features: Source = None
-    test_texts: Source = None
-    test_truth: Source = None
+    path: FileKey
+    truth: FileKey = None
+    gold: FileKey = None
+    features: FileKey = None
+    texts: FileKey = None
+    test_features: FileKey = None
+    test_texts: FileKey = None
+    test_truth: FileKey = None
     task: Text | None = None
     worker: Text | None = None
     label: Text | None = None

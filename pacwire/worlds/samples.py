@@ -1,16 +1,19 @@
-"""The bundled sample files. examples/make_samples.py generates them; no person is in them."""
+"""The sample files: scikit-learn's digits, and those that examples/make_samples.py generates."""
 
 import os
 from importlib.resources import files
 from pathlib import Path
 
+from pacwire.files.export import as_csv
 from pacwire.files.writing import require_new_folder, write_new
+from pacwire.worlds.labelled import digits
 
 
 def write_samples(folder: str | os.PathLike[str]) -> list[Path]:
-    """Copy small generated files, one for each kind of input, to a folder. Returns their paths."""
+    """Write small files, one for each kind of input, to a folder. Returns their paths."""
     bundled = (files("pacwire.worlds") / "sample_files").iterdir()
     contents = {file.name: file.read_bytes() for file in bundled}
+    contents["digits.csv"] = as_csv(digits())
     require_new_folder(folder, contents)
     write_new({Path(folder) / name: data for name, data in contents.items()})
     return [Path(folder) / name for name in sorted(contents)]

@@ -43,6 +43,7 @@ class World:
 
     `for_user` wraps a learned classifier. `digest` identifies the contents of any input file. For
     a recorded crowd, `accuracies(outcome, seed)` scores the labels and a classifier from them.
+    `in_trial(setting, population)` adds what is public but differs from seed to seed.
     """
 
     setting: Public
@@ -53,6 +54,7 @@ class World:
     digest: str = ""
     users_objects: Sequence[Any] = ()
     facts: Facts = field(default_factory=Facts)
+    in_trial: Callable[[Public, Any], Public] = lambda setting, population: setting
     accuracies: Callable[[Any, int], Accuracies] | None = None
 
     @property
@@ -66,6 +68,7 @@ class WorldSection(Section):
 
     family: ClassVar[str] = "collaborative"
     default_sizes: ClassVar[Sizes] = "practical"
+    default_epsilon: ClassVar[float] = 0.1
 
     def build(self, terms: Terms) -> World:
         raise NotImplementedError

@@ -9,9 +9,9 @@ import msgpack
 
 from pacwire.errors import ProtocolError
 from pacwire.protocol.collaborative.board import Post
-from pacwire.protocol.collaborative.fields import Price, total
 from pacwire.protocol.collaborative.messages import layout_of
 from pacwire.protocol.collaborative.setting import Setting
+from pacwire.protocol.collaborative.wire import Price, total
 
 
 class Codec:
@@ -19,7 +19,10 @@ class Codec:
 
     def __init__(self, kind: type, setting: Setting) -> None:
         self._kind = kind
-        self._wires = {name: field(setting) for name, field in layout_of(kind).fields.items()}
+        try:
+            self._wires = {name: field(setting) for name, field in layout_of(kind).fields.items()}
+        except ValueError as error:
+            raise ProtocolError(f"{kind.__name__}: {error}") from None
         self._pack = msgpack.Packer().pack
         prices = [wire.price for wire in self._wires.values()]
         fixed = [price for price in prices if not callable(price)]

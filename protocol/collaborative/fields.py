@@ -5,51 +5,34 @@ Each type packs a value into no more information than it charges for, or raises.
 
 import math
 import operator
-from collections.abc import Callable, Collection
+import struct
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Real
-from typing import Annotated, Any, NamedTuple, Protocol, get_args, get_origin
+from typing import Annotated, Any, cast, get_args, get_origin
 
 import numpy as np
 
+from pacwire.learning import Hypothesis
 from pacwire.learning.sample import Sample
 from pacwire.protocol.collaborative.board import Shared
+from pacwire.protocol.collaborative.bulk import (
+    CodedRows,
+    array,
+    coded_rows,
+    declared_dtype,
+    is_array,
+    model,
+    octets,
+    small_numbers,
+)
 from pacwire.protocol.collaborative.setting import Setting
+from pacwire.protocol.collaborative.wire import FieldType, Price, Wire, each, total
 
 WORD_BITS = 64
 LOWEST_OCTAVE = -28
 OCTAVES = 32
-
-
-class Price(NamedTuple):
-    examples: int = 0
-    other_bits: int = 0
-
-
-class Wire(NamedTuple):
-    """A field type in one setting. A price that varies is read from the packed value.
-
-    `pack` takes a column of values at once; `unpack` and `price` take one packed value.
-    """
-
-    pack: Callable[[Collection[Any]], list[Any]]
-    unpack: Callable[[Any], Any] | None
-    price: Price | Callable[[Any], Price]
-
-    def price_of(self, packed: Any) -> Price:
-        return self.price(packed) if callable(self.price) else self.price
-
-
-class FieldType(Protocol):
-    def __call__(self, setting: Setting, /) -> Wire: ...
-
-
-def total(prices: list[Price]) -> Price:
-    return Price(*map(sum, zip(*prices, strict=True)))
-
-
-def _each(pack: Callable[[Any], Any]) -> Callable[[Collection[Any]], list[Any]]:
-    return lambda values: list(map(pack, values))
 
 
 def _whole_numbers(low: int, high: int) -> Wire:
@@ -67,14 +50,17 @@ def _whole_numbers(low: int, high: int) -> Wire:
 class UpTo:
     """`Annotated[int, UpTo(M)]` is a whole number in 0..M, at ⌈log2(M + 1)⌉ bits.
 
-    M is a number, or a function of the public `Setting`.
+    M is a number, or a function of the public `Setting`. It bounds an array's entries too.
     """
 
     most: int | Callable[[Setting], int]
 
     def __call__(self, setting: Setting) -> Wire:
-        most = operator.index(self.most(setting) if callable(self.most) else self.most)
-        return _whole_numbers(0, most)
+        return _whole_numbers(0, _bound(self, setting))
+
+
+def _bound(field: UpTo, setting: Setting) -> int:
+    return operator.index(field.most(setting) if callable(field.most) else field.most)
 
 
 @dataclass(frozen=True)
@@ -106,7 +92,35 @@ class Rounded:
         def unpack(code: int) -> float:
             return math.exp2(LOWEST_OCTAVE + OCTAVES * (code - 1) / steps) if code else 0.0
 
-        return Wire(_each(pack), unpack, Price(other_bits=bits))
+        return Wire(each(pack), unpack, Price(other_bits=bits))
+
+
+@dataclass(frozen=True)
+class Signed:
+    """`Annotated[float, Signed(b)]` is a real of either sign, rounded to b bits, from 10 to 64.
+
+    Up to 32 these are the leading bits of a float32, and beyond that of a float64.
+    """
+
+    bits: int
+
+    def __call__(self, setting: Setting) -> Wire:
+        if not 10 <= self.bits <= WORD_BITS:
+            raise ValueError(f"Signed takes 10 to {WORD_BITS} bits, not {self.bits}")
+        form = struct.Struct(">f" if self.bits <= 32 else ">d")
+        dropped = 8 * form.size - self.bits
+
+        def unpack(code: int) -> float:
+            return float(form.unpack((code << dropped).to_bytes(form.size))[0])
+
+        def pack(value: Any) -> int:
+            with suppress(OverflowError, struct.error):
+                code = (int.from_bytes(form.pack(value)) + (1 << dropped >> 1)) >> dropped
+                if math.isfinite(value) and math.isfinite(unpack(code)):
+                    return code
+            raise ValueError(f"{value!r} is not a finite number that fits in {self.bits} bits")
+
+        return Wire(each(pack), unpack, Price(other_bits=self.bits))
 
 
 def _bit(setting: Setting) -> Wire:
@@ -115,7 +129,7 @@ def _bit(setting: Setting) -> Wire:
             raise TypeError(f"{value!r} is not True or False")
         return bool(value)
 
-    return Wire(_each(pack), None, Price(other_bits=1))
+    return Wire(each(pack), None, Price(other_bits=1))
 
 
 def _integer(setting: Setting) -> Wire:
@@ -128,7 +142,7 @@ def _real(setting: Setting) -> Wire:
             raise TypeError(f"{value!r} is not a number")
         return float(value)
 
-    return Wire(_each(pack), None, Price(other_bits=WORD_BITS))
+    return Wire(each(pack), None, Price(other_bits=WORD_BITS))
 
 
 def _examples(setting: Setting) -> Wire:
@@ -141,16 +155,16 @@ def _examples(setting: Setting) -> Wire:
         count, points, labels = packed
         return Sample(setting.space.unpack(points), setting.labels.unpack(labels, count))
 
-    return Wire(_each(pack), unpack, lambda packed: Price(examples=packed[0]))
+    return Wire(each(pack), unpack, lambda packed: Price(examples=packed[0]))
 
 
-def handle(setting: Setting) -> Wire:
+def shared(setting: Setting) -> Wire:
     def pack(value: Any) -> int:
         if not isinstance(value, Shared):
             raise TypeError(f"{type(value).__name__} is not a handle from share")
         return operator.index(value._index)
 
-    return Wire(_each(pack), Shared, Price())
+    return Wire(each(pack), Shared, Price())
 
 
 @dataclass(frozen=True)
@@ -169,9 +183,9 @@ class _Many:
             return item.pack(values)
 
         return Wire(
-            _each(pack),
+            each(pack),
             lambda packed: tuple(map(item.unpack, packed) if item.unpack else packed),
-            lambda packed: total([item.price_of(each) for each in packed]),
+            lambda packed: total([item.price_of(one) for one in packed]),
         )
 
 
@@ -180,12 +194,41 @@ _PLAIN: dict[Any, FieldType] = {
     int: _integer,
     float: _real,
     Sample: _examples,
-    Shared: handle,
+    Shared: shared,
+    bytes: octets,
+    Hypothesis: model,
+    CodedRows: coded_rows,
 }
 PRICED = (
-    "bool, int, float, Annotated[int, UpTo(M)], Annotated[float, Rounded(b)], Sample, Shared and "
-    "tuple[T, ...]"
+    "bool, int, float, bytes, Annotated[int, UpTo(M)], Annotated[float, Rounded(b)], "
+    "Annotated[float, Signed(b)], NDArray[dtype], Sample, CodedRows, Hypothesis, Shared, another "
+    "message, and tuple[T, ...]"
 )
+
+
+@dataclass(frozen=True)
+class _Nested:
+    """A message inside another, such as a model with a `predict` of its own."""
+
+    kind: type
+    parts: Mapping[str, FieldType]
+
+    def __call__(self, setting: Setting) -> Wire:
+        wires = {name: part(setting) for name, part in self.parts.items()}
+
+        def pack(value: Any) -> list[Any]:
+            if type(value) is not self.kind:
+                raise TypeError(f"{type(value).__name__} is not a {self.kind.__name__}")
+            return [wire.pack([getattr(value, name)])[0] for name, wire in wires.items()]
+
+        def unpack(packed: list[Any]) -> Any:
+            parts = zip(wires.values(), packed, strict=True)
+            return self.kind(*(wire.unpack(raw) if wire.unpack else raw for wire, raw in parts))
+
+        def price(packed: list[Any]) -> Price:
+            return total([w.price_of(raw) for w, raw in zip(wires.values(), packed, strict=True)])
+
+        return Wire(each(pack), unpack, price)
 
 
 def field_type(annotation: Any) -> FieldType | None:
@@ -193,9 +236,17 @@ def field_type(annotation: Any) -> FieldType | None:
     origin = get_origin(annotation)
     arguments = get_args(annotation)
     if origin is Annotated:
-        fits = (arguments[0], type(arguments[1])) in ((int, UpTo), (float, Rounded))
-        return arguments[1] if fits else None
+        kind, rule = arguments[:2]
+        if is_array(kind) and isinstance(rule, UpTo):
+            return lambda setting: small_numbers(_bound(rule, setting))
+        fits = (kind, type(rule)) in ((int, UpTo), (float, Rounded), (float, Signed))
+        return cast(FieldType, rule) if fits else None
     if origin is tuple and arguments[1:] == (...,):
         item = field_type(arguments[0])
-        return None if item is None or item is handle else _Many(item)
+        return None if item is None or item is shared else _Many(item)
+    if is_array(annotation):
+        return lambda setting: array(declared_dtype(annotation))
+    if layout := getattr(annotation, "__dict__", {}).get("__layout__"):
+        parts = layout.fields
+        return _Nested(annotation, parts) if parts and shared not in parts.values() else None
     return _PLAIN.get(origin or annotation)

@@ -2,12 +2,13 @@
 
 import dataclasses
 from types import NoneType
-from typing import Any, NamedTuple, Protocol, TypeVar, dataclass_transform, get_type_hints
+from typing import Any, NamedTuple, Protocol, TypeVar, dataclass_transform, get_args, get_type_hints
 
 from pacwire.errors import ProtocolError
 from pacwire.protocol.collaborative import fields
 from pacwire.protocol.collaborative.board import require_plain
 from pacwire.protocol.collaborative.player import Player
+from pacwire.protocol.collaborative.wire import FieldType
 
 T = TypeVar("T")
 Reply_co = TypeVar("Reply_co", covariant=True)
@@ -18,10 +19,11 @@ class Request(Protocol[Reply_co]):
 
 
 class Layout(NamedTuple):
-    """A message class's fields in order, and the class of its reply."""
+    """A message class's fields in order, and the class of its reply, which may be `optional`."""
 
-    fields: dict[str, fields.FieldType]
+    fields: dict[str, FieldType]
     reply: type | None
+    optional: bool
 
 
 @dataclass_transform()
@@ -29,7 +31,8 @@ def message(cls: type[T]) -> type[T]:
     """Make `cls` a dataclass whose fields are priced and can cross the network.
 
     A request also defines `answer(self, me)`, which runs at the player. Its return annotation is
-    a message class defined earlier, or None. A field type with no price is refused here.
+    a message class defined earlier, or None, or `Reply | None` if a player may keep silent. A field
+    type with no price is refused here.
     """
     require_plain(cls, "A message class")
     # Not frozen, which would slow small rounds by a third: each receiver decodes its own copy.
@@ -45,7 +48,7 @@ def message(cls: type[T]) -> type[T]:
         if field.kw_only or not field.init:
             raise ProtocolError(f"{cls.__name__}.{field.name} must be an ordinary argument.")
         priced[field.name] = field_type
-    cls.__layout__ = Layout(priced, _reply_class(cls))  # type: ignore[attr-defined]
+    cls.__layout__ = Layout(priced, *_reply_class(cls))  # type: ignore[attr-defined]
     return cls
 
 
@@ -56,21 +59,24 @@ def layout_of(cls: Any) -> Layout:
     return layout
 
 
-def _reply_class(cls: type) -> type | None:
+def _reply_class(cls: type) -> tuple[type | None, bool]:
     if not hasattr(cls, "answer"):
-        return None
+        return None, False
     reply: type | None = get_type_hints(cls.answer).get("return")
     if reply is NoneType:
-        return None
-    # One fixed class: a choice among classes, or silence, would tell the center something free.
+        return None, False
+    choices = get_args(reply)
+    if optional := len(choices) == 2 and NoneType in choices:
+        reply = next(choice for choice in choices if choice is not NoneType)
+    # One fixed class: a choice among classes would tell the center something free.
     if not isinstance(reply, type) or not hasattr(reply, "__layout__"):
         raise ProtocolError(
             f"{cls.__name__}.answer must be annotated to return one @message class, or None"
             + (f", and {reply.__name__} is not one." if isinstance(reply, type) else ".")
         )
-    if fields.handle in layout_of(reply).fields.values():
+    if fields.shared in layout_of(reply).fields.values():
         raise ProtocolError(
             f"{reply.__name__} is a reply, so it cannot hold a Shared: which handle a player "
             "picks is information. Send an UpTo index."
         )
-    return reply
+    return reply, optional

@@ -12,14 +12,15 @@ from pacwire.protocol.channel import Channel, past_limit
 from pacwire.protocol.collaborative.board import Board, Post, Recipe, Replies, Shared, require_plain
 from pacwire.protocol.collaborative.codec import Codecs
 from pacwire.protocol.collaborative.envelope import Answers, Batch
-from pacwire.protocol.collaborative.fields import Price
-from pacwire.protocol.collaborative.messages import Request, layout_of
+from pacwire.protocol.collaborative.messages import Layout, Request, layout_of
 from pacwire.protocol.collaborative.player import Player
 from pacwire.protocol.collaborative.setting import Setting
-from pacwire.protocol.ledger import CENTER, Amount, Direction
+from pacwire.protocol.collaborative.wire import Price
+from pacwire.protocol.ledger import CENTER, Amount
 from pacwire.protocol.transport import Transport
 
 T = TypeVar("T")
+ONE_BIT = {"other_bits": 1, "total_bits": 1}
 
 
 class Network(Channel):
@@ -32,6 +33,7 @@ class Network(Channel):
         self._codecs = Codecs(setting)
         self._board = Board(setting, self._codecs.decode)
         self._code_index: dict[Callable[..., Any], int] = {}
+        self._round_is_open = False
         self._delivered = [0] * transport.hosts
 
     @property
@@ -56,11 +58,24 @@ class Network(Channel):
         payloads = self._codecs[type(request)].encode([request])
         return self._round(type(request), players, payloads, broadcast=True)
 
+    def post(self, notice: T) -> Shared[T]:
+        """Put a message from the center on the board, charged once, and give a handle to it.
+
+        It needs no answer, so it goes out with the next round's request. A player who was away
+        reads it later.
+        """
+        payloads = self._codecs[type(notice)].encode([notice])
+        self._send_down(type(notice), np.arange(self.setting.k), payloads, broadcast=True)
+        self._round_is_open = True
+        self._record("post", payloads)
+        index = self._board.add(Post(type(notice), [CENTER], payloads))
+        return Shared(self._board.add(Recipe(the_centers_post, (index,))))
+
     def locally(self, step: Callable[[Player], None]) -> None:
         """Every player runs `step(me)` alone. Nothing is sent either way; draws are counted."""
         require_plain(step, "A local step")
         everybody = np.arange(self.setting.k)
-        self._settle(step.__name__, everybody, self._deliver(step, everybody, []))
+        self._settle(step.__name__, everybody, self._deliver(step, everybody, [], 0))
 
     def share(self, function: Callable[..., T], *inputs: Replies[Any] | Shared[Any]) -> Shared[T]:
         """A handle to `function(setting, *inputs)`, which anybody can work out from the board.
@@ -105,28 +120,45 @@ class Network(Channel):
         if not hasattr(kind, "answer"):
             raise ProtocolError(f"{kind.__name__} is not a request: it has no answer(self, me).")
         asked = np.array(players, np.int32)
-        reply_kind = layout_of(kind).reply
-        self._ledger._begin_round()
-        if broadcast:
-            self._charge("down", kind, np.array([CENTER]), payloads, audience=asked)
-        else:
-            self._charge("down", kind, asked, payloads)
-        answers = self._deliver(kind, asked, payloads)
+        self._send_down(kind, asked, payloads, broadcast=broadcast)
+        self._round_is_open = False
+        number = self._ledger._spent["rounds"]
+        answers = self._deliver(kind, asked, payloads, number)
         self._record("round", players, payloads, answers.payloads)
-        replies = list(filter(None, answers.payloads))  # no payload is empty
         sent_before = self._ledger._spent["examples_sent"]
-        if reply_kind is not None:
-            replied = asked
-            if answers.failures:
-                replied = asked[[payload is not None for payload in answers.payloads]]
-            self._charge("up", reply_kind, replied, replies)
-        self._settle(kind.__name__, asked, answers)
+        try:
+            post = self._receive(layout_of(kind), asked, answers.payloads)
+        finally:
+            self._settle(kind.__name__, asked, answers)
         self.setting.require_room(self._ledger._spent["examples_sent"] - sent_before)
-        post = Post(reply_kind, players, replies)
-        return Replies(post, self._codecs.decode(post), self._ledger._spent["rounds"])
+        return Replies(post, self._codecs.decode(post), number)
+
+    def _send_down(
+        self, kind: type, to: Indices, payloads: list[bytes], *, broadcast: bool
+    ) -> None:
+        amounts = self._amounts(kind, payloads)
+        self._require_bits(_sum(amounts["total_bits"], len(payloads)))
+        if not self._round_is_open:
+            self._ledger._begin_round()
+        payers, audience = (np.array([CENTER]), to) if broadcast else (to, None)
+        self._ledger._charge(self._phase, "down", kind.__name__, payers, amounts, audience)
+
+    def _receive(self, request: Layout, asked: Indices, payloads: list[Any]) -> Post:
+        """Charge the replies. If they would pass `limits.bits`, none of them is sent."""
+        if request.reply is None:
+            return Post(None, (), ())
+        replies = list(filter(None, payloads))
+        replied = asked if len(replies) == len(asked) else asked[list(map(bool, payloads))]
+        amounts = self._amounts(request.reply, replies)
+        # Whether to reply is a choice, and so costs a bit.
+        choosers = asked[[p is not None for p in payloads]] if request.optional else asked[:0]
+        self._require_bits(_sum(amounts["total_bits"], len(replies)) + len(choosers))
+        self._ledger._charge(self._phase, "up", request.reply.__name__, replied, amounts)
+        self._ledger._charge(self._phase, "up", "Choice", choosers, ONE_BIT)
+        return Post(request.reply, replied.tolist(), replies)
 
     def _deliver(
-        self, code: Callable[..., Any], players: Indices, payloads: Sequence[bytes]
+        self, code: Callable[..., Any], players: Indices, payloads: Sequence[bytes], number: int
     ) -> Answers:
         """One call to each host involved; the answers come back in player order."""
         if code not in self._code_index:
@@ -142,6 +174,7 @@ class Network(Channel):
                 players[own].tolist(),
                 [payloads[seat] for seat in own.tolist()] if dealt else payloads,
                 self._limits.draws - self._ledger._spent["examples_drawn"],
+                number,
             )
             self._delivered[host] = len(self._board.notices)
         by_host = self._transport.exchange(batches)
@@ -158,24 +191,17 @@ class Network(Channel):
             merged.failures.update(answers.failures)
         return merged
 
-    def _charge(
-        self,
-        direction: Direction,
-        kind: type,
-        players: Indices,
-        payloads: list[bytes],
-        audience: Indices | None = None,
-    ) -> None:
+    def _amounts(self, kind: type, payloads: list[bytes]) -> dict[str, Amount]:
         prices = self._codecs[kind].prices(payloads)
-        width = self.setting.example_bits
         amounts: dict[str, Amount] = {"messages": 1, "wire_bytes": list(map(len, payloads))}
         if isinstance(prices, Price):
-            amounts["other_bits"] = amounts["total_bits"] = prices.other_bits
-        else:
-            amounts["examples_sent"] = [price.examples for price in prices]
-            amounts["other_bits"] = [price.other_bits for price in prices]
-            amounts["total_bits"] = [price.examples * width + price.other_bits for price in prices]
-        self._ledger._charge(self._phase, direction, kind.__name__, players, amounts, audience)
+            return amounts | {"other_bits": prices.other_bits, "total_bits": prices.other_bits}
+        width = self.setting.example_bits
+        return amounts | {
+            "examples_sent": [p.examples + p.coded_examples for p in prices],
+            "other_bits": [p.other_bits for p in prices],
+            "total_bits": [p.examples * width + p.coded_bits + p.other_bits for p in prices],
+        }
 
     def _settle(self, name: str, players: Indices, answers: Answers) -> None:
         """Charge the draws, and only then raise: work done before a failure still counts."""
@@ -188,6 +214,14 @@ class Network(Channel):
             raise past_limit("draws")
 
 
+def the_centers_post(setting: Setting, posted: Mapping[int, T]) -> T:
+    return posted[CENTER]
+
+
+def _sum(amount: Amount, count: int) -> int:
+    return amount * count if isinstance(amount, int) else int(sum(amount))
+
+
 def as_players_compute(net: Network, handles: Mapping[int, Shared[T]]) -> dict[int, T]:
     """The handles' values for the referee, untouched by anything done to the center's copies."""
     board = net._board
@@ -196,7 +230,7 @@ def as_players_compute(net: Network, handles: Mapping[int, Shared[T]]) -> dict[i
             f"The center changed its copy of the shared value that {change.maker} made. No "
             "player saw that, so the result is scored as the players would compute it."
         )
-        board = board.afresh()
+        board = net._board = board.afresh()
     values = {player: board.read(handle) for player, handle in handles.items()}
     for function in sorted(board.used_global_chance):
         net.note(

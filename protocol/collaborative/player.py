@@ -52,6 +52,9 @@ class Player(Protocol):
     def draw(self, count: int) -> Sample:
         """Fresh examples with noisy labels. A table's player gives at most its learning rows."""
 
+    def own_rows(self) -> Sample:
+        """All of a table's player's rows for learning. The first call counts them as drawn."""
+
     def examine(self, h: Hypothesis) -> Exam:
         """Start testing `h`. A table's player uses its test rows."""
 

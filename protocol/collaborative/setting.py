@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from pacwire.learning import sizes
+from pacwire.learning import Vectors, sizes
 from pacwire.protocol.collaborative.supply import Finite, Supply
 from pacwire.protocol.setting import Common
 
@@ -65,3 +65,25 @@ class Setting(Common):
         """This knowledge as plain data."""
         players = {"noise": list(self.noise), "rows": list(self.rows or ())}
         return super().statement() | players | {"adversaries": self.adversaries}
+
+
+@dataclass(frozen=True, kw_only=True)
+class SitesSetting(Setting):
+    """For a table across sites. Who holds how many of the `total_rows` is not known, nor is noise.
+
+    `schema` is the compressed names of the columns and their levels, which the center holds.
+    """
+
+    space: Vectors
+    total_rows: int
+    schema: bytes
+
+    @property
+    def single_size(self) -> int:
+        """The bits in all the rows: the unit of overhead."""
+        return self.total_rows * self.example_bits
+
+    def statement(self) -> dict[str, Any]:
+        """This knowledge as plain data."""
+        known = {"players": self.k, "total_rows": self.total_rows, "classes": self.classes}
+        return known | {"columns": len(self.space.columns), "example_bits": self.example_bits}

@@ -1,5 +1,7 @@
 """Buying answers from workers. Questions travel as arrays, and every row is charged."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -30,6 +32,13 @@ class Market(Channel):
         self._space = setting.space
         self._replies = Grid(setting.classes)
         self._budget = setting.options.budget
+        self._bits_each = self._space.bits + self._replies.bits
+
+    @property
+    def labels_left(self) -> float:
+        """The labels that `options.budget` and `limits.bits` still allow, or infinity."""
+        by_count = (self._budget or math.inf) - self._ledger._spent["labels"]
+        return min(by_count, self.bits_left // self._bits_each if self._limits.bits else math.inf)
 
     def require_room(self, labels: int) -> None:
         """End the trial as `budget-spent` if one round of this many labels would pass a limit."""
@@ -40,6 +49,7 @@ class Market(Channel):
                 f"The next step needs {labels:,} labels, and {self._budget - spent:,} of "
                 f"options.budget = {self._budget:,} are left.",
             )
+        self._require_bits(labels * self._bits_each)
         self._afford(labels, "labels", BYTES_PER_LABEL)
 
     def _afford(self, count: int, unit: str, bytes_each: int, spared: int = 0) -> None:

@@ -5,7 +5,8 @@ from typing import Any
 
 from pacwire.learning import Grid, sizes
 from pacwire.learning.answers import NO_LABEL, Offers
-from pacwire.learning.sample import Indices
+from pacwire.learning.pools import PoolLearner
+from pacwire.learning.sample import Indices, Points
 from pacwire.protocol.setting import Common, Public
 
 
@@ -53,6 +54,37 @@ class CrowdSetting(Common):
         names = "workers", "mean_noise", "best_noise", "alpha", "intermittent"
         by_class = {"best_by_class": list(self.best_by_class or ())}
         return super().statement() | {name: getattr(self, name) for name in names} | by_class
+
+
+@dataclass(frozen=True, kw_only=True)
+class PoolSetting(CrowdSetting):
+    """For a crowd that labels a table. A point is a row's number, and the features are known."""
+
+    hypotheses: PoolLearner
+
+    @property
+    def rows(self) -> int:
+        """How many the pool has."""
+        return self.space.size
+
+    @property
+    def features(self) -> Points:
+        """A row for each: its numbers, NaN for a blank, and each category's code."""
+        return self.hypotheses.points
+
+    @property
+    def single_size(self) -> int:
+        """One label for each row: the unit of overhead."""
+        return self.rows
+
+    def statement(self) -> dict[str, Any]:
+        """This knowledge as plain data."""
+        table = {
+            "total_rows": self.rows,
+            "columns": self.features.shape[1],
+            "classes": self.classes,
+        }
+        return super().statement() | table
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -1,5 +1,6 @@
 """Every bundled protocol gives the same result in process and on three Ray hosts."""
 
+import pandas as pd
 import pytest
 from helpers import SAMPLES
 
@@ -8,6 +9,7 @@ import pacwire
 SMALL = {"epsilon": 0.05, "world.players": 5, "world.noise": [0, 0.01]}
 BOOSTERS = ["boosting", "agnostic-boosting", "personalized-boosting", "personalized-agnostic"]
 PLAIN = ["local", "local-doubling", "send-all", "personalized", "centralized"]
+TABLE = {"path": pd.read_csv(SAMPLES / "sites.csv")[::10], "label": "failed"}
 CASES = [
     ("intervals", [*PLAIN, *BOOSTERS], SMALL | {"options.rounds": 20}),
     (
@@ -25,6 +27,24 @@ CASES = [
         {"world": {"kind": "recorded", "path": SAMPLES / "labels.csv"}},
         ["all-labels", "fixed-redundancy", "adaptive", "best-workers"],
         {},
+    ),
+    (
+        {"world": {"kind": "sites", "dropout": 0.3, "players": 3, **TABLE}},
+        [
+            "local",
+            "send-all",
+            "uniform-sample",
+            "coded-sample",
+            "boundary-rows",
+            "one-shot",
+            "fedavg",
+        ],
+        {"options.rounds": 4},
+    ),
+    (
+        {"world": {"kind": "pool", **TABLE}},
+        ["repeated-labels", "race-and-learn"],
+        {"options.budget": 400},
     ),
 ]
 

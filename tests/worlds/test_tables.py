@@ -104,7 +104,7 @@ ROWS = b"a,1,no\nb,2,yes\n" * 4
         (b"PK\x03\x04rest", "zip archive"),
         (b"site,x,ill\n", "a header and no rows"),
         (b"site,x,illl\n" + ROWS, "Did you mean 'illl'?"),
-        (b"site,x,ill\n" + ROWS + b"a,3,maybe\n", "--positive"),
+        (b"site,x,ill\n" + b"".join(b"a,3,%d\n" % i for i in range(30)), "--positive"),
         (b"site,x,ill\n" + ROWS + b"c,3,no\n", "Too few for 'c'"),
         (b"site,x,ill\n" + ROWS + b"a,3,no,4\n", "row 10: more values than the header"),
         (b"site;x;ill\n" + b"a;1,234;no\nb;2,345;yes\n" * 4, "decimals or thousands"),

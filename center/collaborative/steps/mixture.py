@@ -13,7 +13,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pacwire.center.assumptions import OfTheWorld
+from pacwire.center.assumptions import Assumption, OfTheWorld
 from pacwire.center.forecast import Forecast
 from pacwire.learning import Hypothesis, Sample, majority_of
 from pacwire.protocol import Network, Player, Setting, Shared, message
@@ -27,6 +27,17 @@ ONE_TARGET = OfTheWorld(
     "one hypothesis suits every player",
     lambda setting, facts: not facts.conflicting,
     "Its guarantee needs one hypothesis that suits every player. Try on-demand.",
+)
+
+
+TWO_CLASSES = Assumption(
+    "there are two classes",
+    lambda setting: setting.classes == 2,
+    lambda setting: (
+        f"Boosting is for two classes, and here there are {setting.classes:,}. Name one to tell "
+        "from the rest with --positive, or choose another protocol."
+    ),
+    required=True,
 )
 
 

@@ -9,7 +9,7 @@ from pacwire.protocol import CrowdSetting
 
 SELDOM = 0.2  # labels for each point, at which a tenth of a worker's answers are repeats
 NOISIEST = 0.499
-ADVICE = "A repeated answer adds nothing, so {}. Raise world.bits or epsilon."
+ADVICE = "A repeated answer adds nothing, so {}. Raise epsilon, or world.bits on a grid."
 
 
 class Load(NamedTuple):

@@ -15,20 +15,23 @@ from pacwire.center.crowd.steps.gold import Gold
 from pacwire.center.crowd.steps.votes import Voting
 from pacwire.learning.sample import Indices, Weights
 from pacwire.learning.sizes import least
-from pacwire.protocol import CrowdNetwork, CrowdSetting, Halt
+from pacwire.protocol import CrowdNetwork, CrowdSetting, Halt, ProtocolOptions
 from pacwire.protocol.options import PositiveCount
 
 
-class Selecting(Voting):
+class TaskLimit(ProtocolOptions):
+    task_limit: PositiveCount | None = Field(
+        default=None, description="the most labels from one worker"
+    )
+
+
+class Selecting(Voting, TaskLimit):
     top: PositiveCount = Field(default=1, description="how many workers to select")
     slack: Annotated[float, Field(gt=0, lt=0.5)] | None = Field(
         default=None, description="Δ, how far from the best they may be; else (½ − η*)/2"
     )
     max_gold: PositiveCount = Field(
         default=10_000, description="points to search for gold of both classes"
-    )
-    task_limit: PositiveCount | None = Field(
-        default=None, description="the most labels from one worker"
     )
 
 

@@ -94,7 +94,7 @@ def margin(a: float) -> float:
 def fit_voted(net: CrowdNetwork, sample: Sample) -> Hypothesis:
     """ERM on labels that should all be right."""
     h = net.setting.hypotheses.fit(sample)
-    if sample.mistakes_of(h).any():
+    if net.setting.hypotheses.exact and sample.mistakes_of(h).any():
         net.note("Some vote was wrong: no hypothesis fits every voted label, so ERM was used.")
     return h
 

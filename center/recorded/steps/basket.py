@@ -35,7 +35,7 @@ class Basket:
     def buy(self, rows: Indices, each: int, merit: Weights | None = None) -> None:
         """Buy up to `each` of these offers for each task: those of most merit, or else any.
 
-        At `options.budget` the trial ends, with the labels that the budget could buy.
+        At `options.budget` or `limits.bits` the trial ends, with the labels that it could buy.
         """
         net = self._net
         budget = self._net.setting.options.budget
@@ -44,10 +44,12 @@ class Basket:
         priority = None if merit is None else -merit[shuffled]
         places = places_in_groups(self.offers.task[rows], priority)
         rows = rows[np.argsort(places, kind="stable")[: (places < each).sum()]]
-        left = len(rows) if budget is None else budget - (len(self.offers) - len(self.unbought))
+        left = int(min(len(rows), net.labels_left))
         self._labels[rows[:left]] = net.buy(rows[:left])
         if left < len(rows):
-            reason = f"It stopped at options.budget = {budget:,} labels."
+            bought = len(self.offers) - len(self.unbought)
+            limit = f"options.budget = {bought:,} labels" if bought == budget else "limits.bits"
+            reason = f"It stopped at {limit}."
             raise Halt("budget-spent", reason, self.decide())
 
     def pilot(self, tasks: int, depth: int) -> None:

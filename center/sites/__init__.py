@@ -1,0 +1,1 @@
+"""One model from a table across sites, for few bits. No PAC guarantee applies."""

@@ -1,0 +1,24 @@
+"""The baseline that sends nothing: each site fits the pooled learner to its own rows.
+
+Its error is the mean of theirs on the common test rows, with each site weighted by its size.
+"""
+
+from pacwire.center.forecast import Forecast
+from pacwire.center.registry import register
+from pacwire.protocol import Network, Player, SitesSetting
+
+
+def learn_alone(me: Player) -> None:
+    if len(rows := me.own_rows()):
+        me.keep(me.setting.hypotheses.fit(rows))
+
+
+def forecast(setting: SitesSetting) -> Forecast:
+    return Forecast(examples_drawn=setting.total_rows, examples_held=setting.total_rows)
+
+
+@register("local", forecast=forecast, baseline=True)
+def local(net: Network) -> None:
+    """Each site learns alone."""
+    with net.phase("learn"):
+        net.locally(learn_alone)

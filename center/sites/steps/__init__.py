@@ -1,0 +1,1 @@
+"""Steps that this family's protocols share."""

@@ -1,0 +1,44 @@
+"""The types of the `[world]` keys that name files, columns and values."""
+
+import os
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import BeforeValidator, Field, PlainSerializer
+
+from pacwire.errors import InputError
+from pacwire.protocol.options import Section
+
+
+def _typed_as_text(value: Any) -> Any:
+    return str(value) if isinstance(value, int | float | np.generic) else value
+
+
+def _name_of(source: Any) -> str | None:
+    if isinstance(source, str | os.PathLike):
+        return os.fspath(source)
+    return None if source is None else "<DataFrame>"
+
+
+def _readable(source: Any) -> Any:
+    if not (source is None or isinstance(source, str | os.PathLike) or hasattr(source, "columns")):
+        raise InputError(f"Expected the name of a file or a DataFrame, not {source!r}.")
+    return source
+
+
+Text = Annotated[str, BeforeValidator(_typed_as_text)]
+
+
+FileKey = Annotated[Any, BeforeValidator(_readable), PlainSerializer(_name_of)]
+
+
+class TableKeys(Section):
+    """How a labelled table is read."""
+
+    path: FileKey
+    label: Text
+    positive: Text | None = None
+    drop: list[Text] = Field([])
+    categorical: list[Text] = Field([])
+    decimal: Literal[".", ","] | None = None
+    day_first: bool | None = None

@@ -1,0 +1,136 @@
+"""A simulated crowd that labels a table's rows."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+
+import numpy as np
+from pydantic import Field
+
+from pacwire.errors import InputError
+from pacwire.learning import Estimator, Grid, Sample
+from pacwire.learning.finite import Lookup
+from pacwire.learning.pools import PoolLearner
+from pacwire.players.crowd import Habits, PoolCrowd
+from pacwire.players.distributions import Uniform
+from pacwire.players.sources import Synthetic
+from pacwire.protocol import PoolSetting
+from pacwire.randomness import generator
+from pacwire.results.header import digest_of
+from pacwire.runtime.fingerprint import state_of
+from pacwire.worlds.benchmark import Benchmark, rows_set_aside, set_aside
+from pacwire.worlds.crowds import Experts, Share
+from pacwire.worlds.keys import FileKey, TableKeys, Text
+from pacwire.worlds.learners import Learner, hypothesis_class
+from pacwire.worlds.sites import FEWEST_ROWS, NO_GUARANTEE
+from pacwire.worlds.world import Terms, World
+
+if TYPE_CHECKING:
+    from pacwire.worlds.labelled import Labelled
+    from pacwire.worlds.likeness import Likeness
+
+TEST_SHARE = 1 / 4
+_REPLACED_BY_LIKE = (
+    *("experts", "expert_noise", "noise", "difficulty"),
+    *("expert_noise_on_positives", "noise_on_positives"),
+)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LabellingCrowd(PoolCrowd):
+    """One trial's workers, with what the referee keeps from the center."""
+
+    benchmark: Benchmark
+
+
+class PoolWorld(Experts, TableKeys):
+    """A share `gang` of the workers agree on a wrong answer for a share `lies` of the rows.
+
+    `like` names a label file whose crowd to copy. With no `path` the table is the digits.
+    """
+
+    family: ClassVar[str] = "pool"
+    default_epsilon: ClassVar[float] = 0.01
+    kind: Literal["pool"]
+    path: FileKey = None
+    label: Text = "digit"
+    test: FileKey = None
+    learner: Learner = "logistic"
+    learner_options: dict[str, Any] = Field({})
+    gang: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    lies: Share = 1.0
+    like: FileKey = None
+    like_truth: FileKey = None
+    price: Annotated[float, Field(gt=0)] | None = None
+
+    def build(self, terms: Terms) -> World:
+        from pacwire.worlds.labelled import read_labelled
+
+        table = read_labelled(self, None, self.test)
+        rows = len(table.rows) - rows_set_aside(len(table.rows), TEST_SHARE, table.test is not None)
+        if rows < FEWEST_ROWS:
+            raise InputError(f"{rows:,} rows are left to label, and that needs {FEWEST_ROWS}.")
+        estimator = hypothesis_class(self.learner, self.learner_options, table.space, table.labels)
+        if not isinstance(estimator, Estimator):
+            raise InputError(f"A crowd's table needs a scikit-learn learner, not {self.learner!r}.")
+        crowd = self._likeness(terms, table)
+        setting = PoolSetting(
+            **terms,
+            **self._summaries(terms, crowd.rates),
+            space=Grid(rows),
+            labels=table.labels,
+            hypotheses=PoolLearner(estimator, table.rows.points[:0], table.labels.count),
+        )
+        own_learner = "" if isinstance(self.learner, str) else state_of([estimator])
+        return World(
+            setting,
+            partial(self._populate, table, estimator, crowd),
+            notes=[*table.notes, *crowd.notes, NO_GUARANTEE],
+            for_user=table.for_user,
+            digest=digest_of([table.digest, own_learner, crowd.digest]),
+            users_objects=[self.learner],
+            facts=self._facts(crowd.rates),
+            in_trial=_with_the_pool,
+        )
+
+    def _likeness(self, terms: Terms, table: "Labelled") -> "Likeness":
+        from pacwire.worlds.likeness import Likeness, fit_crowd
+
+        gang = min(round(self.gang * self.workers), self.workers - 1)
+        classes = table.labels.count
+        if self.like is None:
+            if self.like_truth is not None:
+                raise InputError("--like-truth gives the true labels for a --like file.")
+            rates = self._rates(terms, gang)
+            if classes > 2 and (rates[0] != rates[1]).any():
+                raise InputError("Noise on positives is for two classes. Give --positive.")
+            return Likeness(rates, self.difficulty, Habits.even(classes, herding=self.difficulty))
+        for name in _REPLACED_BY_LIKE:
+            if getattr(self, name) != type(self).model_fields[name].default:
+                raise InputError(f"--like sets the crowd's noise, so world.{name} cannot apply.")
+        self._require_room(terms)
+        return fit_crowd(self.like, self.like_truth, table.class_names, self.workers - gang)
+
+    def _populate(
+        self, table: "Labelled", estimator: Estimator, crowd: "Likeness", seed: int
+    ) -> LabellingCrowd:
+        rng = generator(seed, "split")
+        kept, held_out = set_aside(len(table.rows), TEST_SHARE, table.test is not None, rng)
+        pool = table.rows[kept]
+        lies = Lookup(generator(seed, "gang").random(len(pool)) < self.lies) if self.gang else None
+        learner = PoolLearner(estimator, pool.points, table.labels.count)
+        numbered = Sample(np.arange(len(pool)), pool.labels)
+        workers = self._seated(crowd.rates, lies, seed)
+        workers["difficulty"] = crowd.difficulty
+        return LabellingCrowd(
+            Synthetic(Uniform(0, len(pool)), Lookup(pool.labels)),
+            **workers,
+            labels=table.labels,
+            habits=crowd.habits,
+            benchmark=Benchmark(learner, numbered, table.test or table.rows[held_out]),
+        )
+
+
+def _with_the_pool(setting: Any, crowd: LabellingCrowd) -> Any:
+    """Which rows are in the pool depends on the seed."""
+    return replace(setting, hypotheses=crowd.benchmark.hypotheses)

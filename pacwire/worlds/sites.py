@@ -1,0 +1,138 @@
+"""A table across sites, whose one model is scored on common test rows."""
+
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
+
+import numpy as np
+from pydantic import Field
+
+from pacwire.center.assumptions import Facts
+from pacwire.errors import InputError
+from pacwire.learning import Sample
+from pacwire.learning.sample import Indices, Labels
+from pacwire.learning.trees import BoostedTrees
+from pacwire.players.sources import Attendance, Site
+from pacwire.protocol import SitesSetting
+from pacwire.protocol.options import Count, PositiveCount
+from pacwire.randomness import generator, key
+from pacwire.worlds.benchmark import Benchmark, rows_set_aside, set_aside
+from pacwire.worlds.keys import FileKey, TableKeys, Text
+from pacwire.worlds.world import Noise, Terms, World, WorldSection, deal, require_players
+
+if TYPE_CHECKING:
+    from pacwire.worlds.labelled import Labelled
+
+TEST_SHARE = 1 / 5
+FEWEST_DEALT = 10
+MOST_DEALS = 100
+FEWEST_ROWS = 20
+NO_GUARANTEE = "No PAC guarantee covers a real table: these figures are measurements only."
+
+
+class Sites(list[Site]):
+    """One trial's sites, and what the referee keeps from them."""
+
+    benchmark: Benchmark
+
+
+class SitesWorld(WorldSection, TableKeys):
+    """With no `player` column the rows are dealt to `players` sites. With no `path` it is digits.
+
+    The center is told nothing of `noise`, `dropout` or `adversaries`.
+    """
+
+    family: ClassVar[str] = "sites"
+    default_epsilon: ClassVar[float] = 0.01
+    kind: Literal["sites"]
+    path: FileKey = None
+    label: Text = "digit"
+    player: Text | None = None
+    test: FileKey = None
+    players: PositiveCount = 10
+    skew: Annotated[float, Field(ge=1e-3)] | Literal["none"] = 0.3
+    noise: Noise = 0.0
+    dropout: float = Field(0.0, ge=0, le=0.9)
+    adversaries: Count = 0
+
+    def build(self, terms: Terms) -> World:
+        from pacwire.worlds.labelled import read_labelled
+
+        table = read_labelled(self, self.player, self.test)
+        k = len(table.players.names) if table.players else self.players
+        set_aside = rows_set_aside(len(table.rows), TEST_SHARE, table.test is not None)
+        total_rows = len(table.rows) - set_aside
+        self._check(table, k, total_rows)
+        require_players(terms, k)
+        setting = SitesSetting(
+            **terms,
+            space=table.space,
+            labels=table.labels,
+            hypotheses=BoostedTrees(table.space, table.labels.count),
+            noise=(0.0,) * k,
+            total_rows=total_rows,
+            schema=table.schema,
+        )
+        return World(
+            setting,
+            partial(self._populate, table, setting),
+            names=table.players.names if table.players else None,
+            notes=[*table.notes, NO_GUARANTEE],
+            for_user=table.for_user,
+            digest=table.digest,
+            facts=Facts(adversaries=self.adversaries),
+        )
+
+    def _check(self, table: "Labelled", k: int, rows: int) -> None:
+        for name in ("players", "skew") if self.player else ():
+            if getattr(self, name) != type(self).model_fields[name].default:
+                raise InputError(f"world.{name} deals the rows, so it cannot go with --player.")
+        if rows < max(FEWEST_ROWS, k):
+            raise InputError(
+                f"{rows:,} rows are left to learn from. That needs {FEWEST_ROWS} at least, and one "
+                f"for each of the {k:,} sites."
+            )
+        if self.adversaries >= k:
+            raise InputError(f"world.adversaries must be fewer than the {k:,} sites.")
+
+    def _populate(self, table: "Labelled", setting: SitesSetting, seed: int) -> Sites:
+        k = setting.k
+        rng = generator(seed, "split")
+        kept, held_out = set_aside(len(table.rows), TEST_SHARE, table.test is not None, rng)
+        rows = table.rows[kept]
+        owners = table.players.of_row[kept] if table.players else self._deal(rows.labels, rng)
+        ends = np.bincount(owners, minlength=k).cumsum()[:-1]
+        clean = [rows[own] for own in np.split(owners.argsort(kind="stable"), ends)]
+
+        liars = generator(seed, "liars").choice(k, self.adversaries, replace=False)
+        sites = Sites()
+        for i, (own, eta) in enumerate(zip(clean, deal(self.noise, k), strict=True)):
+            labels = setting.labels.corrupt(own.labels, eta, generator(seed, "noise", i))
+            if i in liars:
+                labels = setting.labels.cast((own.labels + 1) % setting.classes)
+            attendance = Attendance(self.dropout, key(seed, "away", i)) if self.dropout else None
+            sites.append(Site(Sample(own.points, labels), attendance))
+        is_clean = not (np.any(self.noise) or self.adversaries)
+        sites.benchmark = Benchmark(
+            setting.hypotheses,
+            training=Sample.join(site.rows for site in sites),
+            test=table.test or table.rows[held_out],
+            clean=None if is_clean else Sample.join(clean),
+        )
+        return sites
+
+    def _deal(self, labels: Labels, rng: np.random.Generator) -> Indices:
+        """Each class is shared out by a Dirichlet draw, again until no site is nearly empty."""
+        k = self.players
+        owners = np.arange(len(labels)) % k
+        if self.skew == "none":
+            return owners
+        fewest = max(min(FEWEST_DEALT, len(labels) // (2 * k)), 1)
+        for _ in range(MOST_DEALS):
+            for label in np.unique(labels):
+                own = rng.permutation(np.flatnonzero(labels == label))
+                ends = rng.dirichlet(np.full(k, self.skew)).cumsum()[:-1] * len(own)
+                owners[own] = ends.searchsorted(np.arange(len(own)), side="right")
+            if np.bincount(owners, minlength=k).min() >= fewest:
+                return owners
+        owners[: fewest * k] = np.arange(fewest * k) % k
+        return owners

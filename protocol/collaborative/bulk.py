@@ -1,0 +1,120 @@
+"""The fields that carry models and coded rows. Each is priced by its real packed size."""
+
+import math
+import operator
+from dataclasses import dataclass
+from typing import Any, get_args, get_origin
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pacwire.learning.labels import BINARY, pack_bits, unpack_bits
+from pacwire.protocol.collaborative.setting import Setting
+from pacwire.protocol.collaborative.wire import Price, Wire, each
+
+
+@dataclass(frozen=True)
+class CodedRows:
+    """`count` examples in a code of the protocol's own. They count as sent, at 8 bits a byte."""
+
+    count: int
+    code: bytes
+
+
+def is_array(annotation: Any) -> bool:
+    origin = get_origin(annotation) or annotation
+    return origin is np.ndarray or origin is NDArray
+
+
+def declared_dtype(annotation: Any) -> np.dtype[Any] | None:
+    """The T of `NDArray[T]`, if it is one type and not a kind."""
+    scalar = (get_args(annotation) or [Any])[-1]
+    scalar = (get_args(scalar) or [scalar])[0] if get_origin(scalar) is np.dtype else scalar
+    return np.dtype(scalar) if scalar in np.sctypeDict.values() else None
+
+
+def array(declared: np.dtype[Any] | None) -> Wire:
+    """An entry costs its dtype's width, and a Boolean one bit. Only reals may be rounded to fit."""
+
+    def pack(value: Any) -> tuple[str, tuple[int, ...], Any]:
+        given = np.asarray(value)
+        if given.dtype.kind in "OVT":
+            raise TypeError(f"an array of {given.dtype} has no price")
+        with np.errstate(all="ignore"):
+            sent = given.astype(given.dtype if declared is None else declared, copy=False)
+        if sent is not given:
+            kept = (
+                np.isfinite(sent) == np.isfinite(given)
+                if sent.dtype.kind in "fc"
+                else sent == given
+            )
+            if not np.all(kept):
+                raise ValueError(f"some entries do not fit in {sent.dtype}")
+        flat = np.packbits(sent) if sent.dtype == np.bool_ else sent.ravel().view(np.uint8)
+        return sent.dtype.str, sent.shape, flat.data
+
+    def unpack(packed: Any) -> NDArray[Any]:
+        dtype, shape, data = packed
+        if np.dtype(dtype) == np.bool_:
+            return BINARY.unpack(data, math.prod(shape)).reshape(shape)
+        return np.frombuffer(data, dtype).reshape(shape).copy()
+
+    def price(packed: Any) -> Price:
+        dtype, shape, data = packed
+        return Price(other_bits=math.prod(shape) if np.dtype(dtype) == np.bool_ else 8 * len(data))
+
+    return Wire(each(pack), unpack, price)
+
+
+def small_numbers(most: int) -> Wire:
+    bits = most.bit_length()
+    if not 1 <= bits < 64:
+        raise ValueError(f"an array's UpTo must be from 1 to 2⁶³ − 1, not {most}")
+
+    def pack(value: Any) -> tuple[tuple[int, ...], bytes]:
+        given = np.asarray(value)
+        if (
+            given.dtype.kind not in "biu"
+            or not 0 <= given.min(initial=0) <= given.max(initial=0) <= most
+        ):
+            raise ValueError(f"its entries must be whole numbers in 0..{most}")
+        return given.shape, pack_bits(given.ravel(), bits)
+
+    def unpack(packed: Any) -> NDArray[Any]:
+        shape, data = packed
+        return unpack_bits(data, bits, math.prod(shape)).astype(np.int64, copy=False).reshape(shape)
+
+    return Wire(each(pack), unpack, lambda packed: Price(other_bits=bits * math.prod(packed[0])))
+
+
+def _bytes(value: Any) -> bytes:
+    if not isinstance(value, bytes | bytearray | memoryview):
+        raise TypeError(f"{type(value).__name__} is not bytes")
+    return bytes(value)
+
+
+def octets(setting: Setting) -> Wire:
+    return Wire(each(_bytes), None, lambda packed: Price(other_bits=8 * len(packed)))
+
+
+def coded_rows(setting: Setting) -> Wire:
+    def pack(rows: Any) -> tuple[int, bytes]:
+        if not isinstance(rows, CodedRows) or operator.index(rows.count) < 0:
+            raise TypeError(f"{type(rows).__name__} is not CodedRows, with a count of 0 or more")
+        return operator.index(rows.count), _bytes(rows.code)
+
+    def price(packed: Any) -> Price:
+        return Price(coded_examples=packed[0], coded_bits=8 * len(packed[1]))
+
+    return Wire(each(pack), lambda packed: CodedRows(*packed), price)
+
+
+def model(setting: Setting) -> Wire:
+    hypotheses: Any = setting.hypotheses
+    if not all(hasattr(hypotheses, name) for name in ("pack", "unpack", "bits")):
+        raise ValueError(f"{type(hypotheses).__name__} needs pack, unpack and bits to send a model")
+    return Wire(
+        each(lambda h: _bytes(hypotheses.pack(h))),
+        hypotheses.unpack,
+        lambda packed: Price(other_bits=hypotheses.bits(packed)),
+    )
