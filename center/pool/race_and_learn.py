@@ -79,11 +79,10 @@ def race_and_learn(net: CrowdNetwork) -> Hypothesis:
         size = max(SMALLEST_BATCH, 2 * setting.classes, round(GROWTH * labelled))
         with net.phase("race"):
             searching = search.go_on(chooser.unlabelled, size, model)
-        new_rows = chooser.new_rows(size)
-        rows = net.rng.permutation(np.union1d(new_rows, chooser.old_rows(size)))
+        rows = net.rng.permutation(np.union1d(chooser.new_rows(size), chooser.old_rows(size)))
         with net.phase("label"):
             label(net, panel, rows, VOTES_WHILE_SEARCHING if searching else MOST_VOTES)
-            audit(panel, new_rows)
+            audit(net, panel, to_the_end=chooser.has_levelled_off())
         model = fit(setting, panel)
         chooser.adopt(model)
         net.checkpoint(model)

@@ -102,8 +102,8 @@ def _advice(run: Results, learners: Sequence[Standing], winner: Standing | None)
     if len(errors) == 1:
         spread = "one seed; give --trials 5 for an interval"
     return (
-        f"{opening}: use {best.protocol}{_how(run, best)}. Expect to buy {_labels(run, best.cost)}, "
-        f"for an error of {mean:.1%} ({spread})."
+        f"{opening}: use {best.protocol}{_how(run, best)}. "
+        f"Expect to buy {_labels(run, best.cost)}, for an error of {mean:.1%} ({spread})."
     )
 
 

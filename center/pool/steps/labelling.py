@@ -37,12 +37,14 @@ def label(net: CrowdNetwork, panel: Panel, rows: Indices, most_votes: int) -> No
         rows = np.union1d(in_doubt(panel, rows), checked)
 
 
-def audit(panel: Panel, rows: Indices) -> None:
+def audit(net: CrowdNetwork, panel: Panel, *, to_the_end: bool) -> None:
     """Newcomers answer a few labelled rows, in case the leaders are a gang."""
-    if not panel.is_backed:
-        newcomers = panel.meet(min(len(rows), AUDITORS_A_PASS))
-        panel.buy(newcomers, rows[: len(newcomers)])
+    while panel.bought and not panel.is_backed:
+        newcomers = panel.meet(AUDITORS_A_PASS)
+        bought = panel.buy(newcomers, net.rng.choice(np.unique(panel.rows), len(newcomers)))
         panel.judge()
+        if not (bought and to_the_end):
+            return
 
 
 def in_doubt(panel: Panel, rows: Indices) -> Indices:

@@ -124,9 +124,10 @@ class Panel:
         return count
 
     def forget(self, workers: Mask) -> None:
-        """Drop these workers' answers, but not what they have shown of themselves."""
+        """Drop these workers' later answers, but not what they have shown of themselves."""
         self._examined[workers] += self._from_answers[workers]
         kept = ~workers[self.workers]
+        kept[self._first_answers()] = True
         self.rows = self.rows[kept]
         self.workers = self.workers[kept]
         self.labels = self.labels[kept]
@@ -167,11 +168,14 @@ class Panel:
             accuracy = self.accuracy[self.workers]
             accuracy[shared] = softmax(posterior[workers] - likelihood) @ self.accuracies
             self._weights = self._weight_of(accuracy)
-        answers = np.bincount(workers)
-        agreement = np.bincount(workers, right)[answers > 0] / answers[answers > 0]
+        # Only first answers are a fair sample: who is asked again depends on how they did.
+        agreement = right[np.isin(shared, self._first_answers())]
         guessing = 1 / self._classes
         deviation = math.sqrt(guessing * (1 - guessing) * max(len(agreement), 1))
         self.backing = (agreement - guessing).sum() / deviation
+
+    def _first_answers(self) -> Indices:
+        return np.unique(self.workers, return_index=True)[1]
 
     def _likelihood(self, right: Weights) -> Weights:
         """Of each answer at each accuracy, in logarithms, given the chance that it is right."""
