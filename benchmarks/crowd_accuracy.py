@@ -1,36 +1,169 @@
-"""Accuracy on real crowds: python benchmarks/crowd_accuracy.py FOLDER [SEEDS].
+"""Aggregating and buying on real crowds: python benchmarks/crowd_accuracy.py FOLDER [PART...].
 
-FOLDER has a subfolder for each data set, holding labels.csv and truth.csv, and perhaps texts.csv,
-test_texts.csv and test_truth.csv.
+FOLDER has a subfolder for each data set, holding labels.csv and truth.csv, and perhaps features.csv
+or texts.csv. The parts are the functions in PARTS. Figures are in percent, over five seeds.
 """
 
 import sys
 from pathlib import Path
-from statistics import fmean
+
+import numpy as np
+import pandas as pd
 
 import pacwire
 
-seeds = int(sys.argv[2]) if len(sys.argv) > 2 else 10
-here = {"trials": seeds, "backend": "inprocess"}
-sets = sorted(path.parent for path in Path(sys.argv[1]).glob("*/labels.csv"))
+SEEDS = range(5)
 
-print("set       majority  dawid-skene  pooled  adaptive  bought")
-table = []
-for folder in sets:
-    labels, truth = folder / "labels.csv", folder / "truth.csv"
-    methods = "majority", "dawid-skene", "pooled"
-    row = [pacwire.aggregate(labels, truth=truth, method=method).accuracy for method in methods]
-    replayed = pacwire.replay(labels, truth=truth, protocols="adaptive", **here)
-    row.append(fmean(result.accuracy for result in replayed.results))
-    row.append(fmean(r.cost.labels for r in replayed.results) / replayed.baseline["cost"])
-    table.append(row)
-    print(f"{folder.name:9}", *(f"{share:9.2%}" for share in row))
-print(f"{'mean':9}", *(f"{fmean(column):9.2%}" for column in zip(*table, strict=True)))
 
-for folder in (folder for folder in sets if (folder / "test_texts.csv").exists()):
-    files = {name: folder / f"{name}.csv" for name in ("texts", "test_texts", "test_truth")}
-    replayed = pacwire.replay(folder / "labels.csv", **files, **here)
-    for name in replayed.scenario["protocols"]:
-        bought = fmean(result.cost.labels for result in replayed.of(name))
-        accuracy = fmean(result.classifier_accuracy for result in replayed.of(name))
-        print(f"{folder.name}, {name}: {bought:,.0f} labels, classifier {accuracy:.2%}")
+def thinned(labels, answers, seed):
+    return labels.sample(frac=1, random_state=seed).groupby("task").head(answers)
+
+
+def scored(found, truth):
+    """The labelled tasks that have a truth, with whether each is right."""
+    tasks = found.tasks.merge(truth, on="task", suffixes=("", "_true")).query("answers > 0")
+    return tasks.assign(right=tasks["label"] == tasks["label_true"])
+
+
+def accuracy_of(labels, truth, **given):
+    return scored(pacwire.aggregate(labels, **given), truth)["right"].mean()
+
+
+def calibration_error(tasks):
+    bins = (tasks["confidence"] * 10).astype(int)
+    return (tasks["confidence"] - tasks["right"]).groupby(bins).sum().abs().sum() / len(tasks)
+
+
+def accuracy(labels, truth, folder):
+    row = {
+        m: accuracy_of(labels, truth, method=m)
+        for m in ("majority", "dawid-skene", "ebcc", "pooled")
+    }
+    for answers in 3, 2:
+        row[f"{answers} answers"] = np.mean(
+            [accuracy_of(thinned(labels, answers, s), truth) for s in SEEDS]
+        )
+    return row
+
+
+def confidence(labels, truth, folder):
+    def with_gold(seed):
+        gold = truth.sample(50, random_state=seed)
+        return calibration_error(
+            scored(pacwire.aggregate(labels, gold=gold), truth.drop(gold.index))
+        )
+
+    def with_one(seed):
+        return calibration_error(scored(pacwire.aggregate(thinned(labels, 1, seed)), truth))
+
+    found = pacwire.aggregate(labels)
+    tasks = scored(found, truth)
+    sure = tasks[tasks["confidence"] >= 0.9]
+    answers = labels.merge(truth, on="task", suffixes=("", "_true"))
+    true = (
+        (answers["label"] == answers["label_true"]).groupby(answers["worker"]).agg(["mean", "size"])
+    )
+    workers = found.workers.join(true, on="worker").query("size >= 30")
+    return {
+        "error": calibration_error(tasks),
+        "with 50 gold": np.mean(list(map(with_gold, SEEDS))),
+        "with 1 answer": np.mean(list(map(with_one, SEEDS))),
+        "at 0.9 or more": len(sure) / len(tasks),
+        "wrong among them": 1 - sure["right"].mean(),
+        "workers covered": workers["mean"].between(workers["low"], workers["high"]).mean(),
+    }
+
+
+def replays(labels, truth, folder):
+    def replayed(protocol, **settings):
+        given = {"protocols": protocol, "settings": settings, "trials": len(SEEDS)}
+        results = pacwire.replay(labels, truth=truth, backend="inprocess", **given).results
+        return np.mean([[r.accuracy, r.cost.labels / len(labels)] for r in results], axis=0)
+
+    budget = {"options.budget": round(0.6 * len(labels))}
+    adaptive, bought = replayed("adaptive")
+    return {
+        "fixed, 60%": replayed("fixed-redundancy", **budget, **{"options.redundancy": 1000})[0],
+        "batches, 60%": replayed("batches", **budget)[0],
+        "adaptive": adaptive,
+        "it bought": bought,
+    }
+
+
+def forecasts(labels, truth, folder):
+    """From two answers a task, three batches of a tenth of the labels, as far as they exist."""
+    steps = []
+    for seed in SEEDS:
+        shuffled = labels.sample(frac=1, random_state=seed)
+        place = shuffled.groupby("task").cumcount()
+        held = pd.Series(2, shuffled["task"].unique())
+        for _ in range(3):
+            found = pacwire.aggregate(
+                shuffled[place < shuffled["task"].map(held)], buy=len(labels) // 10
+            )
+            held = held.add(found.batch.set_index("task")["buy"], fill_value=0)
+            now = scored(found, truth)["right"].mean()
+            after = accuracy_of(shuffled[place < shuffled["task"].map(held)], truth)
+            expected, hoped = found.expected, found.expected_after
+            steps.append(
+                {
+                    "now, off by": abs(expected["accuracy"] - now),
+                    "now, covered": expected["low"] <= now <= expected["high"],
+                    "after, off by": abs(hoped["accuracy"] - after),
+                    "after, covered": hoped["low"] <= after <= hoped["high"],
+                    "gain expected": hoped["accuracy"] - expected["accuracy"],
+                    "gain": after - now,
+                }
+            )
+    return pd.DataFrame(steps).mean()
+
+
+def same_click(labels, truth, folder):
+    """Random workers, with up to 35% of the answers, always give the commonest label."""
+
+    def planted(seed):
+        left = 0.35 * len(labels)
+        chosen = []
+        for worker, load in (
+            labels["worker"].value_counts().sample(frac=1, random_state=seed).items()
+        ):
+            if load <= left:
+                chosen.append(worker)
+                left -= load
+        clicked = labels["label"].mask(labels["worker"].isin(chosen), labels["label"].mode()[0])
+        return accuracy_of(labels.assign(label=clicked), truth)
+
+    return {"planted": np.mean(list(map(planted, SEEDS)))}
+
+
+def priors(labels, truth, folder):
+    given = {kind: folder / f"{kind}.csv" for kind in ("features", "texts")}
+    if not (given := {kind: path for kind, path in given.items() if path.exists()}):
+        return {}
+    one = [thinned(labels, 1, seed) for seed in SEEDS]
+    helped = [scored(pacwire.aggregate(each, **given), truth) for each in one]
+    return {
+        "1 answer": np.mean([accuracy_of(each, truth) for each in one]),
+        "with the prior": np.mean([tasks["right"].mean() for tasks in helped]),
+        "calibration error": np.mean(list(map(calibration_error, helped))),
+        "all answers": accuracy_of(labels, truth, **given),
+    }
+
+
+PARTS = {f.__name__: f for f in (accuracy, confidence, replays, forecasts, same_click, priors)}
+
+if __name__ == "__main__":
+    sets = {
+        path.parent: [
+            pd.read_csv(path.with_name(f"{name}.csv"), dtype=str) for name in ("labels", "truth")
+        ]
+        for path in sorted(Path(sys.argv[1]).glob("*/labels.csv"))
+    }
+    for part in sys.argv[2:] or PARTS:
+        rows = {
+            folder.name: pd.Series(PARTS[part](*files, folder), dtype=float)
+            for folder, files in sets.items()
+        }
+        table = pd.DataFrame(rows).T.dropna(how="all")
+        table.loc["mean"] = table.mean()
+        print(f"\n{part}\n{(100 * table).round(1).to_string()}", flush=True)

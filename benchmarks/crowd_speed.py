@@ -8,7 +8,7 @@ from measure import fastest, peak_gb
 
 import pacwire
 from pacwire.learning.answers import Answers
-from pacwire.learning.dawid_skene import dawid_skene
+from pacwire.learning.crowds.dawid_skene import dawid_skene
 from pacwire.learning.hashing import chance
 
 WORKERS, LABELS, ITERATIONS = 10**6, 10**7, 20

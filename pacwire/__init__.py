@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from pacwire.center.registry import register
     from pacwire.claims.evidence import Check
     from pacwire.claims.reproduction import Claim, reproduce
-    from pacwire.labels.aggregation import Aggregation, aggregate
+    from pacwire.labels.aggregation import aggregate
+    from pacwire.labels.found import Aggregation
     from pacwire.reporting.build import figures, report
     from pacwire.results.classifiers import TableClassifier
     from pacwire.results.comparison import Comparison
@@ -75,7 +76,8 @@ if not TYPE_CHECKING:
             "center.registry": "register",
             "claims.evidence": "Check",
             "claims.reproduction": "Claim reproduce",
-            "labels.aggregation": "Aggregation aggregate",
+            "labels.aggregation": "aggregate",
+            "labels.found": "Aggregation",
             "reporting.build": "figures report",
             "results.classifiers": "TableClassifier",
             "results.comparison": "Comparison",

@@ -16,7 +16,8 @@ from pacwire.center.forecast import Forecast
 from pacwire.center.recorded.steps.basket import Basket, Pilot
 from pacwire.center.registry import register
 from pacwire.learning.answers import NO_LABEL
-from pacwire.learning.dawid_skene import Fit, information, vote_weights
+from pacwire.learning.crowds.beliefs import information, vote_weights
+from pacwire.learning.crowds.dawid_skene import Fit
 from pacwire.learning.sample import Indices, Labels
 from pacwire.protocol import RecordedNetwork, RecordedSetting
 from pacwire.protocol.options import Fraction

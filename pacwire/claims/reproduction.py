@@ -16,8 +16,9 @@ from pacwire.claims.lab import QUESTIONS, Lab, Question
 from pacwire.errors import InputError, suggest
 from pacwire.files.folder import Folder
 from pacwire.files.owned import OwnFiles
+from pacwire.files.page import Picture, Section
 from pacwire.files.writing import Location
-from pacwire.reporting.page import Picture, Section, report_files, write_page
+from pacwire.reporting.page import report_files, write_page
 from pacwire.results.result import FORMAT
 from pacwire.trials.runner import Backend, Plan, Progress
 

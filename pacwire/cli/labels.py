@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option, Typer
 
 import pacwire
-from pacwire.cli.options import Json, Trials, View, spread
+from pacwire.cli.options import Encoding, Json, Separator, Trials, View, spread
 from pacwire.cli.simulate import compare
 
 if TYPE_CHECKING:
@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 app = Typer()
 ROWS_SHOWN = 5
 Labels = Annotated[
-    str, Argument(metavar="LABELS", help="Triples, a matrix, or a crowd platform's export.")
+    list[str],
+    Argument(metavar="LABELS...", help="Triples, a matrix, or a labelling tool's export."),
 ]
 
 
@@ -32,8 +33,28 @@ class Reading:
     worker: Annotated[str | None, Option(metavar="COL", help="The column of workers.")] = None
     label: Annotated[str | None, Option(metavar="COL", help="The column of answers.")] = None
     layout: Annotated[
-        str | None, Option(metavar="long|headerless|wide", help="If it cannot be told.")
+        str | None,
+        Option(
+            metavar="NAME", help="long, headerless, wide, by-worker, matrix, one-hot or per-worker."
+        ),
     ] = None
+    drop: Annotated[
+        list[str] | None, Option(metavar="COL", help="Repeatable; a column to ignore.")
+    ] = None
+    skip: Annotated[
+        list[str] | None, Option(metavar="ANSWER", help="Repeatable; it means no answer.")
+    ] = None
+    latest: Annotated[
+        str | None, Option(metavar="COL|row", help="Keep a worker's last answer, by this column.")
+    ] = None
+    choices: Annotated[
+        str | None, Option(metavar="TEXT", help="What stands between several choices.")
+    ] = None
+    encoding: Encoding = None
+    separator: Separator = None
+
+    def given(self) -> dict[str, Any]:
+        return vars(self) | {"drop": self.drop or [], "skip": self.skip or []}
 
 
 @dataclass
@@ -54,7 +75,9 @@ def replay(
     from pacwire.studies.compare import table_scenario
     from pacwire.trials.prepare import prepare
 
-    scenario = table_scenario("recorded", labels, **vars(reading), **vars(learning))
+    scenario = table_scenario(
+        "recorded", labels[0] if len(labels) == 1 else labels, **reading.given(), **vars(learning)
+    )
     compare(prepare(scenario, trials.protocols, trials.overrides()), trials, view)
 
 
@@ -64,48 +87,47 @@ def aggregate(
     labels: Labels,
     reading: Reading,
     method: Annotated[
-        str, Option(metavar="NAME", help="pooled, majority or dawid-skene.")
+        str, Option(metavar="NAME", help="pooled, majority, dawid-skene or ebcc.")
     ] = "pooled",
-    out: Annotated[
-        Path | None, Option(metavar="DIR", help="For tasks.csv, workers.csv and next.csv.")
-    ] = None,
+    features: Annotated[str | None, _file("A row for each task, as a prior.")] = None,
+    texts: Annotated[str | None, _file("A text for each task, as a prior.")] = None,
+    buy: Annotated[int | None, Option(metavar="N", help="Plan a batch of N more answers.")] = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="For the tables and a report.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Decide each task's label, and find your good and bad workers."""
+    """Decide each task's label, find your good and bad workers, and plan what to buy next."""
     from pacwire.cli.terminal import print_json, warn
 
-    found = pacwire.aggregate(labels, method=method, **vars(reading))
-    if out:
-        found.write(out)
+    found = pacwire.aggregate(
+        labels, method=method, features=features, texts=texts, buy=buy, **reading.given()
+    )
+    written = found.write(out) if out else []
     for note in found.notes:
         warn(f"Note: {note}")
     if as_json:
         print_json(found.to_dict())
     else:
-        _print_aggregation(labels, found)
-    warn(
-        f"Wrote tasks.csv, workers.csv and next.csv in {out}."
-        if out
-        else "Give --out DIR to keep every row."
-    )
+        _print_aggregation(found)
+    warn(f"Wrote {', '.join(written)} in {out}." if out else "Give --out DIR to keep every row.")
 
 
-def _print_aggregation(name: str, found: "pacwire.Aggregation") -> None:
+def _print_aggregation(found: "pacwire.Aggregation") -> None:
     from pacwire.cli.terminal import say
+    from pacwire.labels.page import summary
 
-    tasks = found.tasks
+    say("\n".join([found.read, *summary(found)]))
     workers = found.workers
-    say(
-        f"{name}: {len(workers):,} workers, {len(tasks):,} tasks, {tasks['answers'].sum():,} "
-        f"labels, {len(found.classes):,} classes, method {found.method}"
-    )
-    if found.accuracy is not None:
-        say(f"Accuracy: {found.accuracy:.2%} of {found.scored:,} true labels.")
-    shown = workers.drop(columns="standing")
+    shown = workers.drop(columns=["standing", "flag", "exclude"])
+    below = shown[workers["standing"] == "below"].sort_values("accuracy")
     _print_some("Workers above the median", shown[workers["standing"] == "above"])
-    _print_some("Workers below the median", shown[workers["standing"] == "below"][::-1])
-    _print_some("Tasks worth another label", found.next_tasks)
-    say("\nConfidence assumes that workers err independently. Real ones do not, so it runs high.")
+    _print_some("Workers below the median", below)
+    if (flagged := workers["flag"] != "").any():
+        _print_some("Workers to look at", workers.loc[flagged, ["worker", "answers", "flag"]])
+    if found.batch is None:
+        _print_some("Tasks, the least sure first", found.next_tasks)
+    else:
+        _print_some("Tasks in the next batch", found.batch)
+    say(f"\n{found.caveat}")
 
 
 def _print_some(title: str, frame: "pd.DataFrame") -> None:

@@ -1,20 +1,21 @@
 """The `resilience` commands."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, Typer
 
 from pacwire import resilience
-from pacwire.cli.options import Json, parse_value
+from pacwire.cli.options import Encoding, Json, Separator, parse_value, spread
 from pacwire.errors import InputError
 from pacwire.files.export import as_csv
 from pacwire.files.figures import FORMATS, figure_bytes, figure_kind, save_figure
 from pacwire.files.writing import require_new, require_new_csv, require_new_folder, write_new
 
 if TYPE_CHECKING:
+    from pacwire.files.networks.graphs import Edges
     from pacwire.resilience import Score
 
 FORMAT = 1
@@ -45,13 +46,34 @@ Drawn = Annotated[
 ]
 
 
+@dataclass
+class Reading:
+    header: Header = None
+    source: Annotated[
+        str | None, Option(metavar="COL", help="One end's column, by name or number.")
+    ] = None
+    target: Annotated[str | None, Option(metavar="COL", help="The other end's column.")] = None
+    format: Annotated[
+        str | None, Option(metavar="NAME", help="edge-list, adjacency-list or adjacency-matrix.")
+    ] = None
+    encoding: Encoding = None
+    separator: Separator = None
+
+    def edges(self, path: Path, bipartite: bool) -> "Edges":
+        from pacwire.files.networks.graphs import read_edges
+        from pacwire.files.networks.request import Request
+
+        return read_edges(path, Request(bipartite, **vars(self)))
+
+
 @app.command()
+@spread
 def score(
     edges: EdgeFile,
+    reading: Reading,
     mu: Annotated[float | None, _MU] = None,
     p: Annotated[float | None, _P] = None,
     bipartite: Bipartite = False,
-    header: Header = None,
     standard_error: Precision = 1e-4,
     susceptibility: Annotated[
         bool, Option("--susceptibility", help="Also the mean size of one infection's outbreak.")
@@ -67,15 +89,13 @@ def score(
     as_json: Json = False,
 ) -> None:
     """The expected infected fraction: exact where that is affordable, and else sampled."""
-    from pacwire.files.graphs import read_edges
-
     if (mu is None, p is None) != (bool(thresholds),) * 2:
         raise InputError("Give both --mu and --p, or else --thresholds.")
     if thresholds and (risks or susceptibility):
         raise InputError("--risks and --susceptibility need --mu and --p, not --thresholds.")
     if risks:
         require_new_csv(risks)
-    graph = read_edges(edges, bipartite=bipartite, header=header)
+    graph = reading.edges(edges, bipartite)
     if mu is None or p is None:
         chances = parse_value(f"[{thresholds}]")
         if not (isinstance(chances, list) and all(isinstance(c, int | float) for c in chances)):
@@ -87,7 +107,7 @@ def score(
         )
     else:
         found = resilience.score(graph, mu, p, standard_error=standard_error, seed=seed)
-    document = {"mu": mu, "p": p, **asdict(found)}
+    document = {"read": graph.read, "mu": mu, "p": p, **asdict(found)}
     lines = [f"Infected: {_shown(found)} of {found.vertices:,} vertices and {found.edges:,} edges."]
     if susceptibility and p is not None:
         size, error = resilience.susceptibility(graph, p, seed=seed)
@@ -97,8 +117,8 @@ def score(
         ranked = sorted(
             resilience.risks(graph, mu, p, seed=seed).items(), key=lambda v: -v[1].value
         )
-        rows = [(*(v if bipartite else [v]), *risk) for v, risk in ranked]
-        names = ["side", "vertex"] if bipartite else ["vertex"]
+        rows = [(*(v if graph.two_sided else [v]), *risk) for v, risk in ranked]
+        names = ["side", "vertex"] if graph.two_sided else ["vertex"]
         _write(rows, [*names, "risk", "standard_error"], risks)
         lines += [f"Wrote {risks}, highest risk first."]
     table = [[m.name, f"{m.components:,}", f"{m.vertices:,}"] for m in found.methods]
@@ -106,27 +126,32 @@ def score(
 
 
 @app.command()
+@spread
 def curve(
     edges: EdgeFile,
+    reading: Reading,
     mu: Mu,
     points: Annotated[int, Option(metavar="N", help="Values of p, from 0 to 1.")] = 21,
     bipartite: Bipartite = False,
-    header: Header = None,
     standard_error: Precision = 1e-3,
     out: Drawn = None,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
     """Infection against p, as a table and a plot."""
-    from pacwire.files.graphs import read_edges
-
-    graph = read_edges(edges, bipartite=bipartite, header=header)
+    graph = reading.edges(edges, bipartite)
     files = _files(out, "curve")
     found = resilience.curve(graph, mu, points, standard_error=standard_error, seed=seed)
     rows = list(zip(found.p, found.infected, found.standard_error, strict=True))
     lines = _save(files, found, rows, ["p", "infected", "standard_error"])
     table = [[f"{p:.4g}", f"{infected:.5f}", f"{error:.5f}"] for p, infected, error in rows]
-    _print(as_json, asdict(found), ["p", "infected", "standard error"], table, lines)
+    _print(
+        as_json,
+        {"read": graph.read, **asdict(found)},
+        ["p", "infected", "standard error"],
+        table,
+        lines,
+    )
 
 
 @app.command()
@@ -201,12 +226,13 @@ def draw_map(
 
 
 @app.command()
+@spread
 def optimize(
     edges: EdgeFile,
+    reading: Reading,
     degree: Annotated[int, _DEGREE],
     mu: Mu,
     p: P,
-    header: Header = None,
     bipartite: Annotated[bool, Option("--bipartite", hidden=True)] = True,
     allow_fewer: Annotated[
         bool, Option("--allow-fewer", help="An R-vertex with too few edges keeps those it has.")
@@ -219,7 +245,7 @@ def optimize(
     """The safest subnetwork in which each vertex of the second column keeps D edges."""
     if out:
         require_new_csv(out)
-    graph = resilience.read_graph(edges, bipartite=bipartite, header=header)
+    graph = resilience.read_graph(edges, bipartite=bipartite, **vars(reading))
     found = resilience.optimize(
         graph, degree, mu, p, allow_fewer=allow_fewer, time_limit=time_limit, seed=seed
     )
@@ -232,6 +258,7 @@ def optimize(
     after = found.after
     document: dict[str, Any] = {"degree": degree, "mu": mu, "p": p, "infected": after.infected}
     document |= {"standard_error": after.standard_error, "optimal": found.optimal, "gap": found.gap}
+    document["read"] = graph.graph["read"]
     whole = {**document, "before": asdict(before), "edges": kept, "notes": found.notes}
     table = [
         [when, f"{s.edges:,}", _shown(s)] for when, s in (("before", before), ("after", after))
@@ -297,6 +324,8 @@ def _print(
     if as_json:
         print_json({"format": FORMAT, **document})
         return
+    if "read" in document:
+        say(document["read"])
     if table:
         print_table(header, table)
         say()

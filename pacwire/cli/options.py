@@ -13,6 +13,8 @@ from typer import Option
 
 from pacwire.errors import InputError
 
+Encoding = Annotated[str | None, Option(metavar="NAME", help="Of text that is not UTF-8.")]
+Separator = Annotated[str | None, Option(metavar="CHAR", help="Between cells; or tab, or space.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON document, and nothing else.")]
 Seed = Annotated[int, Option(metavar="N", help="The first trial's seed.")]
 BackendName = Annotated[

@@ -6,13 +6,15 @@ from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
-from pacwire.cli.options import Trials, View, spread
+from pacwire.cli.options import Encoding, Separator, Trials, View, spread
 from pacwire.cli.scale import Vary, run_sweep
 from pacwire.cli.simulate import compare
 from pacwire.errors import InputError
 
 app = Typer()
-TableFile = Annotated[str, Argument(metavar="TABLE", help="A CSV, TSV, Parquet or xlsx file.")]
+TableFile = Annotated[
+    str, Argument(metavar="TABLE", help="A CSV, JSON Lines, Parquet or xlsx file.")
+]
 TestFile = Annotated[
     str | None, Option(metavar="TABLE", help="Rows to score on, in place of some set aside.")
 ]
@@ -33,6 +35,11 @@ class Target:
     drop: Annotated[
         list[str] | None, Option(metavar="COL", help="Repeatable; a column to ignore.")
     ] = None
+    group: Annotated[
+        str | None, Option(metavar="COL", help="Keep rows with the same value in one part.")
+    ] = None
+    encoding: Encoding = None
+    separator: Separator = None
 
     def world(self) -> dict[str, Any]:
         return vars(self) | {"drop": self.drop or []}

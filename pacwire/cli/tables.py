@@ -9,7 +9,7 @@ from pacwire.cli.options import View
 from pacwire.cli.terminal import print_json, print_table, say, warn
 from pacwire.results.comparison import Comparison
 from pacwire.results.result import Result, counted
-from pacwire.results.standings import standing_table
+from pacwire.results.standings import mean_over_seeds, standing_table
 from pacwire.results.summary import Summary, baselines, summarise, verdicts
 
 if TYPE_CHECKING:
@@ -49,11 +49,15 @@ def print_comparison(comparison: Comparison, priced: Priced, view: View) -> None
             row["networks"] = list(map(vars, costs))
         print_json(document)
         return
+    if comparison.read:
+        say(comparison.read)
     say(_heading(comparison) + "\n")
     if comparison.results[0].aim == "excess":
         _print_standings(comparison)
     else:
         _print_costs(comparison)
+        if (commonest := mean_over_seeds(comparison, lambda r: r.commonest_error)) is not None:
+            say(f"Always giving the commonest label has a worst error of {commonest:.3g}.")
     if len(comparison.of(comparison.results[0].protocol)) > 1:
         say(_how_summarised(comparison))
     if view.phases:
@@ -83,7 +87,8 @@ def _heading(comparison: Comparison) -> str:
         terms += [f"{first.sizes} sizes", f"{first.erm} ERM"]
     trials = len(comparison.of(first.protocol))
     terms.append(f"{trials} trials" if trials > 1 else f"seed {first.seed}")
-    return f"{scenario['world'].get('path') or scenario['world']['kind']}: {', '.join(terms)}"
+    source = scenario["world"].get("path") or scenario["world"]["kind"]
+    return f"{source if isinstance(source, str) else ', '.join(source)}: {', '.join(terms)}"
 
 
 def _print_standings(comparison: Comparison) -> None:

@@ -2,30 +2,35 @@
 
 import csv
 import io
+import re
 import warnings
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from pacwire.errors import InputError
 from pacwire.files.export import ESCAPED
-from pacwire.files.text import LARGEST_FILE, read_bytes, read_text
+from pacwire.files.records import NESTED, as_cell, as_frame, records_of
+from pacwire.files.text import LARGEST_FILE, read_bytes
 
 MOST_CELLS = 20_000_000
 SEPARATORS = ",;\t|"
 ROWS_INSPECTED = 100
 ROWS_AT_ONCE = 50_000
+_END = "\0end of file"  # a last line, which an open quotation would swallow
 
 IsHeader = Callable[[Sequence[str]], bool]
 
 
-def delimited(path: Path, is_header: IsHeader) -> pd.DataFrame:
-    text = read_text(path)
-    separator = max(SEPARATORS, key=lambda each: _fit(text[:1_000_000], each, is_header))
+def delimited(path: Path, text: str, separator: str | None, is_header: IsHeader) -> pd.DataFrame:
+    if re.match(r'\s*(\[\s*)?\{\s*"', text):
+        raise InputError(f"{path} holds JSON or JSON Lines, so name it .json or .jsonl.")
+    separator = separator or max(SEPARATORS, key=lambda s: _fit(text[:1_000_000], s, is_header))
     check_size(path, text.count(separator) + text.count("\n") - text.count("\n\n"))
     rows = _numbered_rows(path, text, separator)
     blocks = []
@@ -35,24 +40,26 @@ def delimited(path: Path, is_header: IsHeader) -> pd.DataFrame:
         width = max(width, *map(len, block.values()))
         height = height + len(block)
         check_size(path, width * height)
-        padded = [row + [""] * (width - len(row)) for row in block.values()]
-        blocks.append(pd.DataFrame(padded, index=block.keys(), dtype="str"))
+        cells = pd.DataFrame(block.values(), np.fromiter(block, np.int64), dtype=object)
+        blocks.append(cells.astype("str"))
     grid = pd.concat(blocks) if blocks else pd.DataFrame()
     if "'" not in text:
         return grid
     return grid.apply(lambda column: column.str.replace(*ESCAPED, regex=True))
 
 
-def _numbered_rows(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+def _numbered_rows(path: Path, text: str, separator: str) -> Iterator[tuple[int, tuple[str, ...]]]:
+    lines = chain(io.StringIO(text, newline=""), [_END])
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     line = 1
     try:
         for row in reader:
-            swallowed_lines = reader.line_num > line and row[-1].endswith(("\n", "\r"))
-            if swallowed_lines and text.endswith(row[-1][-200:]) and row[-1].count("\n") > 1:
+            if row and row[-1].endswith(_END):
+                if row == [_END]:
+                    return
                 raise csv.Error("a quotation mark is never closed")
             if row:
-                yield line, row
+                yield line, tuple(row)  # which the garbage collector need not visit
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"{path}, line {line}: {error}.") from None
@@ -88,7 +95,7 @@ def workbook(path: Path, is_header: IsHeader) -> pd.DataFrame:
     except InputError:
         raise
     except Exception as error:  # a damaged workbook can fail in zip, XML or openpyxl code
-        raise InputError(f"{path} is not a readable .xlsx workbook: {error}.") from None
+        raise InputError(f"{path} is not a readable .xlsx workbook.") from error
 
 
 def parquet(path: Path) -> pd.DataFrame:
@@ -103,6 +110,12 @@ def parquet(path: Path) -> pd.DataFrame:
         raise InputError(f"{path} is not a readable Parquet file: {error}") from None
 
 
+def from_json(path: Path, text: str, is_header: IsHeader) -> pd.DataFrame:
+    rows = records_of(path, text, is_header)
+    check_size(path, len(rows) * len(set().union(*rows)))
+    return from_frame(as_frame(rows))
+
+
 def from_frame(frame: pd.DataFrame) -> pd.DataFrame:
     """The header as row 0, then the rows from 1. A named index becomes columns."""
     frame = frame.reset_index(drop=not any(frame.index.names) or frame.index.name in frame)
@@ -112,6 +125,8 @@ def from_frame(frame: pd.DataFrame) -> pd.DataFrame:
 
 def as_text(frame: pd.DataFrame) -> pd.DataFrame:
     def convert(column: pd.Series) -> pd.Series:
+        if column.dtype == object:
+            column = column.map(lambda cell: as_cell(cell) if isinstance(cell, NESTED) else cell)
         text = column.astype("str").fillna("")
         return text.str.removesuffix(".0") if column.dtype.kind == "f" else text
 

@@ -3,17 +3,19 @@
 import hashlib
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
 import pandas as pd
 
 from pacwire.errors import InputError, suggest
-from pacwire.files import cells
-from pacwire.files.text import fold
+from pacwire.files import cells, records
+from pacwire.files.text import AS_USUAL, Saved, fold, read_text, suffix_of
 
 TableSource: TypeAlias = "str | os.PathLike[str] | pd.DataFrame"
+PARQUET = (".parquet", ".pq")
+_WORKBOOK = (".xlsx", ".xlsm")
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,14 +26,19 @@ class Table:
     rows: pd.DataFrame
     notes: tuple[str, ...] = ()
 
-    def column(self, wanted: str) -> str:
-        """The column's name as the table spells it."""
-        if wanted in self.rows:
-            return wanted
-        for name in self.rows:
-            if fold(name) == fold(wanted):
-                return str(name)
+    def column(self, wanted: str, families: Sequence[str] = ()) -> str:
+        """The column's name as the table spells it. `families`, like "Input.*", are tried first."""
+        names = [*(family.replace("*", wanted) for family in families if "*" in family), wanted]
+        for name in names:
+            if name in self.rows:
+                return name
+            for column in self.rows:
+                if fold(column) == fold(name):
+                    return str(column)
         raise InputError(f"{self.name} has no column {wanted!r}. {suggest(wanted, self.rows)}")
+
+    def without(self, columns: Sequence[str]) -> "Table":
+        return replace(self, rows=self.rows.drop(columns=list(map(self.column, columns))))
 
     def place(self, column: str, value: str) -> str:
         """Where a value first appears, for a message."""
@@ -43,37 +50,49 @@ class Table:
         return hashlib.sha256(repr(list(self.rows)).encode() + hashed).hexdigest()
 
 
-def read_table(source: TableSource, expected: Sequence[str] = ()) -> Table:
-    """Read CSV, TSV, Parquet, xlsx or a DataFrame. `expected` columns help to find the header."""
+def read_table(source: TableSource, expected: Sequence[str] = (), saved: Saved = AS_USUAL) -> Table:
+    """Read CSV, JSON, Parquet, xlsx or a DataFrame. `expected` columns help to find the header."""
     wanted = set(map(fold, expected))
 
     def is_header(row: Sequence[str]) -> bool:
         return bool(wanted) and wanted <= set(map(fold, row))
 
-    name, grid = read_grid(source, is_header)
-    return with_header(name, grid, find_header(grid, is_header))
+    grid = read_grid(source, is_header, saved)
+    return with_header(grid, find_header(grid.rows, is_header))
 
 
-def read_grid(source: TableSource, is_header: cells.IsHeader) -> tuple[str, pd.DataFrame]:
-    """The source's name, and its cells without empty rows or columns."""
+def read_grid(source: TableSource, is_header: cells.IsHeader, saved: Saved = AS_USUAL) -> Table:
+    """The source's cells, in numbered columns, without empty rows or columns."""
+    name = name_of(source)
+    notes: list[str] = []
     if isinstance(source, pd.DataFrame):
-        name = "the DataFrame"
         cells.check_size(name, source.size)
         grid = cells.from_frame(source)
+    elif (suffix := suffix_of(path := Path(source))) in PARQUET:
+        grid = cells.parquet(path)
+    elif suffix in _WORKBOOK:
+        grid = cells.workbook(path, is_header)
+    elif suffix in records.SUFFIXES:
+        grid = cells.from_json(path, read_text(path, saved.encoding, notes), is_header)
     else:
-        name = os.fspath(source)
-        suffix = Path(source).suffix.lower()
-        if suffix in (".parquet", ".pq"):
-            grid = cells.parquet(Path(source))
-        elif suffix in (".xlsx", ".xlsm"):
-            grid = cells.workbook(Path(source), is_header)
-        else:
-            grid = cells.delimited(Path(source), is_header)
+        text = read_text(path, saved.encoding, notes)
+        grid = cells.delimited(path, text, saved.delimiter, is_header)
     grid = grid.fillna("").apply(lambda column: column.str.strip())
     filled = grid != ""
     if not filled.any(axis=None):
         raise InputError(f"{name} is empty.")
-    return name, grid.loc[filled.any(axis=1), filled.any()]
+    return Table(name, grid.loc[filled.any(axis=1), filled.any()], tuple(notes))
+
+
+def name_of(source: TableSource) -> str:
+    return "the DataFrame" if isinstance(source, pd.DataFrame) else os.fspath(source)
+
+
+def require_applicable(saved: Saved, source: TableSource) -> None:
+    if isinstance(source, pd.DataFrame) or suffix_of(Path(source)) in PARQUET + _WORKBOOK:
+        saved.refuse(name_of(source), "not a text file")
+    elif suffix_of(Path(source)) in records.SUFFIXES:
+        saved.refuse(name_of(source), "JSON", is_text=True)
 
 
 def find_header(grid: pd.DataFrame, is_header: cells.IsHeader) -> int:
@@ -84,10 +103,11 @@ def find_header(grid: pd.DataFrame, is_header: cells.IsHeader) -> int:
     return next((i for i, row in enumerate(top) if is_header(row)), fullish)
 
 
-def with_header(name: str, grid: pd.DataFrame, header: int) -> Table:
-    names = grid.iloc[header]
-    body = grid.iloc[header + 1 :]
-    notes = []
+def with_header(grid: Table, header: int) -> Table:
+    name = grid.name
+    names = grid.rows.iloc[header]
+    body = grid.rows.iloc[header + 1 :]
+    notes = list(grid.notes)
     named = names != ""
     if (repeated := names[named & names.duplicated()]).size:
         raise InputError(f"{name} has two columns named {repeated.iloc[0]!r}.")

@@ -1,117 +1,203 @@
 """From many workers' labels to one for each task, with a verdict on each worker."""
 
-import os
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pacwire.errors import InputError, suggest
-from pacwire.files.export import as_csv, records
-from pacwire.files.label_layouts import Columns, Layout
+from pacwire.files.crowd.label_file import LabelSources, listed_sources
+from pacwire.files.crowd.request import Layout, Request
 from pacwire.files.table import TableSource
-from pacwire.files.writing import require_new_folder, write_new
+from pacwire.labels.agreement import agreement
+from pacwire.labels.described import read_described
+from pacwire.labels.found import Aggregation, renamed
+from pacwire.labels.judging import Judgement, PriorFrom, judge
 from pacwire.labels.label_set import Recording, read_recording
+from pacwire.labels.next_batch import plan
+from pacwire.labels.own_types import own_values
+from pacwire.labels.questions import Questions, questions_of
+from pacwire.labels.workers import confusions_table, copier_notes, workers_table
 from pacwire.learning.answers import NO_LABEL
-from pacwire.learning.dawid_skene import FLOOR, Fit, dawid_skene, information, shares
-from pacwire.learning.worker_accuracy import worker_accuracy
-from pacwire.results.result import FORMAT
+from pacwire.learning.sample import Indices
 
-METHODS = ("pooled", "majority", "dawid-skene")
+METHODS = ("pooled", "majority", "dawid-skene", "ebcc")
 _ALSO_KNOWN_AS = {"majority-vote": "majority", "mv": "majority", "ds": "dawid-skene"}
-FILES = {"tasks": "tasks.csv", "workers": "workers.csv", "next_tasks": "next.csv"}
-SURE = 0.99
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Aggregation:
-    """What `aggregate` found. docs/crowd-labels.md describes each table's columns.
-
-    `next_tasks` are the unsure tasks, the one most worth another label first. `accuracy` is the
-    share of the truth matched, and `skipped` counts the answers left out, by reason.
-    """
-
-    method: str
-    classes: list[str]
-    tasks: pd.DataFrame
-    workers: pd.DataFrame
-    next_tasks: pd.DataFrame
-    accuracy: float | None
-    scored: int
-    skipped: dict[str, int]
-    notes: list[str]
-
-    def write(self, folder: str | os.PathLike[str]) -> None:
-        """Write tasks.csv, workers.csv and next.csv in a folder that has none of them."""
-        require_new_folder(folder, FILES.values())
-        write_new({Path(folder, name): as_csv(getattr(self, key)) for key, name in FILES.items()})
-
-    def to_dict(self) -> dict[str, Any]:
-        """The document that `--json` prints."""
-        tables = {name: records(getattr(self, name)) for name in FILES}
-        return {"format": FORMAT, **vars(self), **tables}
+MOST_BOUGHT = 10**9
 
 
 def aggregate(
-    labels: TableSource,
+    labels: LabelSources,
     *,
     truth: "TableSource | None" = None,
     gold: "TableSource | None" = None,
     method: str = "pooled",
+    features: "TableSource | None" = None,
+    texts: "TableSource | None" = None,
+    buy: int | None = None,
+    own_types: bool = False,
     task: str | None = None,
     worker: str | None = None,
     label: str | None = None,
     layout: Layout | None = None,
+    drop: str | Sequence[str] = (),
+    skip: str | Sequence[str] = (),
+    latest: str | None = None,
+    choices: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
 ) -> Aggregation:
-    """Decide each task's label from a file or DataFrame of workers' labels.
+    """Decide each task's label from a file or DataFrame of workers' labels, or a list of them.
 
-    `method` is `pooled`, `majority` or `dawid-skene`. `gold` labels inform it, and `truth` only
-    scores it. `task`, `worker` and `label` name columns. Whatever the method, workers and next
-    tasks are judged by the pooled model.
+    `method` is `pooled`, `majority`, `dawid-skene` or `ebcc`. `gold` labels inform it, and `truth`
+    only scores it. `features` or `texts` give each task a prior. `buy` plans a batch of that many
+    answers. With `own_types`, ids and classes keep the input's types, and are not text. The rest
+    say how to read the labels, as the command's options do. Whatever the method, workers are
+    judged by the pooled model.
 
-    >>> found = pacwire.aggregate("tour/labels.csv", truth="tour/truth.csv")
-    >>> len(found.tasks), found.accuracy > 0.9
-    (300, True)
+    >>> found = pacwire.aggregate("tour/labels.csv", truth="tour/truth.csv", buy=100)
+    >>> len(found.tasks), found.accuracy > 0.9, int(found.batch["buy"].sum())
+    (300, True, 100)
     """
     if (method := _ALSO_KNOWN_AS.get(method.lower(), method.lower())) not in METHODS:
         raise InputError(f"Unknown method {method!r}. {suggest(method, METHODS)}")
-    recording = read_recording(labels, Columns(task, worker, label, layout), truth, gold)
-    answers = recording.file.answers
-    known = recording.gold
-    fit = dawid_skene(answers, pooled=True, gold=known)
-    beliefs = shares(answers.votes + FLOOR) if method == "majority" else fit.beliefs
-    if method == "dawid-skene":
-        beliefs = dawid_skene(answers, pooled=False, gold=known).beliefs
+    if buy is not None and not (isinstance(buy, int | np.integer) and 1 <= buy <= MOST_BOUGHT):
+        raise InputError(f"--buy is a whole number of answers, from 1 to {MOST_BOUGHT:,}.")
+    request = Request(
+        task,
+        worker,
+        label,
+        layout,
+        _words(drop),
+        _words(skip),
+        latest,
+        choices,
+        encoding,
+        separator,
+    )
+    recording = read_recording(labels, request, truth, gold)
+    asked = questions_of(recording.file)
+    prior_from, notes = _prior(asked, request, method, features, texts)
+    known, sampled = _gold(asked, recording)
+    judged = judge(asked.answers, known, sampled, method, prior_from)
+    notes = [*recording.notes, *notes, *copier_notes(asked, judged), *judged.notes]
+    found = _findings(recording, asked, judged, buy, notes)
+    if not own_types:
+        return found
+    file = recording.file
+    names = {"task": file.tasks, "worker": file.workers, "label": asked.names}
+    sources = listed_sources(labels)
+    return renamed(found, {r: own_values(sources, file.origins[r], names[r]) for r in names})
 
-    decided = answers.decide(beliefs, known)
-    confidence = np.where(known == NO_LABEL, beliefs.max(axis=1), 1).round(6)
-    tasks = recording.named(decided).reset_index()
-    tasks["confidence"] = np.where(decided == NO_LABEL, np.nan, confidence)
-    tasks["answers"] = answers.votes.sum(axis=1)
-    worth = information(fit.beliefs, fit.recall.mean(axis=0, keepdims=True)) / np.log(2)
-    unsure = tasks.assign(bits=worth.round(6))[(fit.beliefs.max(axis=1) < SURE)]
+
+def _words(given: Any) -> list[str]:
+    return [str(given)] if np.isscalar(given) else list(map(str, given or ()))
+
+
+def _prior(
+    asked: Questions,
+    request: Request,
+    method: str,
+    features: "TableSource | None",
+    texts: "TableSource | None",
+) -> tuple[PriorFrom | None, list[str]]:
+    if not (sources := [source for source in (features, texts) if source is not None]):
+        return None, []
+    if len(sources) > 1 or method != "pooled" or asked.each > 1:
+        raise InputError(
+            "Give --features or --texts, not both. They go with the pooled method, and with "
+            "answers of one choice."
+        )
+    described = read_described(asked.file, sources, request, texts=texts is not None)
+    return partial(described.prior, classes=asked.answers.classes), described.notes
+
+
+def _gold(asked: Questions, recording: Recording) -> tuple[Indices, np.ndarray]:
+    """A platform's own gold is picked to be clear, so only the user's can be a fair sample."""
+    known = asked.numbered(recording.file.gold)
+    if recording.gold_labels is None:
+        return known, np.zeros(len(known), bool)
+    given = asked.numbered(recording.gold_labels)
+    sampled = (given != NO_LABEL) & (given < asked.answers.classes)
+    return np.where(sampled, given, known), sampled
+
+
+def _findings(
+    recording: Recording, asked: Questions, judged: Judgement, buy: int | None, notes: list[str]
+) -> Aggregation:
+    file = recording.file
+    chances = judged.chances()
+    confidence = judged.confidence().reshape(-1, asked.each).prod(axis=1)
+    tasks = pd.DataFrame({"task": file.tasks, "label": asked.named(judged.labels)})
+    tasks["confidence"] = np.where(tasks["label"] == "", np.nan, confidence.round(6))
+    tasks["answers"] = file.answers.each
+    planned = plan(judged, chances, asked.each, buy or 0)
+    ranked = tasks.assign(bits=planned.bits.round(6), buy=planned.more)
+    ranked = ranked.iloc[np.argsort(planned.priority, kind="stable")].reset_index(drop=True)
+    right = _right(asked, judged, recording)
     return Aggregation(
-        method=method,
-        classes=recording.file.classes,
+        method=judged.method,
+        classes=asked.names,
         tasks=tasks,
-        workers=_workers(recording, fit),
-        next_tasks=unsure.sort_values("bits", ascending=False, kind="stable", ignore_index=True),
-        accuracy=recording.accuracy(decided),
-        scored=int((recording.truth != NO_LABEL).sum()),
-        skipped=recording.file.skipped,
-        notes=recording.notes,
+        workers=workers_table(asked, judged, chances),
+        next_tasks=ranked.drop(columns="buy"),
+        accuracy=float(right.mean()) if right.count() else None,
+        scored=int(right.count()),
+        skipped=file.skipped,
+        notes=notes,
+        read=file.read,
+        probabilities=pd.DataFrame(
+            asked.by_task(chances).round(6), file.tasks.rename("task"), asked.names
+        ),
+        confusions=confusions_table(asked, chances),
+        agreement=agreement(asked.answers),
+        expected=planned.now,
+        caveat=_caveat(judged),
+        batch=ranked.loc[ranked["buy"] > 0, ["task", "buy"]].reset_index(drop=True)
+        if buy
+        else None,
+        expected_after=planned.after if buy else None,
+        check=_check(asked, judged, tasks),
+        calibration=_calibration(tasks["confidence"], right, judged.gold[:: asked.each]),
     )
 
 
-def _workers(recording: Recording, fit: Fit) -> pd.DataFrame:
-    answers = recording.file.answers
-    counts = np.bincount(answers.worker, minlength=answers.workers)
-    estimates = worker_accuracy(answers, fit.right_by_others(answers)).round(3)
-    accuracy, low, high = np.where(counts, estimates, np.nan)
-    typical = np.nanmedian(accuracy) if counts.any() else np.nan
-    standing = np.select([low > typical, high < typical], ["above", "below"], "")
-    columns = {"accuracy": accuracy, "low": low, "high": high, "standing": standing}
-    workers = pd.DataFrame({"worker": recording.file.workers, "answers": counts, **columns})
-    return workers.sort_values("accuracy", ascending=False, kind="stable", ignore_index=True)
+def _right(asked: Questions, judged: Judgement, recording: Recording) -> pd.Series:
+    """For each task, 1 if its label is the true one, 0 if not, and NaN if there is none."""
+    given = pd.Series(dtype="str") if recording.true_labels is None else recording.true_labels
+    truth = asked.numbered(given).reshape(-1, asked.each)
+    matches = (judged.labels.reshape(truth.shape) == truth).all(axis=1)
+    return pd.Series(matches, dtype=float).where(truth[:, 0] != NO_LABEL)
+
+
+def _calibration(confidence: pd.Series, right: pd.Series, gold: Indices) -> pd.DataFrame | None:
+    scored = pd.DataFrame({"confidence": confidence, "accuracy": right})[gold == NO_LABEL].dropna()
+    if scored.empty:
+        return None
+    bins = scored.groupby((scored["confidence"] * 10).astype(int))
+    return bins.mean().round(4).assign(tasks=bins.size()).reset_index(drop=True)
+
+
+def _check(asked: Questions, judged: Judgement, tasks: pd.DataFrame) -> pd.DataFrame | None:
+    if judged.other_labels is None:
+        return None
+    other = "pooled" if judged.method == "ebcc" else "ebcc"
+    opinions = {judged.method: tasks["label"], other: asked.named(judged.other_labels)}
+    both = tasks[["task"]].assign(pooled=opinions["pooled"], ebcc=opinions["ebcc"])
+    return both[both["pooled"] != both["ebcc"]].sample(frac=1, random_state=0, ignore_index=True)
+
+
+def _caveat(judged: Judgement) -> str:
+    if judged.sharpened_by:
+        return (
+            f"Confidence was tuned on {judged.sharpened_by:,} gold label(s). That holds only if "
+            "their tasks were drawn at random."
+        )
+    if judged.tempered.answers.each.max() <= 1:
+        return "With one answer a task, confidence is an assumption. Give --gold to measure it."
+    return (
+        "Confidence cannot see a mistake that all workers share. To measure that, label 50 random "
+        "tasks yourself and give them as --gold."
+    )

@@ -8,17 +8,16 @@ import numpy as np
 import pandas as pd
 
 from pacwire.errors import InputError, some_of
-from pacwire.files.by_task import TEXT, only_value, read_by_task, read_truth
-from pacwire.files.features import encode, infer_features, space_of
-from pacwire.files.table import Table, TableSource
-from pacwire.files.values import Mark, Reading
+from pacwire.files.crowd.by_task import read_truth
+from pacwire.files.crowd.request import Request
+from pacwire.files.table import TableSource
+from pacwire.files.values import Mark
+from pacwire.labels.described import FOLDS, read_described
 from pacwire.labels.label_set import Recording
 from pacwire.learning.answers import NO_LABEL
-from pacwire.learning.estimators import encoder, reproducibly
+from pacwire.learning.estimators import reproducibly
 from pacwire.learning.sample import Indices, Points
 from pacwire.randomness import generator
-
-FOLDS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,24 +64,19 @@ def read_downstream(
     test_truth: "TableSource | None",
     *,
     texts: bool,
-    task: str | None,
+    request: Request,
     decimal: Mark | None,
 ) -> Downstream:
     file = recording.file
-    tables = [_one_row_each(s, task, file.tasks) for s in (source, test_source) if s is not None]
-    transformer, points = _texts(tables) if texts else _features(tables, decimal)
-    names = [pd.Index(table.rows.iloc[:, 0]) for table in tables]
-    numbers = file.tasks.get_indexer(names[0])
-    if not (own := numbers >= 0).any():
-        raise InputError(f"{tables[0].name} describes none of the tasks of {file.name}.")
-    notes = [note for table in tables for note in table.notes]
-    if missing := len(file.tasks) - own.sum():
-        notes.append(f"{missing:,} task(s) are not in {tables[0].name}, and train no classifier.")
-
-    truth = recording.truth[numbers[own]]
+    sources = [each for each in (source, test_source) if each is not None]
+    described = read_described(file, sources, request, texts=texts, decimal=decimal)
+    points = described.points
+    names = [pd.Index(table.rows.iloc[:, 0]) for table in described.tables]
+    notes = list(described.notes)
+    truth = recording.truth[described.tasks]
     test = None
     if test_truth is not None:
-        labels = read_truth(test_truth, task, names[-1])
+        labels = read_truth(test_truth, request, names[-1], notes)
         scored = names[-1].isin(labels.index)
         if (seen := names[-1][scored & names[-1].isin(file.tasks)]).size:
             raise InputError(
@@ -96,30 +90,14 @@ def read_downstream(
         notes.append(
             f"With no test set, the classifier is scored by {FOLDS}-fold cross-validation."
         )
-    digest = hashlib.sha256(repr([t.digest() for t in tables]).encode())
+    digest = hashlib.sha256(repr([t.digest() for t in described.tables]).encode())
     digest.update(test[1].tobytes() if test else b"")
     return Downstream(
-        transformer, numbers[own], points[0][own], truth, test, notes, digest.hexdigest()
+        described.encoder,
+        described.tasks,
+        points[0][described.own],
+        truth,
+        test,
+        notes,
+        digest.hexdigest(),
     )
-
-
-def _one_row_each(source: TableSource, task: str | None, known: pd.Index) -> Table:
-    table = read_by_task(source, task, known)
-    rows = table.rows.drop_duplicates().sort_values(table.rows.columns[0])
-    if (again := rows.iloc[:, 0][rows.iloc[:, 0].duplicated()]).size:
-        raise InputError(f"{table.name} has different rows for task {again.iloc[0]!r}.")
-    return Table(table.name, rows, table.notes)
-
-
-def _texts(tables: list[Table]) -> tuple[Any, list[Points]]:
-    from sklearn.feature_extraction.text import TfidfVectorizer
-
-    # Any run of letters or digits is a word, and so is nothing, so no text leaves it wordless.
-    words = TfidfVectorizer(sublinear_tf=True, token_pattern=r"\w+|^")
-    return words, [only_value(table, TEXT).to_numpy(object) for table in tables]
-
-
-def _features(tables: list[Table], decimal: Mark | None) -> tuple[Any, list[Points]]:
-    readings = [Reading(table, decimal) for table in tables]
-    features = infer_features(readings[0], list(tables[0].rows.columns[1:]))
-    return encoder(space_of(features)), [encode(features, reading) for reading in readings]

@@ -6,12 +6,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from pacwire.files.by_task import read_truth, strays
-from pacwire.files.label_layouts import Columns
-from pacwire.files.labels import LabelFile, read_labels
+from pacwire.files.crowd.by_task import read_truth, strays
+from pacwire.files.crowd.label_file import LabelFile, LabelSources, read_labels
+from pacwire.files.crowd.request import Request
 from pacwire.files.table import TableSource
+from pacwire.labels.judging import judge
 from pacwire.learning.answers import NO_LABEL
-from pacwire.learning.dawid_skene import dawid_skene
+from pacwire.learning.crowds.pooled import decide
 from pacwire.learning.sample import Indices, Weights
 
 
@@ -22,6 +23,7 @@ class Recording:
     file: LabelFile
     gold: Indices
     truth: Indices
+    gold_labels: pd.Series | None
     true_labels: pd.Series | None
     notes: list[str]
 
@@ -36,11 +38,10 @@ class Recording:
 
     @cached_property
     def _consensus(self) -> Indices:
-        fit = dawid_skene(self.file.answers, pooled=True, gold=self.gold)
-        return self.file.answers.decide(fit.beliefs, self.gold)
+        return decide(self.file.answers, self.gold)
 
     def chances(self) -> Weights:
-        return dawid_skene(self.file.answers, pooled=True, gold=self.gold).beliefs
+        return judge(self.file.answers, self.gold, np.zeros(len(self.gold), bool)).chances()
 
     def named(self, labels: Indices) -> pd.Series:
         """Class names by task, and an empty one where there is no label."""
@@ -49,13 +50,14 @@ class Recording:
 
 
 def read_recording(
-    labels: TableSource, columns: Columns, truth: "TableSource | None", gold: "TableSource | None"
+    labels: LabelSources, request: Request, truth: "TableSource | None", gold: "TableSource | None"
 ) -> Recording:
-    file = read_labels(labels, columns)
+    file = read_labels(labels, request)
     notes = list(file.notes)
     known = file.by_task(file.gold)
+    given = None
     if gold is not None:
-        given = read_truth(gold, columns.task, file.tasks)
+        given = read_truth(gold, request, file.tasks, notes)
         notes += strays("gold file", given, file)
         numbers = file.by_task(given)
         known = np.where((numbers == NO_LABEL) | (numbers == len(file.classes)), known, numbers)
@@ -64,9 +66,9 @@ def read_recording(
     true_labels = None
     scored = np.full(len(file.tasks), NO_LABEL)
     if truth is not None:
-        true_labels = read_truth(truth, columns.task, file.tasks)
+        true_labels = read_truth(truth, request, file.tasks, notes)
         notes += strays("truth", true_labels, file)
         scored = file.by_task(true_labels)
     if both := ((known != NO_LABEL) & (scored != NO_LABEL)).sum():
         notes.append(f"{both:,} scored task(s) are also gold, which flatters the accuracy.")
-    return Recording(file, known, scored, true_labels, notes)
+    return Recording(file, known, scored, given, true_labels, notes)

@@ -61,6 +61,16 @@ class Answers:
         return self.task.astype(np.int64) * self.workers + self.worker
 
     @cached_property
+    def each(self) -> Indices:
+        """How many answers each task has."""
+        return np.bincount(self.task, minlength=self.tasks)
+
+    @cached_property
+    def load(self) -> Indices:
+        """How many answers each worker gave."""
+        return np.bincount(self.worker, minlength=self.workers)
+
+    @cached_property
     def votes(self) -> Indices:
         """For each task, how many workers chose each class."""
         votes: Indices = self.tally(None)
@@ -73,7 +83,7 @@ class Answers:
         """
         by_popularity = np.argsort(-self.votes.sum(axis=0), kind="stable")
         likeliest = by_popularity[beliefs[:, by_popularity].round(12).argmax(axis=1)]
-        return np.where((gold == NO_LABEL) & self.votes.any(axis=1), likeliest, gold)
+        return np.where((gold == NO_LABEL) & (self.each > 0), likeliest, gold)
 
     def tally(self, weights: NDArray[Any] | None) -> NDArray[Any]:
         """For each task and class, the summed weights of the rows that chose it."""

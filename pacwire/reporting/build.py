@@ -9,10 +9,11 @@ import pandas as pd
 from pacwire.files.export import as_csv
 from pacwire.files.figures import styled
 from pacwire.files.folder import Folder
+from pacwire.files.page import Picture, Section
 from pacwire.files.writing import Location
 from pacwire.reporting import plots
 from pacwire.reporting.findings import MOST_PANELS, findings
-from pacwire.reporting.page import Picture, Section, report_files, write_page
+from pacwire.reporting.page import report_files, write_page
 from pacwire.reporting.tables import cost_table, error_table, has_curves, slope_table
 from pacwire.results.comparison import Comparison
 from pacwire.results.curve_figure import curve_figure

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from pacwire.lazy import exports
 
 if TYPE_CHECKING:
-    from pacwire.files.graphs import read_graph
+    from pacwire.files.networks.graphs import read_graph
     from pacwire.resilience.closed_forms import (
         bicliques,
         cutoff,
@@ -62,7 +62,7 @@ if not TYPE_CHECKING:
     __getattr__, __dir__ = exports(
         __name__,
         {
-            "files.graphs": "read_graph",
+            "files.networks.graphs": "read_graph",
             "resilience.closed_forms": "bicliques cutoff hubs infinite_path infinite_star star "
             "stars threshold_star",
             "resilience.curves": "Curve curve",

@@ -11,8 +11,8 @@ import numpy as np
 from scipy.optimize import Bounds, LinearConstraint, milp
 from scipy.sparse import block_array, csr_array, eye_array
 
+from pacwire.kernels import Array
 from pacwire.resilience.closed_forms import star
-from pacwire.resilience.kernels import Array
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from pacwire.errors import InputError
+from pacwire.kernels import Array
 from pacwire.resilience.inputs import as_edges, check_positive, check_probabilities
-from pacwire.resilience.kernels import Array
 from pacwire.resilience.percolation import healthy_after_each_edge
 from pacwire.resilience.sampling import until_precise
 

@@ -11,8 +11,8 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
 from pacwire.files.figures import COLOURS, legend, new_axes, styled
+from pacwire.kernels import Array
 from pacwire.resilience.closed_forms import stars
-from pacwire.resilience.kernels import Array
 
 MOST_IN_LEGEND = 20
 MOST_DRAWN = 24  # vertices on a side

@@ -10,7 +10,7 @@ import networkx as nx
 import numpy as np
 
 from pacwire.errors import InputError
-from pacwire.resilience.kernels import Array
+from pacwire.kernels import Array
 from pacwire.resilience.pieces import connected_pieces, edges_of, left
 from pacwire.resilience.polynomials import explorations
 

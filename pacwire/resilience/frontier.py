@@ -8,7 +8,7 @@ probability, then each block's probability-weighted size, in the column of the b
 
 import numpy as np
 
-from pacwire.resilience.kernels import Array, kernel
+from pacwire.kernels import Array, kernel
 from pacwire.resilience.trees import Weighted
 
 MOST_ACTIVE = 11  # 4.2 million states at worst

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from pacwire.errors import InputError
-from pacwire.files.graphs import Edges
-from pacwire.resilience.kernels import Array
+from pacwire.files.networks.graphs import Edges
+from pacwire.kernels import Array
 
 
 def check_probabilities(**named: float) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from pacwire.errors import InputError
+from pacwire.kernels import Array
 from pacwire.resilience.closed_forms import bicliques, hubs, stars
 from pacwire.resilience.families import (
     Choice,
@@ -17,7 +18,6 @@ from pacwire.resilience.families import (
     half_regular,
     knapsack,
 )
-from pacwire.resilience.kernels import Array
 from pacwire.resilience.polynomials import exactly_healthy, healthy
 from pacwire.resilience.search import NEAR_TIE
 

@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
+from pacwire.kernels import Array
 from pacwire.resilience import frontier, orders, subsets
 from pacwire.resilience.inputs import adjacency
-from pacwire.resilience.kernels import Array
 from pacwire.resilience.trees import Folded, Weighted
 
 BUDGET = 1.5e9  # for all components together, in the unit of `subsets.work`

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
+from pacwire.kernels import Array, kernel
 from pacwire.resilience.frontier import MOST_ACTIVE
 from pacwire.resilience.inputs import adjacency
-from pacwire.resilience.kernels import Array, kernel
 
 # With w active vertices there are at most Bell(w + 1) states.
 _BELL = [1, 2, 5, 15, 52, 203, 877, 4140, 21147, 115975, 678570, 4213597][: MOST_ACTIVE + 1]

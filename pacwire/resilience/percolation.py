@@ -5,7 +5,7 @@
 
 import numpy as np
 
-from pacwire.resilience.kernels import Array, kernel
+from pacwire.kernels import Array, kernel
 
 TINY = 1e-150  # arithmetic on subnormal numbers is a hundred times slower
 

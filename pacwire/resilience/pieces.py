@@ -9,7 +9,7 @@ from itertools import combinations
 
 import numpy as np
 
-from pacwire.resilience.kernels import Array, kernel
+from pacwire.kernels import Array, kernel
 
 Piece = tuple[int, ...]
 

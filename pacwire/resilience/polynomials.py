@@ -10,7 +10,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from pacwire.resilience.kernels import Array, kernel
+from pacwire.kernels import Array, kernel
 
 
 def explorations(graphs: Sequence[Sequence[tuple[int, int]]]) -> Array:

@@ -9,8 +9,8 @@ from functools import partial
 import numpy as np
 
 from pacwire.errors import InputError
+from pacwire.kernels import Array
 from pacwire.randomness import generator
-from pacwire.resilience.kernels import Array
 from pacwire.resilience.percolation import cluster_totals, vertex_health
 from pacwire.resilience.trees import Weighted
 

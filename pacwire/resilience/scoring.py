@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pacwire.files.graphs import Edges
+from pacwire.files.networks.graphs import Edges
+from pacwire.kernels import Array
 from pacwire.resilience import sampling
 from pacwire.resilience.inputs import as_edges, check_positive, check_probabilities
-from pacwire.resilience.kernels import Array
 from pacwire.resilience.methods import Method, plan
 from pacwire.resilience.trees import fold
 

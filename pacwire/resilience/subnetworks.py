@@ -10,7 +10,7 @@ import networkx as nx
 import numpy as np
 
 from pacwire.errors import InputError, some_of
-from pacwire.files.graphs import Edges
+from pacwire.files.networks.graphs import Edges
 from pacwire.resilience.annealing import anneal, greedy
 from pacwire.resilience.assignment import assign
 from pacwire.resilience.frontier import MOST_ACTIVE

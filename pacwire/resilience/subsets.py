@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pacwire.resilience.kernels import Array, kernel
+from pacwire.kernels import Array, kernel
 from pacwire.resilience.trees import Weighted
 
 MOST_VERTICES = 19

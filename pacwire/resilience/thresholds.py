@@ -13,9 +13,9 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from pacwire.errors import InputError
+from pacwire.kernels import Array, kernel
 from pacwire.resilience.closed_forms import threshold_star
 from pacwire.resilience.inputs import adjacency, as_edges, check_positive, check_probabilities
-from pacwire.resilience.kernels import Array, kernel
 from pacwire.resilience.methods import ALLOWANCE_PER_VERTEX, BUDGET, SAMPLED, Method, cores
 from pacwire.resilience.sampling import until_precise
 from pacwire.resilience.scoring import STANDARD_ERROR, Score

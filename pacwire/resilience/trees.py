@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pacwire.kernels import Array, kernel
 from pacwire.resilience.inputs import adjacency
-from pacwire.resilience.kernels import Array, kernel
 
 
 class Weighted(NamedTuple):

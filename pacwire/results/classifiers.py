@@ -11,7 +11,7 @@ from pacwire.errors import InputError, suggest
 from pacwire.files.features import Feature, encode
 from pacwire.files.sites import group
 from pacwire.files.table import Table, TableSource, read_table
-from pacwire.files.text import fold
+from pacwire.files.text import Saved, fold
 from pacwire.files.values import Mark, Reading
 from pacwire.learning import Hypothesis
 from pacwire.learning.sample import Points
@@ -27,13 +27,14 @@ class TableClassifier:
     _decimal: Mark | None
     _day_first: bool | None
     _hypothesis: Hypothesis
+    _encoding: str | None = None
 
     def predict(self, rows: TableSource) -> NDArray[np.str_]:
         """The label, as text, of each row of a file or DataFrame with the columns learned from."""
         return self._name(self._points(self._read(rows)))
 
     def _read(self, rows: TableSource) -> Table:
-        return read_table(rows, [feature.name for feature in self._features])
+        return read_table(rows, [feature.name for feature in self._features], Saved(self._encoding))
 
     def _points(self, table: Table) -> Points:
         return encode(self._features, Reading(table, self._decimal, self._day_first))

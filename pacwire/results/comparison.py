@@ -68,6 +68,7 @@ class Comparison(Results):
             "scenario": self.scenario,
             "known": self.known,
             "baseline": self.baseline,
+            "read": self.read,
             "notes": self.notes,
             "verdicts": verdicts(self),
             "results": [ROW.dump_python(result, mode="json") for result in self.results],

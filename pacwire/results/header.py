@@ -17,6 +17,7 @@ class Header:
     baseline: dict[str, Any]
     notes: list[str]
     inputs: str
+    read: str = field(default="", compare=False)
     chosen: dict[str, Any] | None = field(default=None, repr=False, compare=False)
 
     @property

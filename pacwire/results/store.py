@@ -105,7 +105,8 @@ def _comparison(trials: Iterable[Stored]) -> Comparison:
     place = {name: i for i, name in enumerate(last.scenario["protocols"])}
     results.sort(key=lambda r: (place.get(r.protocol, len(place)), r.protocol, r.seed))
     header = {
-        name: getattr(last, name) for name in ("known", "baseline", "notes", "inputs", "chosen")
+        name: getattr(last, name)
+        for name in ("known", "baseline", "notes", "inputs", "read", "chosen")
     }
     scenario = last.scenario | {"protocols": list(dict.fromkeys(r.protocol for r in results))}
     return Comparison(scenario=scenario, **header, results=results)

@@ -141,7 +141,7 @@ def _routes(network: NetworkSource, parties: Sequence[Any]) -> Routes:
 
 
 def _graph(network: NetworkSource) -> tuple[str, Any]:
-    from pacwire.files.graphs import read_graph
+    from pacwire.files.networks.graphs import read_graph
 
     if isinstance(network, nx.Graph):
         name = "The graph"

@@ -58,6 +58,7 @@ def collaborate(
     player: str,
     positive: str | float | None = None,
     drop: str | Sequence[str] = (),
+    group: str | None = None,
     learner: Any = "forest",
     protocols: Protocols = None,
     settings: Mapping[str, Any] | None = None,
@@ -65,15 +66,16 @@ def collaborate(
 ) -> Comparison:
     """Find out whether collaborating pays on a file or DataFrame whose `player` column names sites.
 
-    `positive` is a label to tell from the rest, `drop` names columns to ignore, and `learner`
-    is a name or any scikit-learn classifier. The other arguments are as for `run`.
+    `positive` is a label to tell from the rest, `drop` names columns to ignore, and `group` one
+    whose rows stay in one part. `learner` is a name or any scikit-learn classifier. The other
+    arguments are as for `run`.
 
     >>> run = pacwire.collaborate("tour/sites.csv", label="failed", player="site", learner="stump")
     >>> run.of("send-all")[0].cost.examples_sent
     800
     """
     world = {"label": label, "player": player, "positive": positive, "learner": learner}
-    scenario = table_scenario("table", table, drop=listed(drop), **world)
+    scenario = table_scenario("table", table, drop=listed(drop), group=group, **world)
     return run(scenario, protocols=protocols, settings=settings, **options)
 
 
@@ -85,6 +87,7 @@ def tradeoff(
     test: "TableSource | None" = None,
     positive: str | float | None = None,
     drop: str | Sequence[str] = (),
+    group: str | None = None,
     protocols: Protocols = None,
     settings: Mapping[str, Any] | None = None,
     **options: Unpack[RunOptions],
@@ -101,7 +104,7 @@ def tradeoff(
     True
     """
     world = {"label": label, "player": player, "test": test, "positive": positive}
-    scenario = table_scenario("sites", table, drop=listed(drop), **world)
+    scenario = table_scenario("sites", table, drop=listed(drop), group=group, **world)
     return run(scenario, protocols=protocols, settings=settings, **options)
 
 
@@ -115,6 +118,7 @@ def crowdsource(
     price: float | None = None,
     positive: str | float | None = None,
     drop: str | Sequence[str] = (),
+    group: str | None = None,
     learner: Any = "logistic",
     protocols: Protocols = None,
     settings: Mapping[str, Any] | None = None,
@@ -133,12 +137,12 @@ def crowdsource(
     """
     world = {"label": label, "test": test, "positive": positive, "learner": learner}
     crowd = {"like": like, "like_truth": like_truth, "price": price}
-    scenario = table_scenario("pool", table, drop=listed(drop), **world, **crowd)
+    scenario = table_scenario("pool", table, drop=listed(drop), group=group, **world, **crowd)
     return run(scenario, protocols=protocols, settings=settings, **options)
 
 
 def replay(
-    labels: "TableSource",
+    labels: "TableSource | Sequence[TableSource]",
     *,
     truth: "TableSource | None" = None,
     gold: "TableSource | None" = None,
@@ -157,7 +161,8 @@ def replay(
 ) -> Comparison:
     """Find out how few of a crowd's recorded labels would have been enough.
 
-    The files and columns are as for `aggregate`. With `features` or `texts`, a classifier is
+    The files and columns are as for `aggregate`, whose other ways of reading are settings here,
+    such as `world.skip`. With `features` or `texts`, a classifier is
     trained on each protocol's labels and scored on the test set, or else by cross-validation.
 
     >>> found = pacwire.replay("tour/labels.csv", protocols="fixed-redundancy", backend="inprocess")
@@ -171,7 +176,7 @@ def replay(
     return run(scenario, protocols=protocols, settings=settings, **options)
 
 
-def table_scenario(kind: str, table: "TableSource", **world: Any) -> dict[str, Any]:
+def table_scenario(kind: str, table: Any, **world: Any) -> dict[str, Any]:
     """The scenario for a world that is read from a file or DataFrame."""
     world |= {"kind": kind, "path": table}
     return {"protocols": USUAL_PROTOCOLS[kind].split(), "world": world}

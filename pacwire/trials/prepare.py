@@ -74,6 +74,7 @@ def prepare(
         baseline=_baseline(family, world.setting),
         notes=notes,
         inputs=world.digest,
+        read=world.read,
         chosen=differences(written, defaults),
     )
     return Experiment(family, world, contenders, header)

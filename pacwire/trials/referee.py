@@ -1,6 +1,6 @@
 """The referee: the only code that sees true errors, and only once a trial is over."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import Any, cast
@@ -9,7 +9,7 @@ import numpy as np
 
 from pacwire.center.registry import Aim
 from pacwire.learning import Hypothesis, Listed
-from pacwire.players.sources import Score, Scored
+from pacwire.players.sources import Rows, Score, Scored
 from pacwire.protocol import CENTER, Cost, Setting
 from pacwire.protocol.ledger import column_of
 from pacwire.protocol.setting import Common
@@ -53,7 +53,14 @@ def judge_collaborators(world: World, trial: Trial, record: Record, aim: Aim) ->
     # A minimax protocol's loss is against the noisy labels.
     noise = dict(enumerate(setting.noise)) if aim == "minimax" else {}
     ruling, scores = _judge_classifiers(world, trial, record, aim, honest, noise)
-    return replace(ruling, players=_players(world, record, scores))
+    commonest = _commonest_error(trial.population) if setting.rows else None
+    return replace(ruling, players=_players(world, record, scores), commonest_error=commonest)
+
+
+def _commonest_error(players: Sequence[Rows]) -> float:
+    """The worst player's error, if everybody always gave the table's commonest label."""
+    commonest = np.bincount(np.concatenate([rows.learning.labels for rows in players])).argmax()
+    return max(float((rows.referee.labels != commonest).mean()) for rows in players)
 
 
 def judge_crowd(world: World, trial: Trial, record: Record, aim: Aim) -> Ruling:

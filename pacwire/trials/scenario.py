@@ -129,6 +129,8 @@ def _anchor(table: dict[str, Any], folder: Path) -> None:
             _anchor(value, folder)
         elif isinstance(value, str) and key.removeprefix("test_") in _FILE_KEYS:
             table[key] = str(folder / value)
+        elif isinstance(value, list) and key == "path":
+            table[key] = [str(folder / str(each)) for each in value]
 
 
 def _copy_tables(value: Any) -> Any:

@@ -2,13 +2,17 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from pacwire.learning import Hypothesis, HypothesisClass, Sample
 from pacwire.learning.sample import Indices
 from pacwire.runtime.fingerprint import state_of
+from pacwire.worlds.grouping import apart, places
+
+if TYPE_CHECKING:
+    from pacwire.worlds.labelled import Labelled
 
 _references: dict[str, float] = {}
 MOST_REFERENCES = 10_000
@@ -56,13 +60,16 @@ class Benchmark:
         return _references[key]
 
 
-def set_aside(
-    rows: int, share: float, has_test_table: bool, rng: np.random.Generator
-) -> tuple[Indices, Indices]:
+def set_aside(table: "Labelled", share: float, rng: np.random.Generator) -> tuple[Indices, Indices]:
     """The parties' rows and the referee's, shuffled."""
-    held_out, kept = np.split(rng.permutation(rows), [rows_set_aside(rows, share, has_test_table)])
-    return kept, held_out
+    order = rng.permutation(len(table.rows))
+    count = rows_set_aside(table, share)
+    if table.groups is None:
+        return order[count:], order[:count]
+    order = order[np.argsort(places(table.groups, rng)[order], kind="stable")]
+    [held_out] = apart(table.groups, [order[count:]], [order[:count]])
+    return rng.permutation(order[count:]), held_out
 
 
-def rows_set_aside(rows: int, share: float, has_test_table: bool) -> int:
-    return 0 if has_test_table else int(rows * share)
+def rows_set_aside(table: "Labelled", share: float) -> int:
+    return 0 if table.test is not None else int(len(table.rows) * share)

@@ -1,6 +1,7 @@
 """The types of the `[world]` keys that name files, columns and values."""
 
 import os
+from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -26,19 +27,34 @@ def _readable(source: Any) -> Any:
     return source
 
 
+def _each(change: Callable[[Any], Any], given: Any) -> Any:
+    return list(map(change, given)) if isinstance(given, list | tuple) else change(given)
+
+
 Text = Annotated[str, BeforeValidator(_typed_as_text)]
 
 
 FileKey = Annotated[Any, BeforeValidator(_readable), PlainSerializer(_name_of)]
+FilesKey = Annotated[
+    Any,
+    BeforeValidator(lambda given: _each(_readable, given)),
+    PlainSerializer(lambda given: _each(_name_of, given)),
+]
 
 
-class TableKeys(Section):
+class SavedKeys(Section):
+    encoding: str | None = None
+    separator: str | None = None
+
+
+class TableKeys(SavedKeys):
     """How a labelled table is read."""
 
     path: FileKey
     label: Text
     positive: Text | None = None
     drop: list[Text] = Field([])
+    group: Text | None = None
     categorical: list[Text] = Field([])
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pacwire.errors import InputError
-from pacwire.files.label_layouts import Columns
-from pacwire.files.labels import class_key
+from pacwire.files.crowd.label_file import class_key
+from pacwire.files.crowd.request import Request
 from pacwire.labels.label_set import Recording, read_recording
 from pacwire.learning import Classes
 from pacwire.learning.answers import NO_LABEL, Answers, places_in_groups
@@ -60,7 +60,7 @@ class Marked(NamedTuple):
 
 
 def fit_crowd(labels: Any, truth: Any, class_names: Sequence[str], workers: int) -> Likeness:
-    recording = read_recording(labels, Columns(), truth, None)
+    recording = read_recording(labels, Request(), truth, None)
     real = _marked(recording)
     rates = _spread_of_rates(real, workers)
     habits = _class_habits(real, rates)

@@ -67,7 +67,7 @@ class PoolWorld(Experts, TableKeys):
         from pacwire.worlds.labelled import read_labelled
 
         table = read_labelled(self, None, self.test)
-        rows = len(table.rows) - rows_set_aside(len(table.rows), TEST_SHARE, table.test is not None)
+        rows = len(table.rows) - rows_set_aside(table, TEST_SHARE)
         if rows < FEWEST_ROWS:
             raise InputError(f"{rows:,} rows are left to label, and that needs {FEWEST_ROWS}.")
         estimator = hypothesis_class(self.learner, self.learner_options, table.space, table.labels)
@@ -87,6 +87,7 @@ class PoolWorld(Experts, TableKeys):
             partial(self._populate, table, estimator, crowd),
             notes=[*table.notes, *crowd.notes, NO_GUARANTEE],
             for_user=table.for_user,
+            read=table.read,
             digest=digest_of([table.digest, own_learner, crowd.digest]),
             users_objects=[self.learner],
             facts=self._facts(crowd.rates),
@@ -115,7 +116,7 @@ class PoolWorld(Experts, TableKeys):
         self, table: "Labelled", estimator: Estimator, crowd: "Likeness", seed: int
     ) -> LabellingCrowd:
         rng = generator(seed, "split")
-        kept, held_out = set_aside(len(table.rows), TEST_SHARE, table.test is not None, rng)
+        kept, held_out = set_aside(table, TEST_SHARE, rng)
         pool = table.rows[kept]
         lies = Lookup(generator(seed, "gang").random(len(pool)) < self.lies) if self.gang else None
         learner = PoolLearner(estimator, pool.points, table.labels.count)

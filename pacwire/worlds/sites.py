@@ -59,7 +59,7 @@ class SitesWorld(WorldSection, TableKeys):
 
         table = read_labelled(self, self.player, self.test)
         k = len(table.players.names) if table.players else self.players
-        set_aside = rows_set_aside(len(table.rows), TEST_SHARE, table.test is not None)
+        set_aside = rows_set_aside(table, TEST_SHARE)
         total_rows = len(table.rows) - set_aside
         self._check(table, k, total_rows)
         require_players(terms, k)
@@ -78,6 +78,7 @@ class SitesWorld(WorldSection, TableKeys):
             names=table.players.names if table.players else None,
             notes=[*table.notes, NO_GUARANTEE],
             for_user=table.for_user,
+            read=table.read,
             digest=table.digest,
             facts=Facts(adversaries=self.adversaries),
         )
@@ -97,7 +98,7 @@ class SitesWorld(WorldSection, TableKeys):
     def _populate(self, table: "Labelled", setting: SitesSetting, seed: int) -> Sites:
         k = setting.k
         rng = generator(seed, "split")
-        kept, held_out = set_aside(len(table.rows), TEST_SHARE, table.test is not None, rng)
+        kept, held_out = set_aside(table, TEST_SHARE, rng)
         rows = table.rows[kept]
         owners = table.players.of_row[kept] if table.players else self._deal(rows.labels, rng)
         ends = np.bincount(owners, minlength=k).cumsum()[:-1]

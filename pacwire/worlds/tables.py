@@ -13,12 +13,13 @@ from pacwire.center.collaborative.steps.top_up import GrowingSample
 from pacwire.errors import InputError, some_of
 from pacwire.learning import Classes, Column, Sample, Vectors
 from pacwire.learning.labels import BINARY
-from pacwire.learning.sample import Indices
+from pacwire.learning.sample import Indices, Mask
 from pacwire.players.sources import Rows
 from pacwire.protocol import Setting
 from pacwire.protocol.options import PositiveCount, Sizes
 from pacwire.randomness import generator
 from pacwire.runtime.fingerprint import state_of
+from pacwire.worlds.grouping import apart, places
 from pacwire.worlds.keys import TableKeys, Text
 from pacwire.worlds.learners import Learner, hypothesis_class
 from pacwire.worlds.world import Noise, Terms, World, WorldSection, deal
@@ -40,6 +41,7 @@ class RowsWorld(WorldSection):
         rows: Sample,
         owners: Indices,
         names: Sequence[str],
+        groups: Indices | None = None,
     ) -> World:
         counts = np.bincount(owners, minlength=len(names))
         if small := [name for name, n in zip(names, counts, strict=True) if n < FEWEST_ROWS]:
@@ -57,16 +59,41 @@ class RowsWorld(WorldSection):
             rows=learning,
             mixture_learner=GrowingSample,
         )
-        held = [rows[own] for own in np.split(owners.argsort(kind="stable"), counts.cumsum()[:-1])]
-        notes = _few_rows(setting, names, test)
+        held = np.split(owners.argsort(kind="stable"), counts.cumsum()[:-1])
+        notes = _few_rows(setting, names, test) + _too_easy(setting, rows, held)
+        split = (
+            partial(_split, rows, held)
+            if groups is None
+            else partial(_split_groups, rows, held, groups)
+        )
         own = [self.learner]
         # A classifier's description shortens long arguments, so it cannot identify it.
         digest = "" if isinstance(self.learner, str) else state_of([setting.hypotheses])
-        return World(setting, partial(_split, held), names, notes, users_objects=own, digest=digest)
+        return World(setting, split, names, notes, users_objects=own, digest=digest)
 
 
-def _split(held: Sequence[Sample], seed: int) -> list[Rows]:
-    return [Rows.split(rows, generator(seed, "split", i)) for i, rows in enumerate(held)]
+def _split(rows: Sample, held: Sequence[Indices], seed: int) -> list[Rows]:
+    return [Rows.split(rows[own], generator(seed, "split", i)) for i, own in enumerate(held)]
+
+
+def _split_groups(rows: Sample, held: Sequence[Indices], groups: Indices, seed: int) -> list[Rows]:
+    rng = generator(seed, "split")
+    place = places(groups, rng)
+    in_order = (own[np.argsort(place[own], kind="stable")] for own in held)
+    parts = [np.split(own, np.cumsum(Rows.part_sizes(len(own)))[:-1]) for own in in_order]
+    learning, test, referee = zip(*parts, strict=True)
+    shuffled = [rng.permutation(own) for own in learning]
+    unseen = apart(groups, learning, test), apart(groups, learning + test, referee)
+    return [Rows(rows[a], rows[b], rows[c]) for a, b, c in zip(shuffled, *unseen, strict=True)]
+
+
+def _too_easy(setting: Setting, rows: Sample, held: Sequence[Indices]) -> list[str]:
+    wrong = rows.labels != np.bincount(rows.labels).argmax()
+    note = (
+        f"Always giving the commonest label errs on {wrong.mean():.1%} of the rows, and is already "
+        f"within ε = {setting.epsilon:g} for every player. Meeting ε shows nothing: lower it."
+    )
+    return [note] if max(wrong[own].mean() for own in held) <= setting.epsilon else []
 
 
 def _few_rows(setting: Setting, names: Sequence[str], test_rows: Sequence[int]) -> list[str]:
@@ -112,18 +139,47 @@ class TableWorld(RowsWorld, TableKeys):
 
         table = read_labelled(self, self.player)
         assert table.players
+        owners = table.players.of_row
+        enough = _can_be_split(owners, table.groups)
+        names = np.array(table.players.names, object)
+        kept = enough[owners]
+        notes = list(table.notes)
+        if not enough.all():
+            counts = np.bincount(owners)[~enough]
+            small = [f"{name} ({n:,} rows)" for name, n in zip(names[~enough], counts, strict=True)]
+            need = f"at least {FEWEST_ROWS} rows" + (
+                ", and no group with a quarter of them" if self.group else ""
+            )
+            reason = f"Each player needs {need}, to learn, test and be scored on."
+            if not enough.any():
+                raise InputError(f"{reason} Too few for {some_of(small)}.")
+            notes.append(f"Left out {some_of(small)}. {reason}")
         world = self._deal_rows(
             terms,
             _narrowed(table.space, table.rows),
             table.labels,
-            table.rows,
-            table.players.of_row,
-            table.players.names,
+            table.rows[kept],
+            (enough.cumsum() - 1)[owners[kept]],
+            list(names[enough]),
+            None if table.groups is None else table.groups[kept],
         )
-        notes = [*table.notes, *world.notes]
         return replace(
-            world, notes=notes, for_user=table.for_user, digest=table.digest + world.digest
+            world,
+            notes=[*notes, *world.notes],
+            for_user=table.for_user,
+            digest=table.digest + world.digest,
+            read=table.read,
         )
+
+
+def _can_be_split(owners: Indices, groups: Indices | None) -> Mask:
+    """For each player, whether every part of its rows is sure to get some."""
+    counts = np.bincount(owners)
+    largest = np.ones_like(counts)
+    if groups is not None:
+        pairs, sizes = np.unique([owners, groups], axis=1, return_counts=True)
+        np.maximum.at(largest, pairs[0], sizes)
+    return largest <= counts // FEWEST_ROWS
 
 
 def _narrowed(space: Vectors, rows: Sample) -> Vectors:

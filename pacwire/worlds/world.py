@@ -41,8 +41,9 @@ class Terms(TypedDict):
 class World:
     """The public setting, and `populate(seed)`, which makes everything private.
 
-    `for_user` wraps a learned classifier. `digest` identifies the contents of any input file. For
-    a recorded crowd, `accuracies(outcome, seed)` scores the labels and a classifier from them.
+    `for_user` wraps a learned classifier. `digest` identifies the contents of any input file, and
+    `read` says how it was read. For a recorded crowd,
+    `accuracies(outcome, seed)` scores the labels and a classifier from them.
     `in_trial(setting, population)` adds what is public but differs from seed to seed.
     """
 
@@ -52,6 +53,7 @@ class World:
     notes: Sequence[str] = ()
     for_user: Callable[[Any], Any] = lambda h: h
     digest: str = ""
+    read: str = ""
     users_objects: Sequence[Any] = ()
     facts: Facts = field(default_factory=Facts)
     in_trial: Callable[[Public, Any], Public] = lambda setting, population: setting

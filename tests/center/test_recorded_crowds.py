@@ -9,7 +9,7 @@ from helpers import SAMPLES, once
 
 import pacwire
 from pacwire.learning.answers import Answers
-from pacwire.learning.dawid_skene import dawid_skene
+from pacwire.learning.crowds.dawid_skene import dawid_skene
 
 LABELS, TRUTH = SAMPLES / "labels.csv", SAMPLES / "truth.csv"
 

@@ -13,7 +13,7 @@ import numpy as np
 from pacwire.center.crowd.steps.selectors import TaskLimit
 from pacwire.center.pool.steps.spending import pool_of
 from pacwire.learning.answers import places_in_groups
-from pacwire.learning.dawid_skene import softmax, vote_weights
+from pacwire.learning.crowds.beliefs import softmax, vote_weights
 from pacwire.learning.sample import Indices, Labels, Mask, Weights
 from pacwire.protocol import CrowdNetwork
 

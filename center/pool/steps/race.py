@@ -12,7 +12,7 @@ import numpy as np
 from pacwire.center.pool.steps.labelling import SURE, leaders
 from pacwire.center.pool.steps.panel import Panel
 from pacwire.learning.answers import places_in_groups
-from pacwire.learning.dawid_skene import vote_weights
+from pacwire.learning.crowds.beliefs import vote_weights
 from pacwire.learning.pools import PoolModel
 from pacwire.learning.sample import Indices
 from pacwire.protocol import CrowdNetwork

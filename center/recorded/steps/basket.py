@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from pacwire.learning.answers import NO_LABEL, Answers, places_in_groups
-from pacwire.learning.dawid_skene import Fit, dawid_skene
+from pacwire.learning.crowds.dawid_skene import Fit, dawid_skene
 from pacwire.learning.sample import Indices, Weights
 from pacwire.protocol import Halt, ProtocolOptions, RecordedNetwork
 from pacwire.protocol.options import PositiveCount
@@ -32,7 +32,13 @@ class Basket:
         sizes = setting.tasks, setting.workers, setting.classes
         return Answers(offers.task, offers.worker, self._labels, *sizes)[self._labels != NO_LABEL]
 
-    def buy(self, rows: Indices, each: int, merit: Weights | None = None) -> None:
+    def buy(
+        self,
+        rows: Indices,
+        each: int | Indices,
+        merit: Weights | None = None,
+        most: int | None = None,
+    ) -> None:
         """Buy up to `each` of these offers for each task: those of most merit, or else any.
 
         At `options.budget` or `limits.bits` the trial ends, with the labels that it could buy.
@@ -43,7 +49,8 @@ class Basket:
         rows = rows[shuffled]
         priority = None if merit is None else -merit[shuffled]
         places = places_in_groups(self.offers.task[rows], priority)
-        rows = rows[np.argsort(places, kind="stable")[: (places < each).sum()]]
+        wanted = places < np.broadcast_to(each, net.setting.tasks)[self.offers.task[rows]]
+        rows = rows[wanted][np.argsort(places[wanted], kind="stable")][:most]
         left = int(min(len(rows), net.labels_left))
         self._labels[rows[:left]] = net.buy(rows[:left])
         if left < len(rows):
@@ -64,4 +71,6 @@ class Basket:
         return dawid_skene(self.answers, pooled=True, gold=gold, iterations=iterations)
 
     def decide(self) -> Indices:
-        return self.answers.decide(self.fit().beliefs, self._net.setting.gold)
+        from pacwire.learning.crowds.pooled import decide
+
+        return decide(self.answers, self._net.setting.gold)

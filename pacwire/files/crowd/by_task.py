@@ -2,39 +2,47 @@
 
 from collections.abc import Collection, Sequence
 
+import numpy as np
 import pandas as pd
 
 from pacwire.errors import InputError, some_of
-from pacwire.files.label_layouts import LABEL, TASK, usual
-from pacwire.files.labels import LabelFile, one_for_each_task
+from pacwire.files.crowd.choices import NOTHING
+from pacwire.files.crowd.label_file import LabelFile, one_for_each_task
+from pacwire.files.crowd.names import LABEL, TASK_OR_ID, usual
+from pacwire.files.crowd.request import Request
+from pacwire.files.sites import label_key
 from pacwire.files.table import Table, TableSource, find_header, read_grid, with_header
-from pacwire.files.text import fold
+from pacwire.files.text import Saved, fold
 
 TRUTH = ("truth", "truelabel", "groundtruth", "gold", *LABEL)
 TEXT = ("text", "sentence", "content", "body")
 
 
-def read_by_task(source: TableSource, task: str | None, known: Collection[str] = ()) -> Table:
+def read_by_task(source: TableSource, request: Request, known: Collection[str] = ()) -> Table:
     """The table, with its task column first: the one so named, or else the first.
 
     A first row that names a `known` task is no header, and the columns are then numbered.
     """
 
     def task_column(row: Sequence[str]) -> str | None:
-        named = (column for column in row if task and fold(column) == fold(task))
-        return next(named, None) or usual(row, TASK)
+        named = (column for column in row if fold(column) == fold(request.task or "") != "")
+        return next(named, None) or usual(row, TASK_OR_ID)
 
     def is_header(row: Sequence[str]) -> bool:
         return bool(task_column(row)) and sum(map(bool, row)) > 1
 
-    name, grid = read_grid(source, is_header)
+    cells = read_grid(source, is_header, Saved(request.encoding))
+    name = cells.name
+    grid = cells.rows
     if grid.shape[1] < 2:
         raise InputError(f"{name} needs a column of tasks, and another beside it.")
     top = find_header(grid, is_header)
     if grid.iloc[top, 0] in known and not is_header(grid.iloc[top]):
-        return Table(name, grid.iloc[top:].set_axis(map(str, range(grid.shape[1])), axis=1))
+        return Table(
+            name, grid.iloc[top:].set_axis(map(str, range(grid.shape[1])), axis=1), cells.notes
+        )
     grid.iloc[top, 0] = grid.iloc[top, 0] or "task"
-    table = with_header(name, grid, top)
+    table = with_header(cells, top)
     first = task_column(table.rows.columns) or table.rows.columns[0]
     return Table(name, table.rows[[first, *table.rows.columns.drop(first)]], table.notes)
 
@@ -47,9 +55,12 @@ def only_value(table: Table, names: Sequence[str]) -> pd.Series:
     return table.rows[column]
 
 
-def read_truth(source: TableSource, task: str | None, known: Collection[str]) -> pd.Series:
+def read_truth(
+    source: TableSource, request: Request, known: Collection[str], notes: list[str]
+) -> pd.Series:
     """Labels indexed by task. At least one must be a `known` task."""
-    table = read_by_task(source, task, known)
+    table = read_by_task(source, request, known)
+    notes += table.notes
     labels = one_for_each_task(table.name, table.rows.iloc[:, 0], only_value(table, TRUTH))
     if not labels.index.isin(known).any():
         raise InputError(
@@ -63,6 +74,11 @@ def read_truth(source: TableSource, task: str | None, known: Collection[str]) ->
 def strays(what: str, labels: pd.Series, file: LabelFile) -> list[str]:
     """Notes on true or gold labels whose task or class the workers never met."""
     unchosen = file.numbered(labels) == len(file.classes)
+    if file.choices is not None:  # a set of choices may be right although nobody chose just that
+        offered = {label_key(choice) for each in file.choices for choice in each} | {NOTHING}
+        unchosen = np.array(
+            [not offered >= set(map(label_key, file.choices_in(x))) for x in labels]
+        )
     classes = sorted(set(labels[unchosen]))
     absent = (~labels.index.isin(file.tasks)).sum()
     if unchosen.all():

@@ -1,0 +1,1 @@
+"""Files of crowd labels, in the shapes that people bring them."""

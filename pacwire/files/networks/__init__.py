@@ -1,0 +1,1 @@
+"""Files of networks, in the formats that people bring them."""

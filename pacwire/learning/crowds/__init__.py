@@ -1,0 +1,1 @@
+"""What many workers' answers say of the tasks, and of the workers."""
