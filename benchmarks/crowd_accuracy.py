@@ -1,7 +1,8 @@
 """Aggregating and buying on real crowds: python benchmarks/crowd_accuracy.py FOLDER [PART...].
 
 FOLDER has a subfolder for each data set, holding labels.csv and truth.csv, and perhaps features.csv
-or texts.csv. The parts are the functions in PARTS. Figures are in percent, over five seeds.
+or texts.csv. The parts are the functions in PARTS. Figures are in percent, over five seeds,
+or twenty where the draw matters most.
 """
 
 import sys
@@ -41,7 +42,7 @@ def accuracy(labels, truth, folder):
     }
     for answers in 3, 2:
         row[f"{answers} answers"] = np.mean(
-            [accuracy_of(thinned(labels, answers, s), truth) for s in SEEDS]
+            [accuracy_of(thinned(labels, answers, s), truth) for s in range(20)]
         )
     return row
 
@@ -66,6 +67,9 @@ def confidence(labels, truth, folder):
     workers = found.workers.join(true, on="worker").query("size >= 30")
     return {
         "error": calibration_error(tasks),
+        "majority's": calibration_error(
+            scored(pacwire.aggregate(labels, method="majority"), truth)
+        ),
         "with 50 gold": np.mean(list(map(with_gold, SEEDS))),
         "with 1 answer": np.mean(list(map(with_one, SEEDS))),
         "at 0.9 or more": len(sure) / len(tasks),
@@ -133,7 +137,7 @@ def same_click(labels, truth, folder):
         clicked = labels["label"].mask(labels["worker"].isin(chosen), labels["label"].mode()[0])
         return accuracy_of(labels.assign(label=clicked), truth)
 
-    return {"planted": np.mean(list(map(planted, SEEDS)))}
+    return {"planted": np.mean(list(map(planted, range(20))))}
 
 
 def priors(labels, truth, folder):

@@ -7,7 +7,7 @@ import warnings
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +22,7 @@ MOST_CELLS = 20_000_000
 SEPARATORS = ",;\t|"
 ROWS_INSPECTED = 100
 ROWS_AT_ONCE = 50_000
-_END = "\0end of file"  # a last line, which an open quotation would swallow
+_END = "\0"  # a last line, which an open quotation would swallow
 
 IsHeader = Callable[[Sequence[str]], bool]
 
@@ -40,8 +40,8 @@ def delimited(path: Path, text: str, separator: str | None, is_header: IsHeader)
         width = max(width, *map(len, block.values()))
         height = height + len(block)
         check_size(path, width * height)
-        cells = pd.DataFrame(block.values(), np.fromiter(block, np.int64), dtype=object)
-        blocks.append(cells.astype("str"))
+        columns = dict(enumerate(zip_longest(*block.values(), fillvalue="")))
+        blocks.append(pd.DataFrame(columns, np.fromiter(block, np.int64), dtype="str"))
     grid = pd.concat(blocks) if blocks else pd.DataFrame()
     if "'" not in text:
         return grid

@@ -109,8 +109,11 @@ def read_text(path: Path, encoding: str | None = None, notes: list[str] | None =
 
 def _decoded(path: Path, data: bytes, encoding: str) -> str:
     try:
-        return data.decode(encoding).removeprefix("\ufeff")
+        text = data.decode(encoding).removeprefix("\ufeff")
     except LookupError:
         raise InputError(f"Unknown --encoding {encoding!r}. Try utf-8, cp1250 or gbk.") from None
     except ValueError:
-        raise InputError(f"{path} is not {encoding} text. Give another --encoding.") from None
+        text = None
+    if text is None or _CONTROL_CHARACTER.search(text):
+        raise InputError(f"{path} is not {encoding} text. Give another --encoding.")
+    return text

@@ -52,7 +52,7 @@ def flattery(
 def one_label_sites(players: Groups, rows: Sample) -> Iterator[str]:
     kinds = pd.Series(rows.labels).groupby(players.of_row).agg(["nunique", "size"])
     if names := [
-        players.names[i] for i in kinds.index[(kinds["nunique"] == 1) & (kinds["size"] > 1)]
+        players.names[i] for i in kinds.index[(kinds["nunique"] == 1) & (kinds["size"] > 3)]
     ]:
         yield f"Each of {some_of(names)} holds one label only, so alone it need learn nothing."
 

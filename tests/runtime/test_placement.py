@@ -25,7 +25,7 @@ CASES = [
     ("labelers", ["good-labelers"], {}),
     (
         {"world": {"kind": "recorded", "path": SAMPLES / "labels.csv"}},
-        ["all-labels", "fixed-redundancy", "adaptive", "best-workers"],
+        ["all-labels", "fixed-redundancy", "adaptive", "best-workers", "batches"],
         {},
     ),
     (

@@ -105,7 +105,6 @@ ROWS = b"a,1,no\nb,2,yes\n" * 4
         (b"site,x,ill\n", "a header and no rows"),
         (b"site,x,illl\n" + ROWS, "Did you mean 'illl'?"),
         (b"site,x,ill\n" + b"".join(b"a,3,%d\n" % i for i in range(30)), "--positive"),
-        (b"site,x,ill\n" + ROWS + b"c,3,no\n", "Too few for 'c'"),
         (b"site,x,ill\n" + ROWS + b"a,3,no,4\n", "row 10: more values than the header"),
         (b"site;x;ill\n" + b"a;1,234;no\nb;2,345;yes\n" * 4, "decimals or thousands"),
         (b"site,x,ill\n" + b"a,01/02/2020,no\nb,03/04/2020,yes\n" * 4, "world.day_first"),

@@ -17,7 +17,7 @@ RANDOM_SHARE = 0.25
 DISPUTED_SHARE = 0.15
 LOOK_BACK = 3  # passes, in which the rows grow by about three quarters
 CONFIDENT = 0.5  # the margin at which the model's dissent earns a row another opinion
-NEGLIGIBLE = 0.5  # of ε
+NEGLIGIBLE = 1.0  # of ε
 # Models can agree and all be wrong. 3/ε random rows would meet such a region of mass ε.
 RANDOM_ROWS = 3
 
@@ -90,7 +90,7 @@ class Chooser:
         self._predictions.append(model.predict(np.arange(self._setting.rows)))
 
     def has_levelled_off(self) -> bool:
-        """Whether the last passes gained well under ε, allowing a standard error for the sample."""
+        """Whether the last passes gained under ε, allowing a standard error for the sample."""
         random_rows = RANDOM_SHARE * (self._setting.rows - len(self.unlabelled))
         if len(self._gains) <= LOOK_BACK or random_rows < RANDOM_ROWS / self._setting.epsilon:
             return False

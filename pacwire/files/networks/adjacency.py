@@ -25,7 +25,7 @@ def looks_like_matrix(top: Sequence[list[str]]) -> bool:
     is_square = len(rows) == min(len(columns), LINES_INSPECTED - (len(top) - len(rows)))
     if is_square and all(zeros[i][i] for i in range(len(rows))):
         return True
-    is_named = len(rows) < len(top)
+    is_named = len(rows) < len(top) and rows is not columns
     same_names = is_named and rows == columns[: len(rows)] and is_square
     return same_names or (len(columns) > 3 and float(np.mean(zeros)) > 0.3)
 

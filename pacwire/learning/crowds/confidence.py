@@ -131,7 +131,20 @@ class Tempered:
             beliefs = self._without(rows, log_chances, rho)
             return -float(np.log(np.einsum("ij,ij->i", beliefs, chances)).sum())
 
-        return float(minimize_scalar(surprise, bounds=RHO_RANGE, options={"xatol": 0.005}).x)
+        rho = float(minimize_scalar(surprise, bounds=RHO_RANGE, options={"xatol": 0.005}).x)
+        # Buying more where workers disagree makes a task's answers look as if they misled.
+        return min(rho, USUAL_RHO) if _bought_by_doubt(self.answers) else rho
+
+
+def _bought_by_doubt(answers: Answers) -> bool:
+    """Whether the tasks with more answers are clearly those with less agreement."""
+    paired = answers.each >= 2
+    count = answers.each[paired]
+    votes = answers.votes[paired]
+    agreement = (np.einsum("ij,ij->i", votes, votes) - count) / (count * (count - 1))
+    if not (count.std() and agreement.std() > 1e-9):
+        return False
+    return bool(np.corrcoef(count, agreement)[0, 1] * np.sqrt(len(count)) < -3)
 
 
 def design_effect(answers: Indices, rho: float) -> Weights:

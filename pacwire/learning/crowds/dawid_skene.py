@@ -19,7 +19,6 @@ from pacwire.learning.sample import Indices, Weights
 
 MOST_ITERATIONS = 100
 POOLED_ITERATIONS = 25
-ITERATIONS_AN_ANSWER = 2  # of the mean task's: on thin data, more drift towards one class
 ONE_COIN_ITERATIONS = 10
 SETTLED = 1e-5  # the mean change in a task's beliefs at which EM stops
 FLOOR = 1e-10
@@ -67,7 +66,8 @@ def dawid_skene(
     # accuracy for each worker, and stopping it early, holds that back.
     for _ in range(ONE_COIN_ITERATIONS if pooled and answers.classes > 2 else 0):
         counts = pairs.sweep(beliefs, _one_coin(pairs, counts), np.zeros(answers.classes), gold)
-    thin = round(ITERATIONS_AN_ANSWER * len(answers) / max(answered, 1))
+    # As many as a task has answers: on thin data, more would drift towards one class.
+    thin = round(len(answers) / max(answered, 1))
     usual = min(POOLED_ITERATIONS, max(thin, 1)) if pooled else MOST_ITERATIONS
     for iteration in range(iterations or usual):
         said = counts.said

@@ -7,13 +7,15 @@ from pacwire.learning.crowds.confidence import Tempered, design_effect
 from pacwire.learning.sample import Indices, Weights
 
 CELLS_DRAWN = 400_000
+# Measured on public crowds. Answers to unsure tasks also sharpen the estimates of their workers.
+DRIFT = 2
 
 
 def confidence_gains(tempered: Tempered, chances: Weights, more: Indices) -> Weights:
     """For each task, how much surer its label is expected to be after `more` answers.
 
-    Those count for fewer, as workers err together, and their evidence is taken to be Gaussian. The
-    tasks are grouped by how sure they are and how many answers they get, and a sample is simulated.
+    Those count for fewer, as workers err together, and their evidence is taken to be Gaussian.
+    Where too many tasks are bought to simulate them all, the rest get the mean.
     """
     gains = np.zeros(len(more))
     if not len(bought := np.flatnonzero(more)):
@@ -28,7 +30,7 @@ def confidence_gains(tempered: Tempered, chances: Weights, more: Indices) -> Wei
     )
     accuracy = np.clip(tempered.track.crowd, 1 / classes, 0.99)
     margin = (accuracy * classes - 1) / (classes - 1)
-    drift = (worth.clip(0) * margin * vote_weights(accuracy, classes) * DISCOUNT)[:, None]
+    drift = (worth.clip(0) * margin * vote_weights(accuracy, classes) * DRIFT)[:, None]
     truth = (rng.random((len(drawn), 1)) > chances[drawn].cumsum(axis=1)[:, :-1]).sum(axis=1)
     evidence = drift * (truth[:, None] == np.arange(classes))
     evidence += np.sqrt(drift) * rng.standard_normal(evidence.shape)
@@ -38,6 +40,3 @@ def confidence_gains(tempered: Tempered, chances: Weights, more: Indices) -> Wei
     gains[bought] = gained.mean()
     gains[times > 0] = np.bincount(drawn, gained, len(more))[times > 0] / times[times > 0]
     return gains
-
-
-DISCOUNT = 1.0

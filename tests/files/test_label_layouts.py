@@ -152,7 +152,7 @@ def test_tolokas_golden_column_is_gold(tmp_path):
         ("a.csv", "HITId,WorkerId,Answer.a,Answer.b\n1,a,x,y\n", "several answers"),
         ("a.json", "[{", "not JSON"),
         ("a.json", "[1, 2]", "neither"),
-        ("a.json", "{}", "no usable answer"),
+        ("a.json", "{}", "is empty"),
     ],
 )
 def test_bad_files_name_the_cause(name, text, cause, tmp_path, refused):
