@@ -99,6 +99,8 @@ GRAPHML = (
         ('*Vertices 4\n1 "a b"\n2 "a b"\n*Arcslist\n1 2 3\n*Edges\n2 3\n', (4, 3)),
         ("graph [ node [ id 1 age NaN ] node [ id 2 x -Inf ] edge [ source 1 target 2 ] ]", (2, 1)),
         (GRAPHML, (2, 1)),
+        ("Friends\r,A,B,C,\ra,NA,1,0,\rb,1,NA,1,\rc,0,1,NA,\r", (3, 2)),
+        ("Friends\n,V1,V2\n1,a,b\n2,b,c\n", (3, 2)),
         ("(0, 0) (0, 1) {}\n(0, 1) (1, 1) {}\n", (3, 2)),
         ("n1 n2\nn3 n4\nn4 n5\n", (5, 3)),
         ("1 2 5\n2 3 6\n3 1 7\n", (3, 3)),

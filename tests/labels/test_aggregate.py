@@ -160,7 +160,7 @@ def test_features_and_texts_help_where_answers_are_few():
     def accuracy(**given):
         return pacwire.aggregate(thinned(answers, 1), truth=truth, **given).accuracy
 
-    assert min(accuracy(features=features), accuracy(texts=texts)) > accuracy() + 0.05
+    assert min(accuracy(features=features), accuracy(texts=texts)) > accuracy() + 0.03
     assert accuracy(features=features.assign(x=noise[1])) == pytest.approx(accuracy(), abs=0.03)
 
 

@@ -73,14 +73,14 @@ def _key_column(table: Table, given: str | None, row: str) -> str | None:
 
 
 def _strangers(cells: pd.DataFrame, *, summaries: bool = True) -> list[str]:
-    """Columns that sum up the others, or whose many values no other column has."""
+    """Columns that sum up the others, or whose values no other column has."""
     values = {name: set(map(fold, set(column))) - BLANKS for name, column in cells.items()}
     holders = pd.Series([value for own in values.values() for value in own]).value_counts()
     alone = set(holders.index[holders == 1])
     found = [
         name
         for name, own in values.items()
-        if (len(own) > 2 and len(own & alone) > 0.9 * len(own))
+        if len(own & alone) > 0.9 * len(own)
         or (summaries and re.fullmatch(_SUMMARY, re.sub(r"[\W_]", "", fold(name))))
     ]
     return found if len(values) - len(found) >= 2 else []

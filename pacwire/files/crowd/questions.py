@@ -70,6 +70,8 @@ def _usual(name: str, others: pd.DataFrame) -> pd.Series:
     ]
     if found:
         return others[found[0]]
+    if others.shape[1] == 0:
+        raise InputError(f"{name} has no column for the label, beside the task and the worker.")
     one_hot = ", or --layout one-hot" if len(_tick_boxes(others)) > 1 else ""
     raise InputError(f"{name}: which of {some_of(others)} is the label? Give --label{one_hot}.")
 

@@ -34,6 +34,9 @@ def read_edge_list(path: Path, lines: Lines, request: Request, two_sided: bool) 
         notes.append(f"Read line {lines.top[skipped - 1][0]} as a heading, and not as an edge.")
     if not (heading or request.source or request.format):
         notes += _doubts(body)
+    cells = [cell for row in body for cell in row[2:]]
+    if len(cells) > 2 * len(body) and cells.count("0") > len(cells) / 3 and not request.source:
+        notes.append("It has many zeros. If it is a matrix, give --format adjacency-matrix.")
     if lines.has_attributes or _has_weights(heading, body, columns):
         notes.append(WEIGHTS)
 
@@ -117,11 +120,16 @@ def _named(row: list[str]) -> Columns | None:
 
 
 def _paired(rows: Sequence[list[str]], place: int) -> Columns | None:
-    """Two names such as V1 and V2 in the first row, if no name below is of their pattern."""
-    for column, pair in enumerate(pairwise(rows[0] if len(rows) > 1 and not place else ())):
+    """Two names such as V1 and V2 below any title, if no later name is of their pattern."""
+    later = rows[place + 1 :]
+    if not later or any(sum(map(bool, row)) > 1 for row in rows[1:place]):
+        return None
+    for column, pair in enumerate(pairwise(rows[place])):
         if twins := re.fullmatch(r"(\D+)(?:1\t\1[2]|a\t\1b)", "\t".join(map(fold, pair))):
-            below = (fold(cell) for row in rows[1:] for cell in row[column : column + 2])
-            if not any(re.fullmatch(re.escape(twins[1]) + r"(\d+|\D)", cell) for cell in below):
+            others = (
+                fold(cell) for row in (*rows[:place], *later) for cell in row[column : column + 2]
+            )
+            if not any(re.fullmatch(re.escape(twins[1]) + r"(\d+|\D)", cell) for cell in others):
                 return column, column + 1
     return None
 

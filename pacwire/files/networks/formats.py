@@ -1,6 +1,7 @@
 """Telling a network file's format, by its name or its first lines."""
 
 import re
+import unicodedata
 from dataclasses import replace
 from pathlib import Path
 
@@ -37,8 +38,9 @@ UNREAD = {
 
 def read_pairs(path: Path, request: Request) -> Pairs:
     notes: list[str] = []
-    text = read_text(path, request.encoding, notes)
-    if max(text.count("\n"), text.count("\r")) > MOST_LINES:
+    text = re.sub(r"\r\n?", "\n", read_text(path, request.encoding, notes))
+    text = unicodedata.normalize("NFC", text)
+    if text.count("\n") > MOST_LINES:
         raise InputError(f"{path} has more than the limit of {MOST_LINES:,} lines.")
     pairs = _read(path, text, _format(path, text, request), request)
     pairs.notes[:0] = notes

@@ -92,9 +92,21 @@ def read_edges(path: str | os.PathLike[str], request: Request) -> Edges:
             f"{both:,} name(s) are in both columns, and each is read as two vertices, as with "
             "--bipartite. If they are one, this is not a two-sided network."
         )
+    notes += _look_alikes(list(places), two_sided)
     edges = Edges.simple(list(places), flat_ends, notes)
     read = (
         f"Read {path} as {pairs.kind}{', with two sides' if two_sided else ''}: "
         f"{len(places):,} vertices, {len(edges.ends):,} edges."
     )
     return replace(edges, read=read, two_sided=two_sided)
+
+
+def _look_alikes(vertices: list[Any], two_sided: bool) -> list[str]:
+    first_spelling: dict[Any, str] = {}
+    for side, name in vertices if two_sided else (("", vertex) for vertex in vertices):
+        if (
+            not name.isdecimal()
+            and (first := first_spelling.setdefault((side, name.casefold()), name)) != name
+        ):
+            return [f"{first!r} and {name!r} differ only in letter case, and are two vertices."]
+    return []

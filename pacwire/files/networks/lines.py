@@ -42,7 +42,7 @@ class Lines:
                 continue
             if _is_comment(line):
                 is_named = (
-                    re.match(r'"?#[^\s#]', line) and self.separator and self.separator in line
+                    re.match(r'[ "]*#[^\s#]', line) and self.separator and self.separator in line
                 )
                 if is_named and not below_heading and number not in self.doubtful[-1:]:
                     self.doubtful.append(number)
