@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --python $(BIN)/python -c constraints.txt
 
-.PHONY: demo test lint lowest docs install
+.PHONY: demo test lint lowest bench bench-quick docs install
 
 demo: install
 	@$(BIN)/pacwire run blocks --protocol local --protocol local-doubling \
@@ -25,6 +25,12 @@ lowest: install
 	$(BIN)/uv pip install --python build/lowest -c build/lowest/oldest.txt -e '.[dev]'
 	build/lowest/bin/pytest
 
+bench: build/peers/installed build/flower/installed
+	build/peers/bin/python benchmarks/run_all.py build/flower/bin/python
+
+bench-quick: build/peers/installed build/flower/installed
+	build/peers/bin/python benchmarks/run_all.py build/flower/bin/python --quick
+
 docs: install
 	$(BIN)/python tools/api_reference.py > docs/api.md
 
@@ -40,4 +46,16 @@ install: .venv/installed
 
 .venv/dev-installed: .venv/installed
 	$(INSTALL) -e '.[dev]'
+	@touch $@
+
+# The libraries that run in the same process as pacwire, to share its clock.
+build/peers/installed: .venv/installed
+	$(BIN)/uv venv --clear --python $(BIN)/python build/peers
+	$(BIN)/uv pip install --python build/peers -c constraints.txt -e . crowd-kit cynetdiff
+	@touch $@
+
+# Flower pins its own Ray.
+build/flower/installed: .venv/installed
+	$(BIN)/uv venv --clear --python $(BIN)/python build/flower
+	$(BIN)/uv pip install --python build/flower 'flwr[simulation]'
 	@touch $@

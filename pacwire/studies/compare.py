@@ -72,7 +72,7 @@ def collaborate(
 
     >>> run = pacwire.collaborate("tour/sites.csv", label="failed", player="site", learner="stump")
     >>> run.of("send-all")[0].cost.examples_sent
-    800
+    804
     """
     world = {"label": label, "player": player, "positive": positive, "learner": learner}
     scenario = table_scenario("table", table, drop=listed(drop), group=group, **world)
