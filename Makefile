@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Each Ray process imports the same modules, and would otherwise compile them for itself.
+export UV_COMPILE_BYTECODE := 1
 INSTALL := $(BIN)/uv pip install --python $(BIN)/python -c constraints.txt
 
 .PHONY: demo test lint lowest bench bench-quick docs install
@@ -42,6 +44,7 @@ install: .venv/installed
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt uv
 	$(INSTALL) -e .
+	$(BIN)/python -m compileall -q pacwire center players protocol
 	@touch $@
 
 .venv/dev-installed: .venv/installed

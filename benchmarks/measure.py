@@ -1,8 +1,16 @@
 """Timing and memory, shared by the benchmarks."""
 
 import multiprocessing
+import subprocess
+import sys
 import time
+from contextlib import suppress
 from pathlib import Path
+
+import psutil
+
+QUICK = "--quick" in sys.argv
+SECONDS_BETWEEN_WEIGHINGS = 0.5
 
 
 def fastest(work, repeats=3, clock=time.perf_counter):
@@ -30,3 +38,24 @@ def _with_peak(work, arguments):
     value = work(*arguments)
     kilobytes = Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]
     return int(kilobytes) * 1024 / 1e9, value
+
+
+def whole_command(command, environment=None):
+    """A command's seconds, the peak GB of all its processes together, and what it printed."""
+    started = time.perf_counter()
+    peak = 0
+    with psutil.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
+        while True:
+            with suppress(subprocess.TimeoutExpired):
+                printed, _ = process.communicate(timeout=SECONDS_BETWEEN_WEIGHINGS)
+                break
+            peak = max(peak, sum(map(_own_share, [process, *process.children(recursive=True)])))
+    assert process.returncode == 0, command
+    return time.perf_counter() - started, peak / 1e9, printed
+
+
+def _own_share(process):
+    """Pages that several processes share are divided among them."""
+    with suppress(psutil.Error):
+        return process.memory_full_info().pss
+    return 0

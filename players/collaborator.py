@@ -2,13 +2,14 @@
 
 import math
 import operator
+from collections import Counter
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from pacwire.errors import ProtocolError
-from pacwire.learning.labels import BINARY, Classes
+from pacwire.learning.labels import Classes
 from pacwire.learning.sample import Hypothesis, Indices, Sample
 from pacwire.players.sources import Source
 from pacwire.protocol.channel import past_limit
@@ -27,13 +28,29 @@ class Kept(NamedTuple):
     accepted: bool
 
 
+class Meter:
+    """What each of one host's players has drawn in the present round. Most draw nothing."""
+
+    def __init__(self) -> None:
+        self.restart(0)
+
+    def restart(self, draws_left: int) -> None:
+        self.drawn = Counter[int]()
+        self.tested = Counter[int]()
+        self._draws_left = draws_left
+
+    def require_room(self, player: int, count: int) -> None:
+        if count > self._draws_left - self.drawn[player]:
+            raise past_limit("draws")
+
+
 class Oracle:
     """Draws real examples, flips their labels, and counts them."""
 
     def __init__(
-        self, source: Source, eta: float, seed: int, player: int, labels: Classes = BINARY
+        self, source: Source, eta: float, seed: int, player: int, labels: Classes, meter: Meter
     ) -> None:
-        self.drawn = self.tested = self.draws_left = 0
+        self._meter = meter
         self.held = source.held
         self._source = source
         self._eta = eta
@@ -43,11 +60,10 @@ class Oracle:
         self._step = self._used = 0
 
     def draw(self, count: int) -> Sample:
-        if count > self.draws_left - self.drawn:
-            raise past_limit("draws")
+        self._meter.require_room(self._player, count)
         rng = self._next_generator()
         sample = self._noisy(self._source.for_learning(rng, count, self._used), rng)
-        self.drawn += len(sample)
+        self._meter.drawn[self._player] += len(sample)
         self._used += len(sample)
         return sample
 
@@ -57,10 +73,9 @@ class Oracle:
         return np.flatnonzero(self._noisy(self._source.for_testing(rng, count), rng).mistakes_of(h))
 
     def charge_tests(self, count: int) -> None:
-        if count > self.draws_left - self.drawn:
-            raise past_limit("draws")
-        self.drawn += count
-        self.tested += count
+        self._meter.require_room(self._player, count)
+        self._meter.drawn[self._player] += count
+        self._meter.tested[self._player] += count
 
     def _next_generator(self) -> np.random.Generator:
         self._step += 1

@@ -1,18 +1,17 @@
 """What every network shares: the ledger, the transcript hash, phases and the limit on draws."""
 
 import copy
-import hashlib
 import json
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-import msgpack
 import numpy as np
 
 from pacwire.protocol.ledger import Cost, Ledger
 from pacwire.protocol.options import Limits
+from pacwire.protocol.transcript import Transcript
 from pacwire.protocol.transport import Transport
 
 
@@ -45,7 +44,7 @@ class Channel:
         self._limits = limits
         self._transport = transport
         self._ledger = Ledger()
-        self._transcript = hashlib.sha256()
+        self._transcript = Transcript()
         self._phase = "main"
         self._details: dict[str, Any] = {}
         self._notes: list[str] = []
@@ -85,9 +84,6 @@ class Channel:
     def _require_bits(self, bits: int) -> None:
         if bits > self.bits_left:
             raise past_limit("bits")
-
-    def _record(self, *event: Any) -> None:
-        self._transcript.update(msgpack.packb(event))
 
 
 class Minutes(NamedTuple):

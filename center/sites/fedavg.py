@@ -5,7 +5,6 @@ their mean, weighted by the sites' sizes. The result is a running mean of the mo
 Cost: a round is one update from each site and one from the center, for a fixed number of rounds.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -38,6 +37,7 @@ from pacwire.protocol.options import Count, PositiveCount
 
 ROUNDS = 60
 MANY_CLASSES = 10
+IN_FLIGHT = 30  # copies of the weights on their way to the center
 
 
 class Averaging(ProtocolOptions):
@@ -122,19 +122,29 @@ def moved(setting: Setting, weights: Floats, update: Any) -> Floats:
     return changed
 
 
-def mean_change(plan: Plan, updates: Mapping[int, Any]) -> Floats:
-    mean = np.zeros(plan.shape.size, np.float32)
-    rows = int(plan.roster.sizes[list(updates)].sum())
-    for site, update in updates.items():
-        mean += update.values(len(mean)) * np.float32(plan.roster.sizes[site] / rows)
-    return mean
+class MeanChange:
+    """Weighted by the sites' sizes, and summed as the updates arrive."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._sizes = plan.roster.sizes
+        self._sum = np.zeros(plan.shape.size, np.float32)
+        self._rows = 0
+
+    def add(self, site: int, update: Any) -> None:
+        self._sum += update.values(len(self._sum)) * np.float32(self._sizes[site])
+        self._rows += self._sizes[site]
+
+    def value(self) -> Floats:
+        return self._sum / np.float32(max(self._rows, 1))
 
 
 def forecast(setting: SitesSetting) -> Forecast:
-    """The board and the checkpoints keep every round's weights."""
+    """The board and the checkpoints keep every round's weights, and a site its rounding error."""
     rounds = Averaging.of(setting).rounds or ROUNDS
     shape = shape_of(setting)
-    floats = shape.size * (7 * rounds + 3 * setting.k) + setting.total_rows * max(shape.widths)
+    carries = 0 if Averaging.of(setting).update == "float32" else setting.k
+    copies = 7 * rounds + carries + IN_FLIGHT
+    floats = shape.size * copies + setting.total_rows * shape.widths[0]
     return Forecast(examples_drawn=setting.total_rows, other_bytes_held=4 * floats, partial=True)
 
 
@@ -150,8 +160,9 @@ def fedavg(net: Network) -> Hypothesis:
     carry = Carry()
     with net.phase("average"):
         for t in range(1, (plan.options.rounds or ROUNDS) + 1):
-            updates = net.broadcast(train(shared_plan, weights), to=plan.roster.sites)
-            mean = carry.rounded(kind, mean_change(plan, updates))
+            change = MeanChange(plan)
+            net.gather(train(shared_plan, weights), change.add, to=plan.roster.sites)
+            mean = carry.rounded(kind, change.value())
             weights = net.share(moved, weights, net.post(mean))
             running_mean = running_mean + 6 / (t + 5) * (net.read(weights) - running_mean)
             model = Neural(plan.inputs, plan.shape, running_mean)

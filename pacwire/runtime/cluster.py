@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from pacwire.errors import PacwireError
-from pacwire.runtime.ray_patches import hushed, loopback, ray
+from pacwire.runtime.ray_patches import hushed, lean, loopback, ray
 
 OBJECT_STORE_BYTES = 200 * 2**20
 # Socket paths may have 107 bytes, and Ray adds nearly 70 to its folder's name.
@@ -31,6 +31,7 @@ def cluster() -> Iterator[None]:
     with ExitStack() as stack:
         folder = stack.enter_context(short_folder())
         stack.enter_context(loopback())
+        stack.enter_context(lean())
         stack.callback(_stop, folder, signal.getsignal(signal.SIGTERM))
         _start(folder)
         yield

@@ -11,7 +11,7 @@ import numpy as np
 
 from pacwire.errors import ProtocolError
 from pacwire.learning.spaces import Grid
-from pacwire.players.collaborator import Collaborator, Kept, Oracle
+from pacwire.players.collaborator import Collaborator, Kept, Meter, Oracle
 from pacwire.players.crowd import Crowd, RecordedCrowd
 from pacwire.players.sources import Source
 from pacwire.protocol import CENTER, CrowdSetting, Halt, RecordedSetting, Setting
@@ -38,14 +38,11 @@ class CollaboratorHost:
         self._board = Board(setting, self._codecs.decode)
         self._kept: dict[int, Kept] = {}
         self._attendance = {i: s.attendance for i, s in sources.items() if s.attendance}
-        self._oracles = {
-            player: Oracle(source, setting.noise[player], seed, player, setting.labels)
-            for player, source in sources.items()
-        }
-        self._players = {
-            player: Collaborator(player, oracle, setting, self._board, seed, self._kept)
-            for player, oracle in self._oracles.items()
-        }
+        self._meter = Meter()
+        self._players = {}
+        for i, source in sources.items():
+            oracle = Oracle(source, setting.noise[i], seed, i, setting.labels, self._meter)
+            self._players[i] = Collaborator(i, oracle, setting, self._board, seed, self._kept)
 
     def serve(self, batch: Batch) -> Answers:
         self._board.notices += batch.notices
@@ -59,7 +56,8 @@ class CollaboratorHost:
             requests = repeat(SimpleNamespace(answer=code))
             reply_kind, optional = None, False
         away = {i for i, own in self._attendance.items() if batch.round and own.misses(batch.round)}
-        replies, errors, drawn, tested = self._answer(batch, requests, away)
+        self._meter.restart(batch.draws_left)
+        replies, errors = self._answer(batch.players, requests, away)
 
         settled: dict[int, bytes | None] = {}
         for seat, player in enumerate(batch.players) if optional or away else ():
@@ -75,27 +73,28 @@ class CollaboratorHost:
         if change := self._board.changed(lately=True):
             # Listed before any player, so that the error cannot depend on who shares a host.
             failures[CENTER] = blame(change.error(), "the board")
+        drawn = _by_seat(self._meter.drawn, batch.players)
+        tested = _by_seat(self._meter.tested, batch.players)
         return Answers(encoded, drawn, tested, failures)
 
     def _answer(
-        self, batch: Batch, requests: Iterator[Any], away: set[int]
-    ) -> tuple[list[Any], dict[int, Exception], list[int], list[int]]:
-        """Each seat's reply, error, draws and test draws."""
-        replies, errors, drawn, tested = [], {}, [], []
-        for player in batch.players:
-            oracle = self._oracles[player]
-            oracle.drawn = oracle.tested = 0
-            oracle.draws_left = batch.draws_left
-            # The others go on after a failure, or the ledger would depend on who shares a host.
+        self, players: Sequence[int], requests: Iterator[Any], away: set[int]
+    ) -> tuple[list[Any], dict[int, Exception]]:
+        """Each seat's reply, and its error if it raised one."""
+        replies: list[Any] = []
+        errors = {}
+        present = self._players | dict.fromkeys(away) if away else self._players
+        turns = zip(map(present.get, players), requests, strict=False)
+        while len(replies) < len(players):
             try:
-                request = next(requests)
-                replies.append(None if player in away else request.answer(self._players[player]))
+                for me, request in turns:
+                    replies.append(None if me is None else request.answer(me))
+                break
             except Exception as error:
+                # The others go on, or the ledger would depend on who shares a host.
                 errors[len(replies)] = error
                 replies.append(None)
-            drawn.append(oracle.drawn)
-            tested.append(oracle.tested)
-        return replies, errors, drawn, tested
+        return replies, errors
 
     def kept(self) -> dict[int, Kept]:
         with blamed("the players"):
@@ -103,6 +102,10 @@ class CollaboratorHost:
         if change := self._board.changed():
             raise blame(change.error(), "the board")
         return self._kept
+
+
+def _by_seat(counts: Mapping[int, int], players: Sequence[int]) -> list[int]:
+    return [counts.get(player, 0) for player in players] if counts else [0] * len(players)
 
 
 def _encode(

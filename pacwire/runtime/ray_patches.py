@@ -60,6 +60,23 @@ def loopback() -> Iterator[None]:
 
 
 @contextmanager
+def lean() -> Iterator[None]:
+    """For a cluster that lasts one command: no autoscaler, no log relay, and no slow goodbye."""
+    node = import_module("ray._private.node").Node
+    kill_all = node.kill_all_processes
+
+    def kill_at_once(self: Any, **how: Any) -> None:
+        kill_all(self, **how | {"allow_graceful": False})
+
+    with (
+        mock.patch.object(node, "start_monitor"),
+        mock.patch.object(node, "start_log_monitor"),
+        mock.patch.object(node, "kill_all_processes", kill_at_once),
+    ):
+        yield
+
+
+@contextmanager
 def beyond_loopback() -> Iterator[None]:
     """For joining a cluster whose nodes are on other machines."""
     with mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", True):

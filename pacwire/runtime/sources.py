@@ -29,7 +29,12 @@ def own_files() -> dict[Path, Path]:
 def is_users(filename: str) -> bool:
     """Whether a source file is neither pacwire's nor installed with Python."""
     path = Path(filename).resolve()
-    installed = {"site-packages", "dist-packages"} & set(path.parts)
-    folders = [*own_folders().values(), Path(sysconfig.get_path("stdlib")).resolve()]
-    own = any(path.is_relative_to(folder) for folder in folders)
-    return not (installed or own or filename.startswith(("<frozen", "<string")))
+    if {"site-packages", "dist-packages"} & set(path.parts):
+        return False
+    own = any(map(path.is_relative_to, [*own_folders().values(), _standard_library()]))
+    return not (own or filename.startswith(("<frozen", "<string")))
+
+
+@cache
+def _standard_library() -> Path:
+    return Path(sysconfig.get_path("stdlib")).resolve()

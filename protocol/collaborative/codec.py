@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import starmap
-from operator import attrgetter
+from operator import attrgetter, countOf
 from typing import Any
 
 import msgpack
@@ -23,14 +23,14 @@ class Codec:
             self._wires = {name: field(setting) for name, field in layout_of(kind).fields.items()}
         except ValueError as error:
             raise ProtocolError(f"{kind.__name__}: {error}") from None
-        self._pack = msgpack.Packer().pack
+        self._packer = msgpack.Packer()
         prices = [wire.price for wire in self._wires.values()]
         fixed = [price for price in prices if not callable(price)]
         self._fixed_price = total(fixed) if len(fixed) == len(prices) else None
 
     def encode(self, messages: Sequence[Any]) -> list[bytes]:
         """A payload for each message, made a field at a time to keep the loops out of Python."""
-        if set(map(type, messages)) - {self._kind}:
+        if countOf(map(type, messages), self._kind) < len(messages):
             stranger = next(type(each) for each in messages if type(each) is not self._kind)
             raise ProtocolError(
                 f"expected the message {self._kind.__name__}, not {stranger.__name__}"
@@ -42,11 +42,14 @@ class Codec:
             except (TypeError, ValueError) as error:
                 raise ProtocolError(f"{self._kind.__name__}.{name}: {error}") from None
         rows = zip(*columns, strict=True) if columns else [()] * len(messages)
-        return list(map(self._pack, rows))
+        return list(map(self._packer.pack, rows))
 
-    def decode(self, payloads: Iterable[bytes]) -> Iterator[Any]:
+    def decode(self, payloads: Sequence[bytes]) -> Iterator[Any]:
         """The messages, each made only when it is asked for."""
-        rows = map(msgpack.unpackb, payloads)
+        rows: Iterable[Any] = map(msgpack.unpackb, payloads)
+        if self._fixed_price is not None:  # so they are small, and one call reads them all
+            header = self._packer.pack_array_header(len(payloads))
+            rows = msgpack.unpackb(header + b"".join(payloads), use_list=False)
         if any(wire.unpack for wire in self._wires.values()):
             rows = map(self._unpacked, rows)
         return starmap(self._kind, rows)

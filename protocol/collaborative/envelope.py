@@ -1,11 +1,14 @@
 """What passes between the center and a host of collaborators. None of it is charged or hashed."""
 
+import operator
 from collections.abc import Sequence
-from typing import NamedTuple
+from pickle import PickleBuffer
+from typing import Any, NamedTuple, SupportsIndex
 
 from pacwire.protocol.collaborative.board import Notice
 
 SILENCE = b""
+LARGE_BYTES = 2**18
 
 
 class Batch(NamedTuple):
@@ -33,3 +36,18 @@ class Answers(NamedTuple):
     drawn: list[int]
     tested: list[int]
     failures: dict[int, Exception]
+
+    @property
+    def is_large(self) -> bool:
+        """Judged by the first reply. It decides only how the bytes are handled."""
+        return len(self.payloads[0] or b"") > LARGE_BYTES
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        """Ray copies a PickleBuffer straight into shared memory, and bytes by way of the pickle."""
+        if not self.is_large or operator.index(protocol) < 5:
+            return Answers, tuple(self)
+        return _from_buffers, ([each and PickleBuffer(each) for each in self.payloads], *self[1:])
+
+
+def _from_buffers(buffers: list[Any], *rest: Any) -> Answers:
+    return Answers([each and bytes(each) for each in buffers], *rest)

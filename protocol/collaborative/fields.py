@@ -133,7 +133,17 @@ def _bit(setting: Setting) -> Wire:
 
 
 def _integer(setting: Setting) -> Wire:
-    return _whole_numbers(-(2 ** (WORD_BITS - 1)), 2 ** (WORD_BITS - 1) - 1)
+    checked = _whole_numbers(-(2 ** (WORD_BITS - 1)), 2 ** (WORD_BITS - 1) - 1)
+
+    def pack(values: Collection[Any]) -> list[int]:
+        numbers = list(map(operator.index, values))
+        try:
+            struct.pack(f"{len(numbers)}q", *numbers)  # the same check, in a quarter of the time
+        except struct.error:
+            return checked.pack(numbers)
+        return numbers
+
+    return checked._replace(pack=pack)
 
 
 def _real(setting: Setting) -> Wire:

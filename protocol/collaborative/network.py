@@ -20,6 +20,9 @@ from pacwire.protocol.ledger import CENTER, Amount
 from pacwire.protocol.transport import Transport
 
 T = TypeVar("T")
+# A part's size follows from the replies alone, so that placement cannot change a transcript.
+PART_BYTES = 2**24
+FEWEST_IN_PART = 6
 ONE_BIT = {"other_bits": 1, "total_bits": 1}
 
 
@@ -33,6 +36,9 @@ class Network(Channel):
         self._codecs = Codecs(setting)
         self._board = Board(setting, self._codecs.decode)
         self._code_index: dict[Callable[..., Any], int] = {}
+        self._everybody = list(range(setting.k))
+        self._seats = np.arange(setting.k, dtype=np.int32)
+        self._largest_reply: dict[type, int] = {}
         self._round_is_open = False
         self._delivered = [0] * transport.hosts
 
@@ -48,15 +54,44 @@ class Network(Channel):
             return Replies(Post(None, (), ()), {})
         kind = type(requests[players[0]])
         payloads = self._codecs[kind].encode([requests[i] for i in players])
-        return self._round(kind, players, payloads, broadcast=False)
+        asked = self._send_request(kind, players, payloads, broadcast=False)
+        return self._collect(kind, players, asked, payloads)
 
     def broadcast(self, request: Request[T], to: Iterable[int] | None = None) -> Replies[T]:
         """One round: a request is charged once, and answered by `to` (default: everybody)."""
         players = self._in_order(self.players if to is None else to)
         if not players:
             return Replies(Post(None, (), ()), {})
-        payloads = self._codecs[type(request)].encode([request])
-        return self._round(type(request), players, payloads, broadcast=True)
+        kind = type(request)
+        payloads = self._codecs[kind].encode([request])
+        asked = self._send_request(kind, players, payloads, broadcast=True)
+        return self._collect(kind, players, asked, payloads)
+
+    def gather(
+        self, request: Request[T], take: Callable[[int, T], None], to: Iterable[int] | None = None
+    ) -> None:
+        """As `broadcast`, at the same cost, but each reply goes to `take(player, reply)`.
+
+        Replies come in player order, a few at a time, and are not kept. So they may be large.
+        """
+        players = self._in_order(self.players if to is None else to)
+        if not players:
+            return
+        kind = type(request)
+        payloads = self._codecs[kind].encode([request])
+        asked = self._send_request(kind, players, payloads, broadcast=True)
+        number = self._ledger._spent["rounds"]
+        part = slice(0, 0)
+        while part.stop < len(players):
+            largest = self._largest_reply.get(kind, PART_BYTES)
+            part = slice(part.stop, part.stop + max(PART_BYTES // largest, FEWEST_IN_PART))
+            replies = self._collect(kind, players[part], asked[part], payloads)
+            if sizes := list(map(len, replies._post.payloads)):
+                self._largest_reply[kind] = max(sizes)
+            for player, reply in replies.items():
+                take(player, reply)
+            if self._ledger._spent["rounds"] != number:
+                raise ProtocolError("take must not begin a round: gather's own is still going on")
 
     def post(self, notice: T) -> Shared[T]:
         """Put a message from the center on the board, charged once, and give a handle to it.
@@ -67,7 +102,7 @@ class Network(Channel):
         payloads = self._codecs[type(notice)].encode([notice])
         self._send_down(type(notice), np.arange(self.setting.k), payloads, broadcast=True)
         self._round_is_open = True
-        self._record("post", payloads)
+        self._transcript.add("post", payloads)
         index = self._board.add(Post(type(notice), [CENTER], payloads))
         return Shared(self._board.add(Recipe(the_centers_post, (index,))))
 
@@ -86,7 +121,7 @@ class Network(Channel):
         """
         require_plain(function, "A shared function")
         indices = tuple(map(self._on_board, inputs))
-        self._record("share", function.__name__, indices)
+        self._transcript.add("share", function.__name__, indices)
         return Shared(self._board.add(Recipe(function, indices)))
 
     def read(self, handle: Shared[T]) -> T:
@@ -108,23 +143,32 @@ class Network(Channel):
         return source._handle._index
 
     def _in_order(self, players: Iterable[int]) -> list[int]:
-        ordered = sorted(set(map(operator.index, players)))
+        listed = list(players)
+        if listed == self._everybody:
+            return self._everybody
+        ordered = sorted(set(map(operator.index, listed)))
         if ordered and not 0 <= ordered[0] <= ordered[-1] < self.setting.k:
             stranger = ordered[0] if ordered[0] < 0 else ordered[-1]
             raise ProtocolError(f"no player {stranger}: they are 0 to {self.setting.k - 1}")
         return ordered
 
-    def _round(
+    def _send_request(
         self, kind: type, players: list[int], payloads: list[bytes], *, broadcast: bool
-    ) -> Replies[Any]:
+    ) -> Indices:
         if not hasattr(kind, "answer"):
             raise ProtocolError(f"{kind.__name__} is not a request: it has no answer(self, me).")
-        asked = np.array(players, np.int32)
+        asked = self._seats if players is self._everybody else np.array(players, np.int32)
         self._send_down(kind, asked, payloads, broadcast=broadcast)
         self._round_is_open = False
+        return asked
+
+    def _collect(
+        self, kind: type, players: list[int], asked: Indices, payloads: list[bytes]
+    ) -> Replies[Any]:
+        """`asked` is `players` as an array."""
         number = self._ledger._spent["rounds"]
         answers = self._deliver(kind, asked, payloads, number)
-        self._record("round", players, payloads, answers.payloads)
+        self._transcript.add("round", players, payloads, answers.payloads, large=answers.is_large)
         sent_before = self._ledger._spent["examples_sent"]
         try:
             post = self._receive(layout_of(kind), asked, answers.payloads)
@@ -163,9 +207,8 @@ class Network(Channel):
         """One call to each host involved; the answers come back in player order."""
         if code not in self._code_index:
             self._code_index[code] = self._board.add(code)
-        homes = players % self._transport.hosts
+        seats = _seats_by_host(players, self._transport.hosts)
         batches = {}
-        seats = {int(h): np.flatnonzero(homes == h) for h in np.flatnonzero(np.bincount(homes))}
         for host, own in seats.items():
             dealt = len(payloads) > 1 and len(seats) > 1
             batches[host] = Batch(
@@ -205,13 +248,20 @@ class Network(Channel):
 
     def _settle(self, name: str, players: Indices, answers: Answers) -> None:
         """Charge the draws, and only then raise: work done before a failure still counts."""
-        self._record("draws", name, answers.drawn)
+        self._transcript.add("draws", name, answers.drawn)
         draws = {"examples_drawn": answers.drawn, "test_draws": answers.tested}
         self._ledger._charge(self._phase, "local", name, players, draws)
         if answers.failures:
             raise answers.failures[min(answers.failures)]
         if self._ledger._spent["examples_drawn"] > self._limits.draws:
             raise past_limit("draws")
+
+
+def _seats_by_host(players: Indices, hosts: int) -> dict[int, Indices]:
+    if hosts == 1:
+        return {0: np.arange(len(players))}
+    homes = players % hosts
+    return {int(host): np.flatnonzero(homes == host) for host in np.flatnonzero(np.bincount(homes))}
 
 
 def the_centers_post(setting: Setting, posted: Mapping[int, T]) -> T:

@@ -92,7 +92,7 @@ class CrowdNetwork(Market):
             raise ProtocolError(str(error)) from None
         self._afford(len(asked), "golden_queries", self.setting.bytes_per_example)
         payload = self._transport.exchange({0: frame})[0]
-        self._record("golden", frame.points, payload)
+        self._transcript.add("golden", frame.points, payload)
         self._charge_center("Golden", "golden_queries", len(asked))
         return self.setting.labels.cast(self._replies.unpack(payload))
 
@@ -108,5 +108,5 @@ class CrowdNetwork(Market):
         return waits
 
     def _wait(self, rounds: int) -> None:
-        self._record("wait", rounds)
+        self._transcript.add("wait", rounds)
         self._charge_center("Wait", "rounds", rounds)

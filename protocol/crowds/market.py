@@ -74,7 +74,7 @@ class Market(Channel):
         else:
             parts = self._spread("answers", workers, points, self._space, self._replies)
             payload = self._replies.pack(parts)
-        self._record("labels", *whole[1:], payload)
+        self._transcript.add("labels", *whole[1:], payload)
         self._charge(workers)
         return self._replies.unpack(payload)
 

@@ -8,8 +8,9 @@ from pacwire.center.collaborative.steps.testing import (
     safe_size,
     sequential_test,
 )
+from pacwire.learning.labels import BINARY
 from pacwire.learning.line import Steps
-from pacwire.players.collaborator import BlockExam, Oracle
+from pacwire.players.collaborator import BlockExam, Meter, Oracle
 from pacwire.players.distributions import Uniform
 from pacwire.players.sources import Synthetic
 
@@ -50,15 +51,16 @@ def test_fast_test_takes_about_148_over_epsilon():
 
 
 def exam_at(error, eta, seed):
-    oracle = Oracle(Synthetic(Uniform(0, 1000), Steps(np.array([0]))), eta, seed, 0)
-    oracle.draws_left = 10**9
-    return oracle, BlockExam(oracle, Steps(np.array([round(1000 * error)])))
+    meter = Meter()
+    meter.restart(10**9)
+    oracle = Oracle(Synthetic(Uniform(0, 1000), Steps(np.array([0]))), eta, seed, 0, BINARY, meter)
+    return meter, BlockExam(oracle, Steps(np.array([round(1000 * error)])))
 
 
 def test_the_sequential_test_accepts_the_target_after_128_draws():
-    oracle, exam = exam_at(0, 0, seed=0)
+    meter, exam = exam_at(0, 0, seed=0)
     assert sequential_test(exam, 0.1, 0, ALPHA)
-    assert oracle.drawn == oracle.tested == 128
+    assert meter.drawn == meter.tested == {0: 128}
 
 
 @pytest.mark.parametrize("eta", [0, 0.1])
