@@ -16,8 +16,9 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from pacwire import InputError, resilience
-from pacwire.resilience import frontier, methods, polynomials, subsets, thresholds
-from pacwire.resilience.trees import Weighted
+from pacwire.resilience import frontier, loops, methods, polynomials, sampling, subsets, thresholds
+from pacwire.resilience.inputs import as_edges
+from pacwire.resilience.trees import Weighted, fold
 
 DAVIS = nx.davis_southern_women_graph()
 FORK = nx.Graph([(0, 1), (0, 2), (0, 3), (3, 4)])
@@ -198,3 +199,42 @@ def test_a_curve_follows_the_exact_values():
     assert found.p == [0, 0.2, 0.4, 0.6, 0.8, 1]
     for p, infected, error in zip(found.p, found.infected, found.standard_error, strict=True):
         assert abs(infected - resilience.score(DAVIS, 0.05, p).infected) < 4 * error + 1e-12 < 0.005
+
+
+def with_hanging_trees(graph):
+    graph.add_edges_from([(0, "a"), ("a", "b"), (1, "c")])
+    return graph
+
+
+@pytest.mark.parametrize("sweeps", [0, 60])
+@pytest.mark.parametrize(("mu", "p"), [(0.05, 0.3), (0.002, 0.8), (0.4, 0.1)])
+@pytest.mark.parametrize("graph", [nx.complete_graph(7), nx.grid_graph([3, 40])])
+def test_the_correction_for_loops_is_unbiased_whatever_the_messages(
+    graph, mu, p, sweeps, monkeypatch
+):
+    graph = with_hanging_trees(nx.convert_node_labels_to_integers(graph))
+    exact = resilience.score(graph, mu, p)
+    assert not exact.standard_error
+    if not sweeps:
+        monkeypatch.setattr(loops, "_messages", lambda first, back, *_: np.full(len(back), 0.5))
+    folded = fold(len(graph), as_edges(graph).ends, 1 - mu, p)
+    explorer = loops.Explorer(folded.graph.restricted(folded.parent < 0), p)
+    healthy = explorer.batch(40_000, np.random.default_rng(0)) + folded.healthy_when_cut_off().real
+    infected = 1 - healthy / len(graph)
+    assert abs(infected.mean() - exact.infected) < 4 * infected.std() / 200 < 0.03
+
+
+def test_near_the_threshold_loops_are_sampled_and_err_no_more_than_they_say(monkeypatch):
+    graph = as_edges(nx.gnm_random_graph(2000, 6000, seed=0))
+    found = [resilience.score(graph, 0.01, 0.17, standard_error=2e-4, seed=s) for s in range(10)]
+    monkeypatch.setattr(sampling, "_by_loops", lambda *_: [])
+    plain = resilience.score(graph, 0.01, 0.17, standard_error=2e-4)
+    assert plain != found[0]
+    assert np.std([each.infected for each in found]) < 3e-4
+    assert np.mean([each.infected for each in found]) == approx(plain.infected, abs=7e-4)
+
+
+def test_a_graph_that_only_a_tree_would_doom_is_scored_rightly():
+    # Every open cluster is the whole graph, which is healthy unless a vertex infects itself.
+    found = resilience.score(nx.random_regular_graph(20, 1000, seed=0), 0.001, 0.9)
+    assert found.infected == approx(1 - 0.999**1000, abs=1e-4)
