@@ -7,7 +7,7 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 from cynetdiff.utils import networkx_to_ic_model
-from measure import peak_gb
+from measure import QUICK, peak_gb
 
 from pacwire import resilience
 from pacwire.cli.app import app
@@ -30,7 +30,7 @@ def cynetdiff(graph, mu, p):
 
 def compare(name, graph):
     edges = as_edges(graph)  # like CyNetDiff's model, it is made from networkx off the clock
-    resilience.score(edges, 0.1, 0.1, standard_error=1)  # compiled before the clock starts
+    resilience.score(edges, 0.01, 0.1, standard_error=1e-4)  # compiled before the clock starts
     for mu, p in POINTS:
         theirs, error, their_time = cynetdiff(graph, mu, p)
         started = time.process_time()
@@ -55,7 +55,7 @@ if __name__ == "__main__":
     started = time.perf_counter()
     regions = resilience.best_map(10, 2).regions
     print(f"map, n=10: {len(regions)} regions in {time.perf_counter() - started:.1f} s")
-    for vertices in 200_000, 2_000_000:
+    for vertices in (200_000,) if QUICK else (200_000, 2_000_000):
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / "edges.txt"
             np.savetxt(path, np.random.default_rng(0).integers(vertices, size=(10**6, 2)), "%d")

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 import pacwire
+from pacwire.worlds.likeness import fit_crowd
 
 SEEDS = range(5)
 
@@ -154,7 +155,19 @@ def priors(labels, truth, folder):
     }
 
 
-PARTS = {f.__name__: f for f in (accuracy, confidence, replays, forecasts, same_click, priors)}
+def likeness(labels, truth, folder):
+    """A majority of the crowd that `--like` fits, less one of the real crowd."""
+    classes = list(labels["label"].unique())
+    known = fit_crowd(labels, truth, classes, 1000).votes
+    guessed = fit_crowd(labels, None, classes, 1000).votes
+    row = {f"{n} answers": simulated - real for n, (real, simulated) in known.items()}
+    return row | {f"{n}, no truth": guessed[n][1] - real for n, (real, _) in known.items()}
+
+
+PARTS = {
+    part.__name__: part
+    for part in (accuracy, confidence, replays, forecasts, same_click, priors, likeness)
+}
 
 if __name__ == "__main__":
     sets = {

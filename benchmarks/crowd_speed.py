@@ -1,10 +1,12 @@
 """Crowds at scale: python benchmarks/crowd_speed.py. It needs crowd-kit."""
 
+import sys
+import tempfile
 import time
 
 import numpy as np
 import pandas as pd
-from measure import fastest, peak_gb
+from measure import fastest, peak_gb, whole_command
 
 import pacwire
 from pacwire.learning.answers import Answers
@@ -37,21 +39,33 @@ def ours(frame):
     return pd.Series(names[2][fit.beliefs.argmax(axis=1)], names[0])
 
 
-def against_crowd_kit(classes):
-    from crowdkit.aggregation import DawidSkene
-
+def million_labels(classes):
     rng = np.random.default_rng(0)
-    task, truth = np.arange(10**6) // 5, rng.integers(classes, size=200_000)
+    task = np.arange(10**6) // 5
+    truth = rng.integers(classes, size=200_000)
     worker = (rng.integers(2000, size=200_000)[task] + np.arange(10**6) % 5 * 37) % 2000
     right = rng.random(10**6) < rng.uniform(0.4, 0.9, 2000)[worker]
     label = np.where(right, truth[task], rng.integers(classes, size=10**6))
-    frame, found = pd.DataFrame({"task": task, "worker": worker, "label": label}), []
+    return pd.DataFrame({"task": task, "worker": worker, "label": label})
+
+
+def against_crowd_kit(classes):
+    from crowdkit.aggregation import DawidSkene
+
+    frame = million_labels(classes)
+    found = []
     theirs = fastest(lambda: found.append(DawidSkene(ITERATIONS, -np.inf).fit_predict(frame)), 1)
-    own, same = fastest(lambda: ours(frame)), (ours(frame).sort_index() == found[0].sort_index())
+    own = fastest(lambda: ours(frame))
+    same = ours(frame).sort_index() == found[0].sort_index()
     print(
         f"Dawid-Skene, {classes} classes: {own:.2f} s against {theirs:.1f} s, "
         f"{theirs / own:.0f}× faster; {same.mean():.2%} of the labels agree"
     )
+    with tempfile.TemporaryDirectory() as folder:
+        frame.to_csv(path := f"{folder}/labels.csv", index=False)
+        command = [sys.executable, "-m", "pacwire", "aggregate", path]
+        seconds, memory, _ = min(whole_command(command) for _ in range(2))
+    print(f"  all of aggregate: {seconds:.1f} s, {seconds / theirs:.2f}× that fit, {memory:.2f} GB")
 
 
 if __name__ == "__main__":

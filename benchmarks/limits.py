@@ -44,6 +44,14 @@ def labels(rows):
     return "aggregate l.csv"
 
 
+def classes(count):
+    """As many tasks as classes, each with three answers."""
+    tasks = np.arange(3 * count) // 3
+    frame = pd.DataFrame({"task": tasks, "worker": np.arange(3 * count) % 3, "label": tasks})
+    frame.to_csv("c.csv", index=False)
+    return "aggregate c.csv"
+
+
 def edges(lines):
     pd.DataFrame(rng.integers(10**6, size=(lines, 2))).to_csv("e.csv", index=False, header=False)
     return "resilience score e.csv --mu 0.05 --p 0.3"
@@ -58,6 +66,8 @@ CASES = [
     (table, 1_050_000),
     (labels, 6_600_000),
     (labels, 6_700_000),
+    (classes, 4000),
+    (classes, 4200),
     (edges, 4_999_000),
     (edges, 5_100_000),
     (trial, "blocks --protocol send-all --set epsilon=0.0036"),

@@ -9,7 +9,7 @@ import sys
 import time
 
 import msgpack
-from measure import fastest, in_turns, peak_gb
+from measure import QUICK, fastest, in_turns, peak_gb
 
 import pacwire
 from pacwire.protocol import Network, Player, message
@@ -60,7 +60,7 @@ def growth(small, large):
     ten_small, one_large = in_turns(
         lambda: sum(seconds(*small, repeats=1) for _ in range(10)),
         lambda: seconds(*large, repeats=1),
-        5,
+        1 if QUICK else 5,
     )
     return 10 * one_large / ten_small
 
@@ -80,8 +80,10 @@ if __name__ == "__main__":
     on_ray = 200_000 / seconds(1000, 200, "ray")
     print(f"replies a second: {on_ray:,.0f} on Ray, {here:,.0f} in process, {bare:,.0f} bare")
     print(f"in process takes {bare / here:.1f}× the time of a bare msgpack loop")
-    if flower := sys.argv[1:]:
-        theirs = float(subprocess.check_output([*flower, "1000", "3"], text=True).split()[-1])
+    if flower := [word for word in sys.argv[1:] if word != "--quick"]:
+        theirs = float(
+            subprocess.check_output([*flower, "1000", "1" if QUICK else "3"], text=True).split()[-1]
+        )
         print(f"Flower: {theirs:,.0f} a second; on Ray we are {on_ray / theirs:,.0f}× faster")
     print(f"1,000 to 10,000 players: {growth((1000, 10), (10_000, 10)):.1f}×")
     print(f"10,000 to 100,000 players: {growth((10_000, 3), (100_000, 3)):.1f}×")

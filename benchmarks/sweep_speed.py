@@ -3,9 +3,12 @@
 import tempfile
 import time
 
+from measure import QUICK
+
 import pacwire
 
-TRIALS, TURNS = 60, 3  # turns alternate, so that a busy machine slows both sides alike
+TRIALS = 30 if QUICK else 60
+TURNS = 1 if QUICK else 3  # they alternate, so that a busy machine slows both sides alike
 
 
 def timed(backend, trials, epsilon):

@@ -1,5 +1,6 @@
 """The `pacwire` command, and how it ends."""
 
+import gc
 import inspect
 import io
 import sys
@@ -9,6 +10,9 @@ from typer import Exit, Option, Typer
 
 from pacwire.cli import labels, networks, own_tables, scale, simulate
 from pacwire.errors import InputError, PacwireError
+
+# At Python's default, a tenth of a short command goes on tracing the libraries that it imports.
+OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 app = Typer(
     help="Measure what it costs to learn from many noisy parties.",
@@ -46,6 +50,7 @@ def _before_any_command(
 
 
 def main() -> None:
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # ε on a terminal that lacks it

@@ -7,23 +7,27 @@ import warnings
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, islice, zip_longest
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from pacwire.errors import InputError
 from pacwire.files.export import ESCAPED
 from pacwire.files.records import NESTED, as_cell, as_frame, records_of
 from pacwire.files.text import LARGEST_FILE, read_bytes
+from pacwire.learning.sample import Indices
 
 MOST_CELLS = 20_000_000
 SEPARATORS = ",;\t|"
 ROWS_INSPECTED = 100
 ROWS_AT_ONCE = 50_000
 _END = "\0"  # a last line, which an open quotation would swallow
+_LINE_END = re.compile(r"\r\n?|\n")
 
+Row = tuple[str, ...]
 IsHeader = Callable[[Sequence[str]], bool]
 
 
@@ -32,37 +36,57 @@ def delimited(path: Path, text: str, separator: str | None, is_header: IsHeader)
         raise InputError(f"{path} holds JSON or JSON Lines, so name it .json or .jsonl.")
     separator = separator or max(SEPARATORS, key=lambda s: _fit(text[:1_000_000], s, is_header))
     check_size(path, text.count(separator) + text.count("\n") - text.count("\n\n"))
-    rows = _numbered_rows(path, text, separator)
     blocks = []
     width = 0
     height = 0
-    while block := dict(islice(rows, ROWS_AT_ONCE)):
-        width = max(width, *map(len, block.values()))
-        height = height + len(block)
+    for rows, numbers in _numbered_rows(path, text, separator):
+        lengths = np.fromiter(map(len, rows), np.int64)
+        filled = lengths > 0
+        width = max(width, lengths.max())
+        height = height + filled.sum()
         check_size(path, width * height)
-        columns = dict(enumerate(zip_longest(*block.values(), fillvalue="")))
-        blocks.append(pd.DataFrame(columns, np.fromiter(block, np.int64), dtype="str"))
-    grid = pd.concat(blocks) if blocks else pd.DataFrame()
+        blocks.append(_padded(rows, lengths[filled]).set_axis(numbers[filled]))
+    grid = pd.concat(blocks)
     if "'" not in text:
         return grid
     return grid.apply(lambda column: column.str.replace(*ESCAPED, regex=True))
 
 
-def _numbered_rows(path: Path, text: str, separator: str) -> Iterator[tuple[int, tuple[str, ...]]]:
+def _numbered_rows(path: Path, text: str, separator: str) -> Iterator[tuple[list[Row], Indices]]:
+    """Blocks of rows, and the lines on which they start."""
     lines = chain(io.StringIO(text, newline=""), [_END])
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    line = 1
-    try:
-        for row in reader:
-            if row and row[-1].endswith(_END):
-                if row == [_END]:
-                    return
-                raise csv.Error("a quotation mark is never closed")
-            if row:
-                yield line, tuple(row)  # which the garbage collector need not visit
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"{path}, line {line}: {error}.") from None
+    while True:
+        rows: list[Row] = []
+        first = reader.line_num + 1
+        try:
+            # Tuples, which the garbage collector need not visit.
+            rows += map(tuple, islice(reader, ROWS_AT_ONCE))
+        except csv.Error as error:
+            raise InputError(f"{path}, line {first + _heights(rows).sum()}: {error}.") from None
+        if not rows:
+            return
+        one_line_each = reader.line_num - first < len(rows)
+        heights = np.ones(len(rows), np.int64) if one_line_each else _heights(rows)
+        numbers = first + heights.cumsum() - heights
+        if rows[-1] == (_END,):
+            rows[-1] = ()
+        elif rows[-1] and rows[-1][-1].endswith(_END):
+            raise InputError(f"{path}, line {numbers[-1]}: a quotation mark is never closed.")
+        yield rows, numbers
+
+
+def _heights(rows: list[Row]) -> Indices:
+    return np.array([1 + len(_LINE_END.findall(" ".join(row))) for row in rows], np.int64)
+
+
+def _padded(rows: list[Row], lengths: Indices) -> pd.DataFrame:
+    """`lengths` are those of the rows that are not empty."""
+    cells = pa.array([*chain.from_iterable(rows), ""], pa.large_string())
+    starts = lengths.cumsum() - lengths
+    blank = len(cells) - 1
+    places = (np.where(j < lengths, starts + j, blank) for j in range(lengths.max(initial=0)))
+    return pd.DataFrame(dict(enumerate(map(cells.take, places))), dtype="str")
 
 
 def _fit(text: str, separator: str, is_header: IsHeader) -> tuple[bool, int, int]:
@@ -99,7 +123,6 @@ def workbook(path: Path, is_header: IsHeader) -> pd.DataFrame:
 
 
 def parquet(path: Path) -> pd.DataFrame:
-    import pyarrow as pa
     import pyarrow.parquet as pq
 
     try:

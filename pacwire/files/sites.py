@@ -32,9 +32,10 @@ def group(values: pd.Series, key_of: Callable[[str], str] = fold) -> Groups:
     keys = {value: key_of(value) for value in counts.index}
     commonest = {key: value for value, key in reversed(keys.items())}
     place = {key: i for i, key in enumerate(sorted(commonest))}
+    codes, spellings = pd.factorize(values)
     return Groups(
         [commonest[key] for key in place],
-        values.map({value: place[key] for value, key in keys.items()}).to_numpy(np.int64),
+        np.array([place[keys[value]] for value in spellings], np.int64)[codes],
         [value for value, key in keys.items() if value != commonest[key]],
     )
 

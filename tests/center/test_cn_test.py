@@ -78,11 +78,11 @@ def test_the_sequential_test_keeps_the_contract(eta):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_the_sequential_test_stops_where_drawing_one_at_a_time_would(seed):
-    (oracle, fast), (_, slow) = (exam_at(0.07, 0.1, seed) for _ in range(2))
+    (meter, fast), (_, slow) = (exam_at(0.07, 0.1, seed) for _ in range(2))
     accepted = sequential_test(fast, 0.08, 0.1, 0.01)
     good, bad, score = 0.14, 0.18, 0
     while abs(score) < np.log(100):
         slow.draw(1)
         right = slow.draws - slow.mistakes
         score = slow.mistakes * np.log(bad / good) + right * np.log((1 - bad) / (1 - good))
-    assert (accepted, oracle.drawn) == (score < 0, slow.draws)
+    assert (accepted, meter.drawn[0]) == (score < 0, slow.draws)

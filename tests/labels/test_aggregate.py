@@ -6,9 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import SAMPLES
+from scipy.special import softmax
 
 import pacwire
+from pacwire.learning.answers import Answers
 from pacwire.learning.crowds.buying import STEP, order
+from pacwire.learning.crowds.pairs import Pairs
 
 
 def crowd(accuracies, tasks, classes=2, *, seed=0, shared=0.0, prior=None):
@@ -263,3 +266,21 @@ def test_the_command_writes_a_batch_and_a_report_that_keeps_text_as_text(cli, re
     assert all(word in page for word in ("Krippendorff", "Calibration", "Confusion", "&lt;script"))
     assert "<script" not in page
     assert "--buy" in refused(*command[:-1], 0)
+
+
+@pytest.mark.parametrize(("tasks", "workers"), [(30, 5), (6, 3000), (25_000, 5)])
+def test_a_sweep_is_bayes_rule_for_thin_thick_and_large_data(tasks, workers):
+    rng = np.random.default_rng(0)
+    task, worker = np.divmod(np.arange(tasks * workers), workers)
+    answers = Answers(task, worker, rng.integers(3, size=len(task)), tasks, workers, 3)
+    pairs = Pairs(answers)
+    chances = rng.uniform(0.3, 0.4, (len(pairs.all), 3))
+    prior = np.array([1.0, 2, 3])
+    gold = np.where(np.arange(tasks) == 1, 2, -1)
+    beliefs = np.zeros((tasks, 3))
+    counts = pairs.sweep(beliefs, chances, prior, gold)
+    logs = np.log(chances)[pairs.of_row].reshape(tasks, workers, 3).sum(axis=1) + np.log(prior)
+    expected = softmax(logs, axis=1)
+    expected[1] = 0, 0, 1
+    assert np.allclose(beliefs, expected)
+    assert np.allclose(counts.said.sum(axis=0), workers * expected.sum(axis=0))

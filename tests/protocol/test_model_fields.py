@@ -1,8 +1,11 @@
 """Fields that carry models, replies that are not given, posts, checkpoints and a budget of bits."""
 
+import hashlib
+import pickle
 from functools import partial
 from typing import Annotated
 
+import msgpack
 import numpy as np
 import pytest
 from helpers import SAMPLES, TINY, once
@@ -16,6 +19,8 @@ from pacwire.learning.hypotheses import Constant
 from pacwire.learning.line import Steps
 from pacwire.protocol import CodedRows, Player, Shared, Signed, UpTo, message
 from pacwire.protocol.collaborative.codec import Codec
+from pacwire.protocol.collaborative.envelope import Answers
+from pacwire.protocol.transcript import Transcript
 from pacwire.trials.prepare import prepare
 
 
@@ -221,3 +226,67 @@ def test_digits_cost_the_same_from_a_dataframe_as_from_the_bundled_world():
     scenario = {"world": {"kind": "table", "path": frame, "label": "target", "player": "site"}}
     prices = [prepare(each, "local").header.known["example_bits"] for each in (scenario, "digits")]
     assert prices == [321, 321]
+
+
+@message
+class Block:
+    values: NDArray[np.float32]
+
+
+@message
+class SendBlock:
+    size: int
+
+    def answer(self, me: Player) -> Block:
+        return Block(np.full(self.size, me.id))
+
+
+def gather_blocks(net):
+    taken = []
+    for _ in range(2):
+        net.gather(SendBlock(500_000), lambda i, block: taken.append([i, block.values.mean()]))
+    net.report(taken=taken)
+
+
+def broadcast_blocks(net):
+    for _ in range(2):
+        net.broadcast(SendBlock(500_000))
+
+
+def run_blocks(protocol, **where):
+    settings = {"world.players": 20}
+    return pacwire.run("intervals", protocols=protocol, settings=settings, **where).results[0]
+
+
+def test_gathering_takes_every_reply_in_order_and_costs_what_a_broadcast_does():
+    one, three = (run_blocks(gather_blocks, backend="inprocess", hosts=n) for n in (1, 3))
+    assert one.details["taken"] == 2 * [[i, i] for i in range(20)]
+    assert (one.cost.total_bits, one.cost.rounds) == (2 * (64 + 20 * 32 * 500_000), 2)
+    assert one.cost == run_blocks(broadcast_blocks, backend="inprocess").cost
+    assert one.transcript == three.transcript
+
+
+def interrupt_a_gathering(net):
+    net.gather(SendBlock(1), lambda *_: net.broadcast(SendBlock(1)))
+
+
+def test_no_round_begins_inside_a_gathering():
+    with pytest.raises(pacwire.ProtocolError, match="must not begin a round"):
+        run_blocks(interrupt_a_gathering, backend="inprocess")
+
+
+def test_large_replies_survive_pickling_out_of_band():
+    answers = Answers([b"x" * 2**19, None, b""], [1, 2, 3], [0, 0, 0], {})
+    buffers = []
+    packed = pickle.dumps(answers, 5, buffer_callback=buffers.append)
+    assert len(packed) < 1000
+    assert pickle.loads(packed, buffers=buffers) == answers
+
+
+def test_the_transcript_is_the_same_whichever_events_are_hashed_aside():
+    events = [("round", i, bytes(10**5 * (i % 3))) for i in range(20)]
+    transcript = Transcript()
+    for event in events:
+        transcript.add(*event, large=len(event[2]) > 10**5)
+    whole = b"".join(map(msgpack.packb, events))
+    assert transcript.hexdigest() == hashlib.sha256(whole).hexdigest()

@@ -27,6 +27,7 @@ MOST_CONFIDENCE = 0.98
 USUAL_SCALE = np.array([0.25, 0.55])  # the intercept and slope, on log-odds
 SCALE_SPREAD = np.array([0.4, 0.2])
 CELLS_AT_ONCE = 500_000
+MOST_CELLS_FOR_RHO = 150_000
 
 
 class Track:
@@ -121,7 +122,7 @@ class Tempered:
         rows = np.flatnonzero(self.answers.each[self.answers.task] >= 3)
         if not len(rows):
             return USUAL_RHO
-        most = CELLS_AT_ONCE // self.answers.classes
+        most = MOST_CELLS_FOR_RHO // self.answers.classes
         if len(rows) > most:
             rows = np.random.default_rng(0).choice(rows, most, replace=False)
         log_chances = self.track.log_chances(rows)

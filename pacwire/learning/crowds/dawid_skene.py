@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pacwire.learning.answers import NO_LABEL, Answers
-from pacwire.learning.crowds.beliefs import shares, vote_weights
+from pacwire.learning.crowds.beliefs import shares
 from pacwire.learning.crowds.pairs import Counts, Pairs
 from pacwire.learning.sample import Indices, Weights
 
@@ -65,7 +65,7 @@ def dawid_skene(
     # Larger matrices have room to drift towards one school of workers. Starting EM from one
     # accuracy for each worker, and stopping it early, holds that back.
     for _ in range(ONE_COIN_ITERATIONS if pooled and answers.classes > 2 else 0):
-        counts = pairs.sweep(beliefs, _one_coin(pairs, counts), np.zeros(answers.classes), gold)
+        counts = pairs.sweep(beliefs, _one_coin(pairs, counts), np.ones(answers.classes), gold)
     # As many as a task has answers: on thin data, more would drift towards one class.
     thin = round(len(answers) / max(answered, 1))
     usual = min(POOLED_ITERATIONS, max(thin, 1)) if pooled else MOST_ITERATIONS
@@ -80,8 +80,7 @@ def dawid_skene(
         recall = (pairs.diagonal(said) + diagonal) / total
         said += expected
         said /= total[pairs.worker]
-        log_prior = np.log(counts.totals + (1 if pooled else FLOOR))
-        counts = pairs.sweep(beliefs, np.log(said, out=said), log_prior, gold)
+        counts = pairs.sweep(beliefs, said, counts.totals + (1 if pooled else FLOOR), gold)
         if counts.moved < settled * answered:
             break
     return Fit(beliefs, recall, prior.weight)
@@ -96,14 +95,14 @@ def pinned(beliefs: Weights, gold: Indices | None) -> Weights:
 
 
 def _one_coin(pairs: Pairs, counts: Counts) -> Weights:
-    """The log-chances, up to a constant, if each worker has one accuracy and errs evenly."""
+    """The chances, if each worker has one accuracy and errs evenly."""
     answers = pairs.answers
     right = pairs.diagonal(counts.said).sum(axis=1)
     mean = (right.sum() + 1) / (len(answers) + 2)
     accuracy = (right + 2 * mean) / (answers.load + 2)
-    log_chances = np.zeros_like(counts.said)
-    log_chances[pairs.all, pairs.label] = vote_weights(accuracy, answers.classes)[pairs.worker]
-    return log_chances
+    own = accuracy[pairs.worker, None]
+    is_right = pairs.label[:, None] == np.arange(answers.classes)
+    return np.asarray(np.where(is_right, own, (1 - own) / (answers.classes - 1)))
 
 
 class _Prior:

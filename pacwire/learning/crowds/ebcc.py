@@ -44,8 +44,8 @@ def ebcc(answers: Answers, gold: Indices | None = None) -> Weights:
         log_prior = digamma(eta) + (digamma(nu) - digamma(eta.sum(axis=1)))[:, None]
         mu = counts.said + prior
         mu_totals = pairs.of_worker(counts.said) + RIGHT_PRIOR + answers.classes - 1
-        log_chances = digamma(mu) - digamma(mu_totals)[pairs.worker]
-        counts = pairs.sweep(states, log_chances, log_prior.ravel(), gold)
+        chances = np.exp(digamma(mu) - digamma(mu_totals)[pairs.worker])
+        counts = pairs.sweep(states, chances, np.exp(log_prior - log_prior.max()).ravel(), gold)
         before = beliefs
         beliefs = states.reshape(shape) @ np.ones(SUBTYPES)
         if np.abs(beliefs - before).max() < SETTLED:

@@ -9,6 +9,7 @@ from pacwire.learning.answers import NO_LABEL, Answers
 from pacwire.learning.sample import Indices, Weights
 
 WORTH_TWO_THREADS = 200_000  # answers × states
+MOST_UNROLLED = 8  # states
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,22 +44,25 @@ class Pairs:
         return Counts(said, (self.answers.each > 0).astype(np.float64) @ beliefs)
 
     def sweep(
-        self, beliefs: Weights, log_chances: Weights, log_prior: Weights, gold: Indices | None
+        self, beliefs: Weights, chances: Weights, prior: Weights, gold: Indices | None
     ) -> Counts:
         """Replace the beliefs by Bayes' rule. A class may have several states, side by side."""
         from pacwire.learning.crowds.sweeps import sweep
 
         tasks, states = beliefs.shape
         known = np.full(tasks, NO_LABEL) if gold is None else gold.astype(np.int64)
-        model = np.ascontiguousarray(log_chances), log_prior
+        is_large = len(self.answers) * states >= WORTH_TWO_THREADS
+        prior = prior / prior.sum()
+        unrolled = is_large and states <= MOST_UNROLLED
+        model = np.ascontiguousarray(chances), tuple(prior.tolist()) if unrolled else prior
 
         def over(first: int, last: int) -> Counts:
-            sums = np.zeros_like(log_chances, order="C"), np.zeros(states)
+            sums = np.zeros_like(chances, order="C"), np.zeros(states)
             rows = self._starts[first : last + 1], self._by_task
             pinned = known[first:last], states // self.answers.classes
             return Counts(*sums, sweep(*rows, *model, *pinned, beliefs[first:last], *sums))
 
-        if len(self.answers) * states < WORTH_TWO_THREADS:
+        if not is_large:
             return over(0, tasks)
         # Always two halves, so that sums are rounded alike on every machine.
         with ThreadPoolExecutor(1) as thread:

@@ -1,10 +1,14 @@
 """The compiled loops of EM. A task's answers lie between two neighbours of `starts`."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from pacwire.kernels import Array, kernel
+
+NEAR_UNDERFLOW = 1e-250
+LEAST = 1e-300
 
 
 @kernel
@@ -20,41 +24,65 @@ def count(starts: Array, pairs: Array, beliefs: Array, said: Array) -> None:
 def sweep(
     starts: Array,
     pairs: Array,
-    log_chances: Array,
-    log_prior: Array,
+    chances: Array,
+    prior: Any,
     gold: Array,
     states_a_class: int,
     beliefs: Array,
     said: Array,
     totals: Array,
 ) -> float:
-    """The E step, and the next M step's counts, in one pass. Returns how far the beliefs moved."""
-    states = len(log_prior)
+    """The E step, and the next M step's counts, in one pass. Returns how far the beliefs moved.
+
+    No chance is above 1. If `prior` is a tuple, the loops are compiled for its length.
+    """
+    states = len(prior)
     evidence = np.empty(states)
     moved = 0.0
     for task in range(len(starts) - 1):
         first = starts[task]
         last = starts[task + 1]
-        most = -math.inf
         for state in range(states):
-            total = log_prior[state]
-            for row in range(first, last):
-                total += log_chances[pairs[row], state]
-            if gold[task] >= 0 and state // states_a_class != gold[task]:
-                total = -math.inf
-            evidence[state] = total
-            most = max(most, total)
+            evidence[state] = prior[state]
+        for row in range(first, last):
+            pair = pairs[row]
+            for state in range(states):
+                evidence[state] *= chances[pair, state]
         scale = 0.0
         for state in range(states):
-            evidence[state] = 1 if evidence[state] == most else math.exp(evidence[state] - most)
             scale += evidence[state]
+        if scale < NEAR_UNDERFLOW or gold[task] >= 0:
+            exact = _by_logarithms(pairs[first:last], chances, prior, gold[task], states_a_class)
+            for state in range(states):
+                evidence[state] = exact[state]
+            scale = exact.sum()
         scale = 1 / scale
         for state in range(states):
-            belief = evidence[state] * scale
-            moved += abs(belief - beliefs[task, state])
-            beliefs[task, state] = belief
-            if last > first:
-                totals[state] += belief
-            for row in range(first, last):
-                said[pairs[row], state] += belief
+            evidence[state] *= scale
+            moved += abs(evidence[state] - beliefs[task, state])
+            beliefs[task, state] = evidence[state]
+            totals[state] += evidence[state] * (last > first)
+        for row in range(first, last):
+            pair = pairs[row]
+            for state in range(states):
+                said[pair, state] += evidence[state]
     return moved
+
+
+@kernel
+def _by_logarithms(
+    pairs: Array, chances: Array, prior: Any, gold: int, states_a_class: int
+) -> Array:
+    """One task's evidence, of which the largest is 1."""
+    logs = np.empty(len(prior))
+    most = -math.inf
+    for state in range(len(prior)):
+        logs[state] = -math.inf
+        if gold < 0 or state // states_a_class == gold:
+            logs[state] = math.log(max(prior[state], LEAST))
+            for pair in pairs:
+                logs[state] += math.log(max(chances[pair, state], LEAST))
+        most = max(most, logs[state])
+    for state in range(len(prior)):
+        logs[state] = math.exp(logs[state] - most)
+    return logs
