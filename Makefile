@@ -7,8 +7,8 @@ INSTALL := $(BIN)/uv pip install --python $(BIN)/python -c constraints.txt
 .PHONY: demo test lint lowest bench bench-quick docs install
 
 demo: install
-	@$(BIN)/pacwire run blocks --protocol local --protocol local-doubling \
-		--protocol send-all --protocol personalized
+	@$(BIN)/pacwire run digit-sites --protocol local --protocol send-all \
+		--protocol boundary-rows --protocol fedavg
 
 test: .venv/dev-installed
 	$(BIN)/pytest

@@ -43,7 +43,7 @@ def pool_verdicts(run: Results) -> list[str]:
 
 def _labels(run: Results, count: float) -> str:
     price = run.scenario["world"].get("price")
-    return f"{count:,.0f} labels" + (f" (costing {count * price:,.2f})" if price else "")
+    return f"{count:,.0f} labels" + (f" (costing {round(count) * price:,.2f})" if price else "")
 
 
 def _against_baseline(own: Standing, learners: Sequence[Standing]) -> Iterator[str]:

@@ -155,8 +155,9 @@ def test_results_go_to_a_uri_and_come_back_whole(tmp_path):
     assert pd.read_csv(tmp_path / "all.csv")["total_bits"].equals(found.frame()["total_bits"])
 
 
-def test_format_1_opens_whole():
-    folder = ROOT / "tests" / "stored" / "format-1"
+@pytest.mark.parametrize("released", ["format-1", "format-2"])
+def test_each_released_format_opens_whole(released):
+    folder = ROOT / "tests" / "stored" / released
     stored = pacwire.load(folder)
     written = [json.loads(path.read_text())["result"] for path in folder.glob("trials/*.json")]
     read = {row["transcript"]: row for c in stored.comparisons for row in c.to_dict()["results"]}
