@@ -1,4 +1,4 @@
-"""The README's commands run. Here each is one trial in process; .ci/manual.py runs them as typed."""
+"""The README runs. Here a command is one trial in process; .ci/manual.py runs it as typed."""
 
 import re
 import shlex

@@ -54,7 +54,7 @@ def one_label_sites(players: Groups, rows: Sample) -> Iterator[str]:
     if names := [
         players.names[i] for i in kinds.index[(kinds["nunique"] == 1) & (kinds["size"] > 3)]
     ]:
-        yield f"Each of {some_of(names)} holds one label only, so alone it need learn nothing."
+        yield f"There is one label only at {some_of(names)}. Alone, such a site need learn nothing."
 
 
 def _gives_away(feature: Feature, values: np.ndarray, labels: Indices) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from pacwire.errors import InputError, some_of
 from pacwire.files.features import Feature, encode, infer_features, space_of
@@ -43,6 +44,12 @@ class Labelled:
 
 
 def read_labelled(keys: TableKeys, player: str | None, test: Any = None) -> Labelled:
+    labelled = _read(keys, player, test)
+    pa.default_memory_pool().release_unused()  # the text is many times the size of the numbers
+    return labelled
+
+
+def _read(keys: TableKeys, player: str | None, test: Any) -> Labelled:
     source = digits() if keys.path is None else keys.path
     saved = Saved(keys.encoding, keys.separator)
     require_applicable(saved, source)

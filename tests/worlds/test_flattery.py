@@ -61,7 +61,7 @@ def test_a_useful_column_is_not_a_leak():
 def test_a_success_that_needs_no_learning_is_pointed_out(cli, tmp_path):
     rare = CLEAN.assign(ill=np.arange(400) % 33 == 0)
     assert "commonest label errs on 3.2%" in notes(rare)
-    assert "'north', 'south' holds one label" in notes(CLEAN.assign(ill=CLEAN["site"] == "north"))
+    assert "one label only at 'north', 'south'" in notes(CLEAN.assign(ill=CLEAN["site"] == "north"))
     [result] = collaborate(CLEAN).results
     parts = prepared(CLEAN).world.populate(0)
     commonest = np.concatenate([rows.learning.labels for rows in parts]).mean() > 0.5
