@@ -19,7 +19,7 @@ from pacwire.center.crowd.steps.selectors import TaskLimit
 from pacwire.center.forecast import Forecast
 from pacwire.center.pool.steps.choosing import Chooser
 from pacwire.center.pool.steps.labelling import MOST_VOTES, audit, label, leaders
-from pacwire.center.pool.steps.panel import Panel
+from pacwire.center.pool.steps.panel import LEANING, Panel
 from pacwire.center.pool.steps.race import GOOD_ENOUGH, Search
 from pacwire.center.pool.steps.spending import out_of_labels, out_of_workers, pool_of
 from pacwire.center.registry import register
@@ -31,6 +31,10 @@ GROWTH = 0.2
 SMALLEST_BATCH = 20
 VOTES_WHILE_SEARCHING = 2  # a good worker may yet make votes needless
 HOPELESS = 10_000  # labels, after which a crowd that looks like guessing is given up
+UNCONFIRMED = (
+    "The crowd agrees with its leaders little more than guessers would, so it cannot show whether "
+    "they are experts or a gang. Check a few labels yourself."
+)
 
 
 def fit(setting: PoolSetting, panel: Panel) -> PoolModel:
@@ -98,4 +102,6 @@ def race_and_learn(net: CrowdNetwork) -> Hypothesis:
             raise out_of_workers(model)
         settled = panel.is_backed and not searching and chooser.has_levelled_off()
         if settled or panel.bought == bought:
+            if panel.backing < LEANING:
+                net.note(UNCONFIRMED)
             return model

@@ -8,6 +8,7 @@ import numpy as np
 from pacwire.center.forecast import Forecast
 from pacwire.center.recorded.steps.basket import Basket, Pilot
 from pacwire.center.registry import register
+from pacwire.learning.crowds.dawid_skene import POOLED_ITERATIONS
 from pacwire.learning.sample import Indices
 from pacwire.protocol import RecordedNetwork, RecordedSetting
 
@@ -36,7 +37,7 @@ def best_workers(net: RecordedNetwork) -> Indices:
     """A pilot, then one answer each from the best."""
     basket = Basket(net)
     basket.pilot(*_pilot(net.setting))
-    accuracy = basket.fit().accuracy
+    accuracy = basket.fit(POOLED_ITERATIONS).accuracy
     rows = basket.unbought
     rows = rows[~np.isin(basket.offers.task[rows], basket.answers.task)]
     with net.phase("label"):

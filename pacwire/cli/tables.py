@@ -9,7 +9,8 @@ from pacwire.cli.options import View
 from pacwire.cli.terminal import print_json, print_table, say, warn
 from pacwire.results.comparison import Comparison
 from pacwire.results.result import Result, counted
-from pacwire.results.standings import mean_over_seeds, standing_table
+from pacwire.results.standing_table import standing_table
+from pacwire.results.standings import mean_over_seeds
 from pacwire.results.summary import Summary, baselines, summarise, verdicts
 
 if TYPE_CHECKING:

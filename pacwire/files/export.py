@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 # Apostrophes before a formula earn one more, so that reading can always take one away.
 _FORMULA = r"^(?![+-]?\d+(?:\.\d+)?$|[+-]$)(?='*(?:\s*[=+\-@]|[\t\r]))"
 # The pattern and replacement that undo it.
-ESCAPED = r"^'('*(?:\s*[=+\-@]|[\t\r]))", r"\1"
+ESCAPED = r"^'(?![+-]?\d+(?:\.\d+)?$|[+-]$)('*(?:\s*[=+\-@]|[\t\r]))", r"\1"
 
 
 def records(table: "pd.DataFrame") -> list[dict[str, Any]]:

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from pacwire.results.standings import standing_table
+from pacwire.results.standing_table import standing_table
 from pacwire.studies.grid import Sweep
 from pacwire.studies.statistics import shown
 

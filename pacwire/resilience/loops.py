@@ -18,11 +18,12 @@ from pacwire.resilience.trees import Weighted
 MOST_SWEEPS = 60
 SETTLED = 1e-5
 NEVER = 1e-300  # stands for 0 under a logarithm
-NEGLIGIBLE = 1e-12
 # Each time a doomed cluster doubles, it is followed with chance ½ and twice the weight. Any of its
-# vertices may start it, so it is followed to its end as often as one of FIRST_CULL vertices is.
+# vertices may start it, so all clusters are followed to their ends about equally often.
 FIRST_CULL = 32
 DOOMED = 0.01
+# Where this share of edges leads back, a cluster may soon end, healthy. So it is spared the cull.
+CLOSING_IN = 1 / 16
 
 
 # One record for each directed edge, since the time goes on fetching them. `harmless` is the log of
@@ -43,7 +44,10 @@ class Beliefs(NamedTuple):
 
 
 class Explorer:
-    def __init__(self, graph: Weighted, p: float) -> None:
+    """A cluster whose chance of health is far below `precision` is not worth following."""
+
+    def __init__(self, graph: Weighted, p: float, precision: float) -> None:
+        self._log_precision = np.log(min(precision, 1e-3))
         self._beliefs = _propagate(graph, p)
         self._gap = -1 / np.log1p(-p)
         self._shares = graph.size.cumsum()
@@ -60,7 +64,7 @@ class Explorer:
 
     def _explore(self, count: int, rng: np.random.Generator) -> tuple[Array, int]:
         starts = self._shares.searchsorted(rng.random(count) * self._shares[-1])
-        return _corrections(*self._beliefs, starts, self._gap, rng)
+        return _corrections(*self._beliefs, starts, self._gap, self._log_precision, rng)
 
 
 def _propagate(graph: Weighted, p: float) -> Beliefs:
@@ -105,6 +109,7 @@ def _corrections(
     healthy: Array,
     starts: Array,
     gap: float,
+    log_precision: float,
     rng: np.random.Generator,
 ) -> tuple[Array, int]:
     """The sum of the moves from each start, and the edges tried in all."""
@@ -124,7 +129,9 @@ def _corrections(
         weight = 1.0
         cull = FIRST_CULL
         place = 0
-        while place < size and weight and ceiling > np.log(NEGLIGIBLE):
+        tried_before = tried
+        led_back = 0
+        while place < size and weight and ceiling > 1.5 * log_precision:
             v = cluster[place]
             tried += first[v + 1] - first[v]
             for index in range(first[v], first[v + 1]):
@@ -133,6 +140,7 @@ def _corrections(
                 edge = edges[index]
                 chance -= edge.harmless
                 if reached_in[edge.to] == sample:
+                    led_back += 1
                     corrections[sample] -= weight * np.exp(chance) * np.expm1(edge.harmless)
                 elif closed_ahead:
                     closed_ahead -= 1
@@ -148,5 +156,7 @@ def _corrections(
             place += 1
             if size >= cull and chance < np.log(DOOMED):
                 cull *= 2
-                weight *= 2 * (rng.random() < 0.5)
+                closing_in = led_back > CLOSING_IN * (tried - tried_before)
+                if not (closing_in and ceiling > log_precision / 2):
+                    weight *= 2 * (rng.random() < 0.5)
     return corrections, tried

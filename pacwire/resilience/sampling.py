@@ -13,7 +13,7 @@ import numpy as np
 from pacwire.errors import InputError
 from pacwire.kernels import Array
 from pacwire.randomness import generator
-from pacwire.resilience.loops import FIRST_CULL, MOST_SWEEPS, Explorer
+from pacwire.resilience.loops import MOST_SWEEPS, Explorer
 from pacwire.resilience.percolation import cluster_totals, vertex_health
 from pacwire.resilience.trees import Weighted
 
@@ -21,7 +21,7 @@ FEWEST_SAMPLES = 32
 STEPS_PER_BATCH = 200_000
 FEWEST_BATCHES = 8
 TRIAL_EXPLORATIONS = 1000
-FOLLOWS = 8  # times, on average, that even the largest cluster is followed to its end
+FEWEST_STARTS = 1 / 4  # for each vertex. A dense part is then followed to its end 16 times or so.
 STEPS_PER_EDGE_TRIED = 3  # an exploration jumps about in memory
 MOST_STEPS = 2e11  # vertices and edges visited: about twenty minutes on one core
 
@@ -130,10 +130,9 @@ def healthy(
 def _by_loops(
     graph: Weighted, p: float, target: float, seed: int, budget: float
 ) -> Iterator[Estimate]:
-    explorer = Explorer(graph, p)
+    explorer = Explorer(graph, p, target / graph.size.sum())
     steps = STEPS_PER_EDGE_TRIED * explorer.steps(TRIAL_EXPLORATIONS, generator(seed, "steps"))
-    follows_each_cluster = FOLLOWS * len(graph.safe) / FIRST_CULL
-    fewest = max(follows_each_cluster, graph.size.sum() / target, TRIAL_EXPLORATIONS)
+    fewest = max(FEWEST_STARTS * len(graph.safe), graph.size.sum() / target, TRIAL_EXPLORATIONS)
     if fewest * steps > budget:
         return
     for found in _ever_closer(explorer.batch, steps, target, seed, fewest=math.ceil(fewest)):

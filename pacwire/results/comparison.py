@@ -9,7 +9,7 @@ from pacwire.errors import some_of
 from pacwire.results.header import Results
 from pacwire.results.message_log import write_log
 from pacwire.results.result import FORMAT, ROW, CurvePoint, row_of
-from pacwire.results.standings import standing_table
+from pacwire.results.standing_table import standing_table
 from pacwire.results.summary import verdicts
 
 if TYPE_CHECKING:

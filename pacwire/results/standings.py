@@ -41,7 +41,8 @@ class Standing:
         return TYPICAL[self.unit](self.reached) if every else None
 
     def mean(self, of: Callable[[Result], float | None]) -> float | None:
-        values = [value for r in counted(self.results) if (value := of(r)) is not None]
+        trials = self.scored or counted(self.results)
+        values = [value for r in trials if (value := of(r)) is not None]
         return fmean(values) if values else None
 
     @property
@@ -55,8 +56,8 @@ class Standing:
     @property
     def excess(self) -> float:
         """In points."""
-        gap = self.mean(lambda r: _less(r.test_error, r.reference_error))
-        return math.inf if gap is None else 100 * gap
+        above = self.mean(lambda r: _less(r.test_error, r.reference_error))
+        return math.inf if above is None else 100 * above
 
     @property
     def moves_rows(self) -> bool:
@@ -112,7 +113,7 @@ def closest(among: Sequence[Standing]) -> str:
     if best.error is None:
         return "None of them made a model."
     return (
-        f"The closest is {best.protocol}, which ends {_gap(best)} with {best.cost:,.0f} "
+        f"The closest is {best.protocol}, which ends {gap(best)} with {best.cost:,.0f} "
         f"{THINGS[best.unit]}{_some_seeds(best)}."
     )
 
@@ -122,7 +123,7 @@ def _some_seeds(standing: Standing) -> str:
     return f", and got there on {count} of {len(standing.results)} seeds" if count else ""
 
 
-def _gap(standing: Standing) -> str:
+def gap(standing: Standing) -> str:
     return f"{abs(standing.excess):.1f} points {'above' if standing.excess > 0 else 'below'}"
 
 
@@ -133,92 +134,19 @@ def cheapest(among: Iterable[Standing]) -> Standing | None:
 
 def hindsight(winner: Standing) -> str:
     """Only the referee sees where the curve crosses."""
+    spent = any(result.status == "budget-spent" for result in winner.results)
+    how = "Within the budget" if spent else "Left to itself"
     return (
-        f"That crossing is seen in hindsight. Left to itself, {winner.protocol} stops at "
-        f"{winner.cost:,.0f} {THINGS[winner.unit]}, {_gap(winner)} {REFERENCES[winner.unit]}."
+        f"That crossing is seen in hindsight. {how}, {winner.protocol} stops at "
+        f"{winner.cost:,.0f} {THINGS[winner.unit]}, {gap(winner)} {REFERENCES[winner.unit]}."
     )
 
 
-def times(own: float, theirs: float) -> str:
+def ratio(own: float, theirs: float) -> str:
     if own > theirs:
-        return f"{own / theirs:,.1f}× as many as"
-    return f"{theirs / own:,.1f}× fewer than" if own < theirs else "as many as"
+        return f"{own / theirs:,.1f}× as many"
+    return f"{theirs / own:,.1f}× fewer" if own < theirs else "as many"
 
 
-def sites_verdicts(run: Results) -> list[str]:
-    everybody = standings(run)
-    sentences = list(references(run))
-    aim = f"within {tolerance(run)} of pooled"
-    if not (winner := cheapest(everybody)):
-        sentences.append(f"No protocol came {aim} on every seed. {closest(everybody)}")
-    elif not winner.to_target:
-        sentences.append(f"{winner.protocol} is {aim} without sending anything.")
-    else:
-        against = f", {times(winner.to_target, run.baseline['cost'])} send-all"
-        rival = "" if winner.protocol == "send-all" else against
-        sentences.append(
-            f"Cheapest {aim}: {winner.protocol}, at {winner.to_target:,.0f} bits{rival}."
-        )
-        if len(winner.results[0].curve) > 1:
-            sentences.append(hindsight(winner))
-    private = [each for each in everybody if not each.moves_rows]
-    if private and len(private) < len(everybody):
-        if best := cheapest(private):
-            found = f"the cheapest is {best.protocol}, at {best.to_target:,.0f} bits."
-        else:
-            found = f"none came {aim} on every seed. {closest(private)}"
-        sentences.append(
-            f"Posted rows are not private. Of the protocols that move no rows, {found}"
-        )
-    elif winner and winner.moves_rows:
-        sentences.append("Posted rows are not private. To move none, try fedavg or one-shot.")
-    for each in everybody:
-        if each.protocol != "send-all" and each.cost > run.baseline["cost"]:
-            spent = times(each.cost, run.baseline["cost"])
-            sentences.append(
-                f"{each.protocol} loses to send-all: its bits were {spent} all the rows'."
-            )
-    return sentences
-
-
-def _number(value: float | None, style: str = ",.0f") -> str:
-    return "–" if value is None else format(value, style)
-
-
-def _to_target(standing: Standing) -> str:
-    if standing.to_target is not None or not standing.reached:
-        return "never" if standing.to_target is None else _number(standing.to_target)
-    return f"on {len(standing.reached)} of {len(standing.results)} seeds"
-
-
-def _error(standing: Standing) -> str:
-    unfinished = sorted({result.status for result in standing.results} - {"ok"})
-    return _number(standing.error, ".1%") + (f" ({', '.join(unfinished)})" if unfinished else "")
-
-
-def _rows_sent(standing: Standing) -> str:
-    if standing.moves_rows:
-        return _number(standing.mean(lambda result: result.cost.examples_sent)) + " rows"
-    return "models" if standing.cost else "nothing"
-
-
-def standing_table(run: Results) -> list[dict[str, str]]:
-    unit = run.baseline["unit"]
-    columns: dict[str, Callable[[Standing], str]] = {
-        "protocol": lambda s: s.protocol,
-        f"{THINGS[unit]} to within {tolerance(run)}": _to_target,
-        "stopped at": lambda s: _number(s.cost),
-        "with error": _error,
-    }
-    if unit == "total_bits":
-        columns["uplink"] = lambda s: _number(s.mean(lambda r: r.uplink_bits))
-        columns["downlink"] = lambda s: _number(s.mean(lambda r: r.downlink_bits))
-        columns["it sent"] = _rows_sent
-    if price := run.scenario["world"].get("price"):
-        columns["costing"] = lambda s: _number(price * s.cost, ",.2f")
-    if unit == "labels":
-        columns["busiest worker"] = lambda s: _number(
-            s.mean(lambda r: max(r.load.values(), default=0))
-        )
-    columns["rounds"] = lambda s: _number(s.mean(lambda r: r.cost.rounds))
-    return [{title: cell(each) for title, cell in columns.items()} for each in standings(run)]
+def times(own: float, theirs: float) -> str:
+    return f"{ratio(own, theirs)} {'than' if own < theirs else 'as'}"

@@ -7,10 +7,10 @@ from typing import Any
 
 from pacwire.center.registry import every_bundled
 from pacwire.protocol.ledger import UNITS
-from pacwire.results.advice import pool_verdicts
 from pacwire.results.header import Results
+from pacwire.results.pool_advice import pool_verdicts
 from pacwire.results.result import COMPLETE, Result, counted
-from pacwire.results.standings import sites_verdicts
+from pacwire.results.sites_advice import sites_verdicts
 
 BASELINES = {entry.name for entry in every_bundled() if entry.baseline}
 CURVE_VERDICTS = {"total_bits": sites_verdicts, "labels": pool_verdicts}

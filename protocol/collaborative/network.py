@@ -11,7 +11,8 @@ from pacwire.learning.sample import Indices
 from pacwire.protocol.channel import Channel, past_limit
 from pacwire.protocol.collaborative.board import Board, Post, Recipe, Replies, Shared, require_plain
 from pacwire.protocol.collaborative.codec import Codecs
-from pacwire.protocol.collaborative.envelope import Answers, Batch
+from pacwire.protocol.collaborative.courier import Courier
+from pacwire.protocol.collaborative.envelope import Answers
 from pacwire.protocol.collaborative.messages import Layout, Request, layout_of
 from pacwire.protocol.collaborative.player import Player
 from pacwire.protocol.collaborative.setting import Setting
@@ -35,12 +36,11 @@ class Network(Channel):
         """What everybody knows."""
         self._codecs = Codecs(setting)
         self._board = Board(setting, self._codecs.decode)
-        self._code_index: dict[Callable[..., Any], int] = {}
+        self._courier = Courier(self._board, transport)
         self._everybody = list(range(setting.k))
         self._seats = np.arange(setting.k, dtype=np.int32)
         self._largest_reply: dict[type, int] = {}
         self._round_is_open = False
-        self._delivered = [0] * transport.hosts
 
     @property
     def players(self) -> range:
@@ -73,6 +73,7 @@ class Network(Channel):
         """As `broadcast`, at the same cost, but each reply goes to `take(player, reply)`.
 
         Replies come in player order, a few at a time, and are not kept. So they may be large.
+        If `limits.bits` ends the round, those that were taken before are charged.
         """
         players = self._in_order(self.players if to is None else to)
         if not players:
@@ -204,35 +205,8 @@ class Network(Channel):
     def _deliver(
         self, code: Callable[..., Any], players: Indices, payloads: Sequence[bytes], number: int
     ) -> Answers:
-        """One call to each host involved; the answers come back in player order."""
-        if code not in self._code_index:
-            self._code_index[code] = self._board.add(code)
-        seats = _seats_by_host(players, self._transport.hosts)
-        batches = {}
-        for host, own in seats.items():
-            dealt = len(payloads) > 1 and len(seats) > 1
-            batches[host] = Batch(
-                self._board.notices[self._delivered[host] :],
-                self._code_index[code],
-                players[own].tolist(),
-                [payloads[seat] for seat in own.tolist()] if dealt else payloads,
-                self._limits.draws - self._ledger._spent["examples_drawn"],
-                number,
-            )
-            self._delivered[host] = len(self._board.notices)
-        by_host = self._transport.exchange(batches)
-        if len(by_host) == 1:
-            return Answers(*by_host[min(by_host)])
-        merged = Answers([None] * len(players), [0] * len(players), [0] * len(players), {})
-        for host, answers in by_host.items():
-            for seat, payload, drawn, tested in zip(
-                seats[host].tolist(), *answers[:3], strict=True
-            ):
-                merged.payloads[seat] = payload
-                merged.drawn[seat] = drawn
-                merged.tested[seat] = tested
-            merged.failures.update(answers.failures)
-        return merged
+        draws_left = self._limits.draws - self._ledger._spent["examples_drawn"]
+        return self._courier.deliver(code, players, payloads, draws_left, number)
 
     def _amounts(self, kind: type, payloads: list[bytes]) -> dict[str, Amount]:
         prices = self._codecs[kind].prices(payloads)
@@ -255,13 +229,6 @@ class Network(Channel):
             raise answers.failures[min(answers.failures)]
         if self._ledger._spent["examples_drawn"] > self._limits.draws:
             raise past_limit("draws")
-
-
-def _seats_by_host(players: Indices, hosts: int) -> dict[int, Indices]:
-    if hosts == 1:
-        return {0: np.arange(len(players))}
-    homes = players % hosts
-    return {int(host): np.flatnonzero(homes == host) for host in np.flatnonzero(np.bincount(homes))}
 
 
 def the_centers_post(setting: Setting, posted: Mapping[int, T]) -> T:

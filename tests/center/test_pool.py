@@ -14,6 +14,7 @@ from sklearn.svm import LinearSVC
 import pacwire
 from pacwire.center.pool.race_and_learn import race_and_learn
 from pacwire.protocol import Cost, CrowdNetwork
+from pacwire.results.standing_table import standing_table
 from pacwire.trials.prepare import prepare
 from pacwire.worlds import likeness
 
@@ -172,3 +173,56 @@ def test_where_nothing_can_help_the_verdict_says_so():
     settings = {"world.experts": 0, "world.noise": 0.499, "options.budget": 2000}
     found = pacwire.crowdsource(TWO, label="label", settings=settings, backend="inprocess")
     assert "Nothing can help" in " ".join(found.to_dict()["verdicts"])
+
+
+def test_good_leaders_are_not_taken_for_a_gang_on_a_coin_toss():
+    given = {"protocols": "race-and-learn", "settings": {"world.noise": 0.49}, "seed": 2}
+    found = pacwire.crowdsource(SAMPLES / "sites.csv", label="failed", backend="inprocess", **given)
+    assert found.results[0].test_error < 0.05
+    assert "experts or a gang" in found.results[0].notes[0]
+
+
+@pytest.fixture(scope="module")
+def worded():
+    """The verdicts and table for made-up outcomes: each is (status, labels, crossing, error)."""
+    real = pacwire.crowdsource(
+        TWO, label="label", settings={"options.budget": 100}, backend="inprocess"
+    )
+
+    def word(raced, voted):
+        results = [
+            replace(
+                real.of(name)[0],
+                seed=seed,
+                status=status,
+                cost=Cost(labels=labels),
+                to_target=crossing,
+                test_error=error,
+                reference_error=0.1,
+            )
+            for name, outcomes in {"race-and-learn": raced, "repeated-labels": voted}.items()
+            for seed, (status, labels, crossing, error) in enumerate(outcomes)
+        ]
+        scenario = real.scenario | {"options": real.scenario["options"] | {"budget": None}}
+        made = replace(real, results=results, scenario=scenario)
+        return " ".join(made.to_dict()["verdicts"]), standing_table(made)[0]
+
+    return word
+
+
+def test_seeds_that_spent_their_budget_count_in_the_means(worded):
+    said, row = worded([("ok", 100, None, 0.9), ("budget-spent", 300, None, 0.1)], [])
+    assert (row["stopped at"], row["with error"]) == ("200", "50.0% (budget-spent)")
+    assert "0.0% to 100.0%" in said
+    assert "a larger budget may get there" in said
+
+
+def test_advice_goes_by_where_a_protocol_ends_and_not_by_its_crossing(worded):
+    said, _ = worded([("ok", 900, 100, 0.4)], [("ok", 5000, 2000, 0.1)])
+    assert "use repeated-labels" in said
+
+
+def test_one_unlucky_seed_does_not_make_the_baseline_lose(worded):
+    voted = [("ok", 5000, 300, 0.09), ("ok", 5000, None, 0.1)]
+    said, _ = worded([("ok", 9500, 9000, 0.1)] * 2, voted)
+    assert ("beats" in said, "1 of 2 seeds, at a median of 300" in said) == (False, True)

@@ -143,3 +143,8 @@ def test_a_figure_escapes_names_that_it_cannot_draw(tmp_path):
     ElementTree.fromstring(drawn)
     assert r"so\x1buth" in drawn
     assert r"\u6771\u4eac" in drawn
+
+
+def test_an_apostrophe_that_we_would_not_have_written_is_kept(tmp_path):
+    (tmp_path / "l.csv").write_text("task,worker,label\n'-1,a,x\n-1,a,y\n")
+    assert set(pacwire.aggregate(tmp_path / "l.csv").tasks["task"]) == {"'-1", "-1"}

@@ -218,7 +218,7 @@ def test_the_correction_for_loops_is_unbiased_whatever_the_messages(
     if not sweeps:
         monkeypatch.setattr(loops, "_messages", lambda first, back, *_: np.full(len(back), 0.5))
     folded = fold(len(graph), as_edges(graph).ends, 1 - mu, p)
-    explorer = loops.Explorer(folded.graph.restricted(folded.parent < 0), p)
+    explorer = loops.Explorer(folded.graph.restricted(folded.parent < 0), p, 1e-4)
     healthy = explorer.batch(40_000, np.random.default_rng(0)) + folded.healthy_when_cut_off().real
     infected = 1 - healthy / len(graph)
     assert abs(infected.mean() - exact.infected) < 4 * infected.std() / 200 < 0.03
@@ -238,3 +238,12 @@ def test_a_graph_that_only_a_tree_would_doom_is_scored_rightly():
     # Every open cluster is the whole graph, which is healthy unless a vertex infects itself.
     found = resilience.score(nx.random_regular_graph(20, 1000, seed=0), 0.001, 0.9)
     assert found.infected == approx(1 - 0.999**1000, abs=1e-4)
+
+
+@pytest.mark.parametrize("dense", [nx.complete_graph(64), nx.random_regular_graph(8, 512, seed=0)])
+def test_a_dense_part_that_a_tree_would_doom_is_followed_to_its_end_many_times(dense):
+    graph = as_edges(nx.disjoint_union(nx.cycle_graph(20_000), dense))
+    n = len(graph.vertices)
+    explorer = loops.Explorer(Weighted(graph.ends, np.full(n, 0.999), np.ones(n)), 0.48, 1e-4)
+    healthy = explorer.batch(int(10 * sampling.FEWEST_STARTS * n), np.random.default_rng(0))
+    assert (healthy - np.median(healthy) > 0.1 * n).sum() > 10 * 12

@@ -57,9 +57,9 @@ def in_doubt(panel: Panel, rows: Indices) -> Indices:
 def _ask_once_more(net: CrowdNetwork, panel: Panel, rows: Indices) -> int:
     """Each row goes to a leader who has not seen it, or else to the next best worker."""
     team = leaders(panel, net.setting, len(rows))
-    if (panel.spare > 0).sum() < len(team) + MOST_VOTES or panel.spare.clip(0).sum() < 2 * len(
-        rows
-    ):
+    short_of_workers = (panel.spare > 0).sum() < len(team) + MOST_VOTES
+    short_of_labels = panel.spare.clip(0).sum() < 2 * len(rows)
+    if short_of_workers or short_of_labels:
         panel.meet(MOST_VOTES)
     ranking = np.argsort(-panel.accuracy, kind="stable")
     ranking = ranking[(panel.spare > 0)[ranking] & ~np.isin(ranking, team)][: 2 * MOST_VOTES]

@@ -24,6 +24,7 @@ PRIOR_WORKERS = 8
 SWEEPS = 4
 LARGEST_SAMPLE = 500  # of workers, to learn whether the crowd backs the labels
 CLEARLY = 2.5  # standard deviations
+LEANING = 1.5  # less is no reason to take the leaders for a gang, nor to be sure of them
 KEY_ACCURACY = 0.9  # taken for the model, on the rows that it is surest of
 
 
@@ -140,7 +141,7 @@ class Panel:
         contradict those whom we trust, then we have it backwards.
         """
         self._propagate()
-        if self.backing < (0 if self._has_met_enough else -CLEARLY):
+        if self.backing < -(LEANING if self._has_met_enough else CLEARLY):
             self._weights = np.where(self._weights > 0, -1.0, 1.0)
             self.spread = FIRST_SPREAD
             self._propagate()

@@ -137,7 +137,8 @@ def _still_running(panel: Panel, bar: float) -> Indices:
 
 def _run_on(panel: Panel, workers: Indices, keys: Indices) -> int:
     """Each worker takes the next few keys that it has not seen."""
-    who, what = np.repeat(workers, len(keys)), np.tile(keys, len(workers))
+    who = np.repeat(workers, len(keys))
+    what = np.tile(keys, len(workers))
     unseen = ~panel.has_answered(who, what)
     next_few = places_in_groups(who[unseen]) < STRIDE
     return panel.buy(who[unseen][next_few], what[unseen][next_few])

@@ -132,7 +132,8 @@ class Survey:
     with_need: bool
 
     def answer(self, me: Player) -> Report:
-        posted, standing = me.read(self.state).posted, me.read(self.state).standing
+        posted = me.read(self.state).posted
+        standing = me.read(self.state).standing
         own = Holding.of(me, posted)
         chances = {c: own.chances(posted, c, standing.trusted) for c in standing.candidates}
         mistakes = tuple(map(own.mistakes, chances.values()))

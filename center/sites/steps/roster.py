@@ -82,6 +82,8 @@ def from_everybody(net: Network, request: Request[T], sites: Iterable[int]) -> l
     while waiting and len(rounds) < MOST_TRIES:
         rounds.append(net.broadcast(request, to=waiting))
         waiting -= set(rounds[-1])
+    if waiting:
+        net.note(f"Went on without {len(waiting):,} site(s) that missed {MOST_TRIES} rounds.")
     return rounds
 
 

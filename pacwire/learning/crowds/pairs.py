@@ -54,13 +54,24 @@ class Pairs:
         is_large = len(self.answers) * states >= WORTH_TWO_THREADS
         prior = prior / prior.sum()
         unrolled = is_large and states <= MOST_UNROLLED
-        model = np.ascontiguousarray(chances), tuple(prior.tolist()) if unrolled else prior
+        start = tuple(prior.tolist()) if unrolled else prior
+        chances = np.ascontiguousarray(chances)
 
         def over(first: int, last: int) -> Counts:
-            sums = np.zeros_like(chances, order="C"), np.zeros(states)
-            rows = self._starts[first : last + 1], self._by_task
-            pinned = known[first:last], states // self.answers.classes
-            return Counts(*sums, sweep(*rows, *model, *pinned, beliefs[first:last], *sums))
+            said = np.zeros_like(chances)
+            totals = np.zeros(states)
+            moved = sweep(
+                starts=self._starts[first : last + 1],
+                pairs=self._by_task,
+                chances=chances,
+                prior=start,
+                gold=known[first:last],
+                states_a_class=states // self.answers.classes,
+                beliefs=beliefs[first:last],
+                said=said,
+                totals=totals,
+            )
+            return Counts(said, totals, moved)
 
         if not is_large:
             return over(0, tasks)

@@ -9,11 +9,12 @@ from pacwire.results.standings import (
     Standing,
     cheapest,
     closest,
+    gap,
     hindsight,
     mean_over_seeds,
+    ratio,
     references,
     standings,
-    times,
     tolerance,
 )
 
@@ -37,7 +38,7 @@ def pool_verdicts(run: Results) -> list[str]:
     for each in everybody:
         sentences += _against_baseline(each, learners) if each.scored else [_no_model(each)]
     if learners:
-        sentences.append(_advice(run, learners, winner))
+        sentences.append(_advice(run, learners))
     return sentences
 
 
@@ -53,14 +54,22 @@ def _against_baseline(own: Standing, learners: Sequence[Standing]) -> Iterator[s
     for baseline in (each for each in learners if each.protocol == BASELINE and each is not own):
         if own.to_target and baseline.to_target:
             outcome = "beats" if own.to_target < baseline.to_target else "does not beat"
-            ratio = (
-                times(own.to_target, baseline.to_target).removesuffix(" than").removesuffix(" as")
-            )
-            yield f"{own.protocol} {outcome} {BASELINE}: it gets there on {ratio} labels."
-        elif own.to_target:
-            yield f"{own.protocol} beats {BASELINE}, which ends {baseline.excess:.1f} points above."
-        elif baseline.to_target or own.excess > baseline.excess:
-            yield f"{own.protocol} loses to {BASELINE}: it ends {own.excess:.1f} points above."
+            labels = ratio(own.to_target, baseline.to_target)
+            yield f"{own.protocol} {outcome} {BASELINE}: it gets there on {labels} labels."
+        elif own.to_target and not baseline.reached:
+            yield f"{own.protocol} beats {BASELINE}, which ends {gap(baseline)}."
+        elif baseline.to_target and not own.reached:
+            yield f"{own.protocol} loses to {BASELINE}: it never gets there, and ends {gap(own)}."
+        elif own.reached or baseline.reached:
+            yield f"Neither clearly wins. {_record(own)} {_record(baseline)}"
+        elif own.excess > baseline.excess:
+            yield f"{own.protocol} loses to {BASELINE}: it ends {gap(own)}."
+
+
+def _record(standing: Standing) -> str:
+    seeds = f"{len(standing.reached)} of {len(standing.results)} seeds"
+    at = f", at a median of {median(standing.reached):,.0f} labels" if standing.reached else ""
+    return f"{standing.protocol} gets there on {seeds}{at}."
 
 
 def _no_model(standing: Standing) -> str:
@@ -77,7 +86,8 @@ def _why_not(run: Results) -> Iterator[str]:
     best = mean_over_seeds(run, lambda result: result.details.get("best_worker_error")) or 0
     usual = mean_over_seeds(run, lambda result: result.details.get("mean_worker_error")) or 0
     world = run.scenario["world"]
-    if usual >= 1 - 1 / run.known["classes"] - 0.02:
+    guessing = 1 - 1 / run.known["classes"]
+    if usual >= guessing or (usual >= guessing - 0.02 and best > 0.2):
         yield "Nothing can help without true labels: a random worker is no better than guessing."
     elif best > 0.2 and (world["difficulty"] or world["like"]):
         yield (
@@ -88,17 +98,25 @@ def _why_not(run: Results) -> Iterator[str]:
         yield f"Even the best worker errs on {best:.0%}, so only more votes on each row can help."
     elif world["difficulty"] or world["gang"]:
         yield "Some workers are good, but those who err together can outvote them."
+    elif any(result.status == "budget-spent" for result in run.results):
+        yield "Some workers are good, so a larger budget may get there."
 
 
-def _advice(run: Results, learners: Sequence[Standing], winner: Standing | None) -> str:
+def _advice(run: Results, learners: Sequence[Standing]) -> str:
+    """By where each stops, since a buyer cannot see the crossing."""
     budget = run.scenario["options"].get("budget")
     fair = [each for each in learners if not each.took_gold] or learners
     least_error = min(fair, key=lambda each: (len(each.scored) < len(each.results), each.excess))
-    best = least_error if budget else winner or least_error
+    arrived = [
+        each
+        for each in fair
+        if len(each.scored) == len(each.results) and each.excess <= 100 * run.scenario["epsilon"]
+    ]
+    best = least_error if budget or not arrived else min(arrived, key=lambda each: each.cost)
     opening = f"With a budget of {_labels(run, budget)}" if budget else "With no budget"
     errors = [result.test_error or 0 for result in best.scored]
     mean, low, high = mean_interval(errors)
-    spread = f"95% interval {max(low, 0):.1%} to {high:.1%} over {len(errors)} seeds"
+    spread = f"95% interval {max(low, 0):.1%} to {min(high, 1):.1%} over {len(errors)} seeds"
     if len(errors) == 1:
         spread = "one seed; give --trials 5 for an interval"
     return (
