@@ -57,6 +57,7 @@ def turns(net: CrowdNetwork, rows: int) -> Indices:
 
 def forecast(setting: PoolSetting) -> Forecast:
     labels = rows_within_task_limit(setting) * votes_of(setting)
+    labels = min(labels, setting.options.budget or labels)
     return Forecast(labels=labels, labels_held=labels / 2)
 
 

@@ -9,6 +9,7 @@ from typer import Argument, Option, Typer
 import pacwire
 from pacwire.cli.options import Encoding, Json, Separator, Trials, View, spread
 from pacwire.cli.simulate import compare
+from pacwire.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,8 +28,8 @@ def _file(help: str) -> Any:
 
 @dataclass
 class Reading:
-    truth: Annotated[str | None, _file("True labels, used only to score.")] = None
-    gold: Annotated[str | None, _file("Known labels, used to judge the workers.")] = None
+    truth: Annotated[list[str] | None, _file("True labels, used only to score.")] = None
+    gold: Annotated[list[str] | None, _file("Known labels, used to judge the workers.")] = None
     task: Annotated[str | None, Option(metavar="COL", help="The column of tasks.")] = None
     worker: Annotated[str | None, Option(metavar="COL", help="The column of workers.")] = None
     label: Annotated[str | None, Option(metavar="COL", help="The column of answers.")] = None
@@ -54,7 +55,14 @@ class Reading:
     separator: Separator = None
 
     def given(self) -> dict[str, Any]:
-        return vars(self) | {"drop": self.drop or [], "skip": self.skip or []}
+        files = {name: _only(name, getattr(self, name)) for name in ("truth", "gold")}
+        return vars(self) | files | {"drop": self.drop or [], "skip": self.skip or []}
+
+
+def _only(option: str, files: list[str] | None) -> str | None:
+    if len(set(files or ())) > 1:
+        raise InputError(f"--{option} takes one file. Put all its labels in one.")
+    return files[0] if files else None
 
 
 @dataclass
@@ -92,12 +100,16 @@ def aggregate(
     features: Annotated[str | None, _file("A row for each task, as a prior.")] = None,
     texts: Annotated[str | None, _file("A text for each task, as a prior.")] = None,
     buy: Annotated[int | None, Option(metavar="N", help="Plan a batch of N more answers.")] = None,
-    out: Annotated[Path | None, Option(metavar="DIR", help="For the tables and a report.")] = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="A new folder for the tables.")] = None,
     as_json: Json = False,
 ) -> None:
     """Decide each task's label, find your good and bad workers, and plan what to buy next."""
     from pacwire.cli.terminal import print_json, warn
+    from pacwire.files.writing import require_new_folder
+    from pacwire.labels.found import FILES
 
+    if out:
+        require_new_folder(out, FILES.values())
     found = pacwire.aggregate(
         labels, method=method, features=features, texts=texts, buy=buy, **reading.given()
     )

@@ -145,6 +145,8 @@ def _run_or_sweep(
     from pacwire.trials.prepare import prepare
 
     if tolerance is not None:
+        if not 0 < tolerance < 1:
+            raise InputError("--tolerance is a share between 0 and 1: one point is 0.01.")
         scenario["epsilon"] = tolerance
     if not vary:
         compare(prepare(scenario, trials.protocols, trials.overrides()), trials, view)

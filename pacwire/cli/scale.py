@@ -66,6 +66,8 @@ def run_sweep(scenario: Any, trials: Trials, vary: Vary, unit: Unit, as_json: bo
     if as_json:
         print_json(found.to_dict(unit))
     else:
+        for read in dict.fromkeys(each.read for each in found.comparisons if each.read):
+            say(read)
         print_frame(cost_table(found, unit), left=len(found.varied) + 1)
         if len(slopes := slope_table(found, unit)):
             say()

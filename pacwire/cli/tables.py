@@ -217,7 +217,7 @@ def _print_players(comparison: Comparison) -> None:
     ]
     print_table(["held-out error of", "learning rows", *names], rows)
     if any(not player.assigned for result in comparison.results for player in result.players):
-        say("* unassigned: the player's own test accepted no classifier; this is its last one.")
+        say("* unassigned: it had accepted no classifier by the end; any error is its last one's.")
 
 
 def _error(results: list[Result], player: int) -> str:

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from pacwire.errors import InputError
+from pacwire.errors import InputError, some_of
 from pacwire.files.export import ESCAPED
 from pacwire.files.records import NESTED, as_cell, as_frame, records_of
 from pacwire.files.text import LARGEST_FILE, read_bytes
@@ -100,8 +100,8 @@ def _fit(text: str, separator: str, is_header: IsHeader) -> tuple[bool, int, int
     return any(map(is_header, rows)), count, width
 
 
-def workbook(path: Path, is_header: IsHeader) -> pd.DataFrame:
-    """The first sheet with the expected header, or else the first sheet."""
+def workbook(path: Path, is_header: IsHeader, notes: list[str]) -> pd.DataFrame:
+    """The first sheet with the expected header, or else the first with any cells."""
     data = io.BytesIO(read_bytes(path))
     try:
         if sum(member.file_size for member in zipfile.ZipFile(data).infolist()) > LARGEST_FILE:
@@ -115,7 +115,15 @@ def workbook(path: Path, is_header: IsHeader) -> pd.DataFrame:
             def has_header(name: str) -> bool:
                 return any(map(is_header, read(name, ROWS_INSPECTED).to_numpy()))
 
-            return read(next(filter(has_header, book.sheet_names), book.sheet_names[0]))
+            headed = list(filter(has_header, book.sheet_names))
+            filled = (name for name in book.sheet_names if read(name, ROWS_INSPECTED).size)
+            sheet, *others = headed or list(filled) or book.sheet_names[:1]
+            if others:
+                notes.append(
+                    f"Read only the sheet {sheet!r} of {path}, and not {some_of(others)}. If they "
+                    "belong together, put them on one sheet."
+                )
+            return read(sheet)
     except InputError:
         raise
     except Exception as error:  # a damaged workbook can fail in zip, XML or openpyxl code

@@ -71,7 +71,7 @@ def read_grid(source: TableSource, is_header: cells.IsHeader, saved: Saved = AS_
     elif (suffix := suffix_of(path := Path(source))) in PARQUET:
         grid = cells.parquet(path)
     elif suffix in _WORKBOOK:
-        grid = cells.workbook(path, is_header)
+        grid = cells.workbook(path, is_header, notes)
     elif suffix in records.SUFFIXES:
         grid = cells.from_json(path, read_text(path, saved.encoding, notes), is_header)
     else:

@@ -150,7 +150,8 @@ def _second_opinion(
     second = methods.labels("ebcc", blind)
     disputed = sampled & (first != second)
     if bdtrc(disputed.sum() - 1, sampled.sum(), np.mean(first != second)) < 0.01:
-        sampled = sampled & ~disputed  # they were picked from check.csv
+        # They were picked from check.csv. If most were, the rest are no random sample either.
+        sampled = sampled & ~disputed & (2 * disputed.sum() <= sampled.sum())
     wins = int((second == gold)[disputed].sum())
     losses = int((first == gold)[disputed].sum())
     if abs(wins - losses) <= SWITCH * math.sqrt(disputed.sum()):

@@ -35,8 +35,8 @@ def summary(found: Any) -> list[str]:
         lines.append(f"Agreement: Krippendorff's α is {alpha:.3f}, and Fleiss's κ is {kappa:.3f}.")
     if found.check is not None and len(found.check):
         lines.append(
-            f"pooled and ebcc differ on {len(found.check):,} task(s). Label the first 30 of "
-            "check.csv and give them as --gold, and the default method will take the better."
+            f"pooled and ebcc differ on {len(found.check):,} task(s). Label up to 30 from the top "
+            "of check.csv and add them to the gold, and the default method will take the better."
         )
     return lines
 
@@ -57,7 +57,10 @@ def label_page(found: Any) -> bytes:
                 [found.workers.fillna("")],
             ),
             Section(
-                "The least sure tasks", (), (), [found.next_tasks.head(TASKS_SHOWN).fillna("")]
+                "The least sure tasks",
+                (),
+                (),
+                [found.next_tasks.head(TASKS_SHOWN).round(3).fillna("")],
             ),
         ]
     return render(
@@ -102,13 +105,18 @@ def _calibration(found: Any) -> list[Section]:
     error = ((bins["confidence"] - bins["accuracy"]).abs() @ bins["tasks"]) / bins["tasks"].sum()
     text = [f"Against the truth, confidence is off by {100 * error:.1f} points on average."]
     caption = "A larger dot has more tasks. Below the line, confidence is too high."
-    return [Section("Calibration", text, [Picture("calibration", caption, axes.figure)], [bins])]
+    return [
+        Section(
+            "Calibration", text, [Picture("calibration", caption, axes.figure)], [bins.round(3)]
+        )
+    ]
 
 
 def _workers(workers: pd.DataFrame) -> Any:
     ranked = workers.dropna(subset="accuracy").sort_values("accuracy", ascending=False)
     ranked = ranked.reset_index(drop=True).iloc[:: 1 + len(ranked) // 500]
     axes = new_axes("Workers, the best first", "Accuracy")
+    axes.locator_params("x", integer=True)
     axes.vlines(ranked.index + 1, ranked["low"], ranked["high"], COLOURS[5], linewidth=1)
     axes.plot(ranked.index + 1, ranked["accuracy"], ".", color=COLOURS[0])
     return axes.figure

@@ -1,10 +1,11 @@
 """scikit-learn classifiers as hypothesis classes. Their ERM is heuristic."""
 
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -117,12 +118,13 @@ class Halfspaces(Estimator):
 @contextmanager
 def reproducibly() -> Iterator[None]:
     """One thread, since the thread count changes rounding; and no warning for each small sample."""
-    with _thread_pools().limit(limits=1), warnings.catch_warnings(action="ignore"):
+    with _thread_pools(len(sys.modules)).limit(limits=1), warnings.catch_warnings(action="ignore"):
         yield
 
 
-@cache
-def _thread_pools() -> Any:
+@lru_cache(1)
+def _thread_pools(modules: int) -> Any:
+    """Found again after any import, which may have loaded another pool."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()

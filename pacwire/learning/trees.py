@@ -39,8 +39,9 @@ class Trees:
         if len(seen) < 2:
             chances[:, seen.max(initial=0)] = 1
         elif len(points):
+            model = self._fitted()
             with reproducibly():
-                chances[:, seen] = self._fitted().predict_proba(self._filled(points))
+                chances[:, seen] = model.predict_proba(self._filled(points))
         return chances
 
     def predict(self, points: Points) -> Labels:
@@ -56,7 +57,8 @@ class Trees:
         key = hashlib.sha256(f"{self.learner.__name__} {self.space} {self.classes}".encode() + rows)
         if (model := _fits.pop(key.digest(), None)) is None:
             model = self.learner(self.sample, self.space, self.classes)
-            model.fit(self._filled(self.sample.points), self.sample.labels.astype(np.int64))
+            with reproducibly():
+                model.fit(self._filled(self.sample.points), self.sample.labels.astype(np.int64))
         _fits[key.digest()] = model
         while len(_fits) > REMEMBERED:
             _fits.popitem(last=False)

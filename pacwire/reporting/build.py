@@ -23,6 +23,10 @@ from pacwire.studies.statistics import describe, panels
 
 MOST_PLAYERS = 50
 _DEFAULTED = ("options.", "limits.")  # shown only where they were set
+_REPLACES = {
+    "world.player": ("world.players", "world.skew"),
+    "world.like": ("world.expert", "world.noise"),
+}
 
 
 def report(out: Location, unit: str | None = None) -> str:
@@ -57,8 +61,9 @@ def write_report(
         tables["curves"] = curves
     for name, table in tables.items():
         files.add(f"{name}.csv", as_csv(table))
+    read = dict.fromkeys(each.read for each in stored.comparisons if each.read)
     title = f"pacwire: {', '.join(_by_world(stored))}"
-    page = write_page(files, title, sentences + stored.notes, sections)
+    page = write_page(files, title, [*read, *sentences, *stored.notes], sections)
     return page, sentences, files.notes
 
 
@@ -103,7 +108,8 @@ class _Sections:
         if self._sweep.comparisons[0].results[0].aim not in ("labels", "excess"):
             yield self._failures()
             yield from self._checkpoints()
-        yield Section("Error and direction", tables=[error_table(self._sweep)])
+        if not has_curves(self._sweep) or self._frame["seed"].nunique() > 1:
+            yield Section("Error and direction", tables=[error_table(self._sweep)])
         yield self._phases()
         yield self._loads()
         yield self._settings()
@@ -117,7 +123,7 @@ class _Sections:
         ]
         text = (
             "A line is the mean over seeds, and its band their range. A mark shows where the "
-            "protocol stopped by itself, and the grey strip is the tolerance."
+            "protocol stopped, and the grey strip is the tolerance."
         )
         return Section(caption, [text], pictures, [cost_table(self._sweep)])
 
@@ -205,10 +211,12 @@ class _Sections:
         own = (f"{r.protocol}: {note}" for c in comparisons for r in c.results for note in r.notes)
         notes = list(dict.fromkeys([*(note for c in comparisons for note in c.notes), *own]))
         chosen = dict(flatten(comparisons[0].chosen or comparisons[0].scenario))
+        replaced = (key for own, keys in _REPLACES.items() if own in chosen for key in keys)
+        idle = (*_DEFAULTED, *replaced)
         rows = [
             (key, "varied" if key in self._sweep.varied else str(value))
             for key, value in flatten(comparisons[0].scenario)
-            if key in (*chosen, *self._sweep.varied) or (value and not key.startswith(_DEFAULTED))
+            if key in (*chosen, *self._sweep.varied) or (value and not key.startswith(idle))
         ]
         table = pd.DataFrame(rows, columns=["setting", "value"])
         return Section(

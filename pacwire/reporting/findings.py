@@ -56,7 +56,7 @@ def _winners(panel: pd.DataFrame, key: str) -> Iterator[str]:
             times = _span([each["cost"].iloc[1] / each["cost"].iloc[0] for each in ranked], ",.2f")
             rivals = " or ".join(dict.fromkeys(each["protocol"].iloc[1] for each in ranked))
             close = any(each["cost_high"].iloc[0] >= each["cost_low"].iloc[1] for each in ranked)
-            doubt = " Their intervals overlap, so the lead is not certain." if close else ""
+            doubt = " Some of their intervals overlap, so the lead is not certain." if close else ""
             yield f"{name} won {where}: {rivals} took {times} times its {unit}.{doubt}"
         else:
             yield f"{name} won {where}, with no {unit}."

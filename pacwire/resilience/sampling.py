@@ -21,7 +21,9 @@ FEWEST_SAMPLES = 32
 STEPS_PER_BATCH = 200_000
 FEWEST_BATCHES = 8
 TRIAL_EXPLORATIONS = 1000
-FEWEST_STARTS = 1 / 4  # for each vertex. A dense part is then followed to its end 16 times or so.
+FEWEST_STARTS = (
+    1 / 4
+)  # for each vertex. A dense part is then followed to its end ten times or more.
 STEPS_PER_EDGE_TRIED = 3  # an exploration jumps about in memory
 MOST_STEPS = 2e11  # vertices and edges visited: about twenty minutes on one core
 

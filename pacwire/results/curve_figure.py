@@ -30,7 +30,7 @@ def curve_figure(run: Results) -> Any:
     # The first checkpoints can be so poor that they would flatten everything else.
     low, high = axes.get_ylim()
     top = reference + max(1.3 * (max(ends, default=0) - reference), 12 * allowed)
-    axes.set_ylim(max(min(reference - 2 * allowed, min(ends, default=low) - 1), 0), min(high, top))
+    axes.set_ylim(max(min(reference - 2 * allowed, low), 0), min(high, max(top, 3 * reference)))
     if axes.dataLim.x1 > 1:
         log_scale(axes, "x")
     legend(axes)

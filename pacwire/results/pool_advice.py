@@ -8,8 +8,8 @@ from pacwire.results.intervals import mean_interval
 from pacwire.results.standings import (
     Standing,
     cheapest,
+    cheapest_to_stop,
     closest,
-    gap,
     hindsight,
     mean_over_seeds,
     ratio,
@@ -57,13 +57,13 @@ def _against_baseline(own: Standing, learners: Sequence[Standing]) -> Iterator[s
             labels = ratio(own.to_target, baseline.to_target)
             yield f"{own.protocol} {outcome} {BASELINE}: it gets there on {labels} labels."
         elif own.to_target and not baseline.reached:
-            yield f"{own.protocol} beats {BASELINE}, which ends {gap(baseline)}."
+            yield f"{own.protocol} beats {BASELINE}, which never gets there."
         elif baseline.to_target and not own.reached:
-            yield f"{own.protocol} loses to {BASELINE}: it never gets there, and ends {gap(own)}."
+            yield f"{own.protocol} loses to {BASELINE}: it never gets there."
         elif own.reached or baseline.reached:
             yield f"Neither clearly wins. {_record(own)} {_record(baseline)}"
         elif own.excess > baseline.excess:
-            yield f"{own.protocol} loses to {BASELINE}: it ends {gap(own)}."
+            yield f"{own.protocol} loses to {BASELINE}: it ends with more error."
 
 
 def _record(standing: Standing) -> str:
@@ -107,12 +107,8 @@ def _advice(run: Results, learners: Sequence[Standing]) -> str:
     budget = run.scenario["options"].get("budget")
     fair = [each for each in learners if not each.took_gold] or learners
     least_error = min(fair, key=lambda each: (len(each.scored) < len(each.results), each.excess))
-    arrived = [
-        each
-        for each in fair
-        if len(each.scored) == len(each.results) and each.excess <= 100 * run.scenario["epsilon"]
-    ]
-    best = least_error if budget or not arrived else min(arrived, key=lambda each: each.cost)
+    enough = None if budget else cheapest_to_stop(fair, run.scenario["epsilon"])
+    best = enough or least_error
     opening = f"With a budget of {_labels(run, budget)}" if budget else "With no budget"
     errors = [result.test_error or 0 for result in best.scored]
     mean, low, high = mean_interval(errors)

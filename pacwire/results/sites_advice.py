@@ -3,7 +3,9 @@
 from pacwire.results.header import Results
 from pacwire.results.standings import (
     cheapest,
+    cheapest_to_stop,
     closest,
+    gap,
     hindsight,
     references,
     standings,
@@ -28,8 +30,16 @@ def sites_verdicts(run: Results) -> list[str]:
         )
         if len(winner.results[0].curve) > 1:
             sentences.append(hindsight(winner))
+    by_stop = cheapest_to_stop(everybody, run.scenario["epsilon"])
+    if by_stop and by_stop is not winner:
+        sentences.append(
+            f"By where they stop, the cheapest is {by_stop.protocol}: {by_stop.cost:,.0f} bits, "
+            f"{gap(by_stop)}."
+        )
     private = [each for each in everybody if each.scored and not each.moves_rows]
-    if private and any(each.moves_rows for each in everybody):
+    if winner and not winner.moves_rows:
+        sentences.append(f"{winner.protocol} moves no rows.")
+    elif private and any(each.moves_rows for each in everybody):
         if best := cheapest(private):
             found = f"the cheapest is {best.protocol}, at {best.to_target:,.0f} bits."
         else:

@@ -97,8 +97,8 @@ def references(run: Results) -> Iterator[str]:
     rows = int(mean_over_seeds(run, lambda result: result.details.get("test_rows")) or 1)
     noise = 100 * math.sqrt(max(reference, 1 / rows) * (1 - reference) / rows)
     yield (
-        f"{name.capitalize()} errs on {reference:.1%} (± {noise:.1f}) of {rows:,} test rows, "
-        f"and always giving the commonest label on {commonest:.1%}."
+        f"{name.capitalize()} errs on {reference:.1%} of {rows:,} test rows (standard error "
+        f"{noise:.1f} points), and always giving the commonest label on {commonest:.1%}."
     )
     if (
         clean := mean_over_seeds(run, lambda result: result.details.get("clean_error"))
@@ -124,7 +124,15 @@ def _some_seeds(standing: Standing) -> str:
 
 
 def gap(standing: Standing) -> str:
-    return f"{abs(standing.excess):.1f} points {'above' if standing.excess > 0 else 'below'}"
+    direction = "worse" if standing.excess > 0 else "better"
+    return f"{abs(standing.excess):.1f} points {direction} than {REFERENCES[standing.unit]}"
+
+
+def cheapest_to_stop(among: Iterable[Standing], epsilon: float) -> Standing | None:
+    """Of those that end within ε by themselves, since nobody can see the crossing."""
+    modelled = [each for each in among if len(each.scored) == len(each.results)]
+    arrived = [each for each in modelled if each.excess <= 100 * epsilon and not each.took_gold]
+    return min(arrived, key=lambda each: each.cost, default=None)
 
 
 def cheapest(among: Iterable[Standing]) -> Standing | None:
@@ -138,7 +146,7 @@ def hindsight(winner: Standing) -> str:
     how = "Within the budget" if spent else "Left to itself"
     return (
         f"That crossing is seen in hindsight. {how}, {winner.protocol} stops at "
-        f"{winner.cost:,.0f} {THINGS[winner.unit]}, {gap(winner)} {REFERENCES[winner.unit]}."
+        f"{winner.cost:,.0f} {THINGS[winner.unit]}, {gap(winner)}."
     )
 
 

@@ -70,11 +70,20 @@ class Center:
         net = self.wiring.network(sealed.setting, transport, np.random.default_rng(self.key))
         with blamed("the center", list(array_names(self.setting))):
             status, kept = self._play(net)
-            checkpoints = [(cost, self.wiring.glimpse(net, h)) for cost, h in checkpoints_of(net)]
+            checkpoints = [(cost, self._glimpse(net, h)) for cost, h in checkpoints_of(net)]
             sealed.require_unchanged()
         return Record(
             status=status, kept=kept, checkpoints=checkpoints, **minutes_of(net)._asdict()
         )
+
+    def _glimpse(self, net: Channel, h: Any) -> dict[int, Kept]:
+        try:
+            return self.wiring.glimpse(net, h)
+        except ProtocolError as error:
+            raise ProtocolError(
+                f"net.checkpoint was given {type(h).__name__}, and takes what a protocol may "
+                f"return: {error}"
+            ) from None
 
     def _play(self, net: Channel) -> tuple[str, dict[int, Kept]]:
         try:

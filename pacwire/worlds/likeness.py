@@ -78,6 +78,12 @@ def fit_crowd(labels: Any, truth: Any, class_names: Sequence[str], workers: int)
     votes = {n: (majority_accuracy(real, n), majority_accuracy(simulated, n)) for n in VOTES}
     notes = [*recording.notes, *_how_faithful(recording, votes)]
 
+    if 2 * real.answers.workers < workers:
+        notes.append(
+            f"Its {real.answers.workers:,} workers stand for {workers:,} of their kind. If you "
+            "cannot hire more, set world.workers."
+        )
+
     places = _places_of(recording.file.classes, class_names)
     if places is not None:
         habits = Habits(habits.confusions[places][:, places], habits.shifts[places], habits.herding)
@@ -210,15 +216,16 @@ def majority_accuracy(marked: Marked, votes: int) -> float:
 def _how_faithful(recording: Recording, votes: Mapping[int, tuple[float, float]]) -> Iterator[str]:
     real, simulated = (", ".join(f"{pair[side]:.1%}" for pair in votes.values()) for side in (0, 1))
     yield (
-        f"A majority of 1, 3 and 5 answers is right on {real} in {recording.file.name}, and on "
-        f"{simulated} in the crowd fitted to it."
+        f"A majority of 1, 3 and 5 answers, or all that a task has, is right on {real} in "
+        f"{recording.file.name}, and on {simulated} in the crowd fitted to it."
     )
     if max(abs(own - copied) for own, copied in votes.values()) > FAITHFUL:
         yield "The fitted crowd is not faithful: those differ by more than 3 points."
     if recording.true_labels is None:
         yield (
             "With no true labels those are estimates, and the fit may not be faithful within 3 "
-            "points: a mistake that workers share cannot be seen. Give --like-truth to check."
+            "points: it can be 10 too poor, or miss a mistake that workers share. Give "
+            "--like-truth before you act on it."
         )
 
 

@@ -1,5 +1,6 @@
 """A table across sites, whose one model is scored on common test rows."""
 
+from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
@@ -26,7 +27,16 @@ TEST_SHARE = 1 / 5
 FEWEST_DEALT = 10
 MOST_DEALS = 100
 FEWEST_ROWS = 20
+MANY_BITS_OF_NAMES = 10_000
 NO_GUARANTEE = "No PAC guarantee covers a real table: these figures are measurements only."
+
+
+def _costly_names(schema: bytes) -> Iterator[str]:
+    if (bits := 8 * len(schema)) > MANY_BITS_OF_NAMES:
+        yield (
+            f"Naming the columns and their categories costs {bits:,} bits, in every protocol that "
+            "sends anything. --drop any column of ids."
+        )
 
 
 class Sites(list[Site]):
@@ -76,7 +86,7 @@ class SitesWorld(WorldSection, TableKeys):
             setting,
             partial(self._populate, table, setting),
             names=table.players.names if table.players else None,
-            notes=[*table.notes, NO_GUARANTEE],
+            notes=[*table.notes, *_costly_names(table.schema), NO_GUARANTEE],
             for_user=table.for_user,
             read=table.read,
             digest=table.digest,

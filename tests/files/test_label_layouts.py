@@ -171,3 +171,18 @@ def test_bad_files_name_the_cause(name, text, cause, tmp_path, refused):
 def test_a_truth_that_does_not_fit_is_refused(truth, cause, tmp_path, refused):
     labels = saved(tmp_path, LAYOUTS["triples.csv"][0])
     assert cause in refused("aggregate", labels, "--truth", saved(tmp_path, truth, "truth.csv"))
+
+
+def test_other_sheets_and_workers_who_differ_in_case_are_pointed_out(tmp_path):
+    rows = pd.DataFrame({"task": [1, 1, 2, 2], "worker": ["a", "A"] * 2, "label": list("xxyy")})
+    with pd.ExcelWriter(tmp_path / "l.xlsx") as book:
+        pd.DataFrame({"about": ["a pilot"]}).to_excel(book, sheet_name="cover", index=False)
+        for name in "first", "second":
+            rows.to_excel(book, sheet_name=name, index=False)
+    notes = " ".join(pacwire.aggregate(tmp_path / "l.xlsx").notes)
+    assert ("sheet 'first'" in notes, "not 'second'" in notes, "cover" in notes) == (1, 1, 0)
+    assert "separate workers" in notes
+
+
+def test_a_second_gold_file_is_refused_and_not_swapped_in(refused):
+    assert "one file" in refused("aggregate", "l.csv", "--gold", "a.csv", "--gold", "b.csv")

@@ -1,5 +1,8 @@
 import itertools
 import math
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -102,3 +105,14 @@ def test_sample_sizes_match_their_check_values():
     assert [sizes.noise_margin(eta) for eta in (0, 0.1, 0.2)] == pytest.approx([1, 0.4, 0.2])
     assert [sizes.vc_size(1, 0.01, 0.05, eta) for eta in (0, 0.1, 0.4)] == [3942, 12674, 109167]
     assert [sizes.practical_size(1, 0.01, 0.05, eta) for eta in (0, 0.1, 0.4)] == [400, 625, 9990]
+
+
+def test_threads_are_limited_in_a_library_that_is_loaded_later():
+    code = """
+from pacwire.learning.estimators import reproducibly
+with reproducibly(): pass
+import sklearn.ensemble, threadpoolctl
+with reproducibly(): print({pool["num_threads"] for pool in threadpoolctl.threadpool_info()})
+"""
+    environment = os.environ | {"OMP_NUM_THREADS": "3"}
+    assert subprocess.check_output([sys.executable, "-c", code], env=environment).strip() == b"{1}"

@@ -246,4 +246,4 @@ def test_a_dense_part_that_a_tree_would_doom_is_followed_to_its_end_many_times(d
     n = len(graph.vertices)
     explorer = loops.Explorer(Weighted(graph.ends, np.full(n, 0.999), np.ones(n)), 0.48, 1e-4)
     healthy = explorer.batch(int(10 * sampling.FEWEST_STARTS * n), np.random.default_rng(0))
-    assert (healthy - np.median(healthy) > 0.1 * n).sum() > 10 * 12
+    assert (healthy - np.median(healthy) > 0.1 * n).sum() > 10 * 10

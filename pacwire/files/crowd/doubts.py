@@ -6,6 +6,8 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
+import pandas as pd
+
 from pacwire.errors import some_of
 from pacwire.files.text import fold
 from pacwire.files.values import BLANKS
@@ -40,6 +42,13 @@ def doubts(
         )
     for alike in _look_alikes(classes)[:3]:
         yield f"{some_of(alike)} differ only in punctuation or width, but are separate classes."
+
+
+def alike_workers(workers: pd.Index) -> Iterator[str]:
+    """Some platforms' ids do tell workers apart by case, so they are not merged."""
+    if len(alike := workers[workers.str.casefold().duplicated(keep=False)]):
+        names = some_of(sorted(alike, key=str.casefold))
+        yield f"{names} differ only in letter case, and are separate workers."
 
 
 def _abstentions(classes: Sequence[str]) -> list[str]:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from pacwire.errors import InputError, some_of
 from pacwire.files.crowd.choices import JOIN, NOTHING, choices_in
-from pacwire.files.crowd.doubts import doubts
+from pacwire.files.crowd.doubts import alike_workers, doubts
 from pacwire.files.crowd.layouts import read_rows
 from pacwire.files.crowd.request import GOLD, ROLES, Request, Rows
 from pacwire.files.crowd.usable import once_each, skips, usable
@@ -119,6 +119,7 @@ def read_labels(sources: LabelSources, request: Request) -> LabelFile:
         notes.append(f"Read {some_of(classes.merged)} as other spellings of a class.")
     if len(unanswered := tasks[answers.each == 0]):
         notes.append(f"{len(unanswered):,} task(s) have no usable answer: {some_of(unanswered)}.")
+    notes += alike_workers(workers)
     notes += doubts(answers, [] if choices_of else classes.names, skipped, origins)
     choices = [choices_of.get(each, [each]) for each in classes.names] if choices_of else None
     return LabelFile(
