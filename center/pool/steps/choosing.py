@@ -19,7 +19,7 @@ DISPUTED_SHARE = 0.15
 LOOK_BACK = 3  # passes, in which the rows grow by about three quarters
 CONFIDENT = 0.5  # the margin at which the model's dissent earns a row another opinion
 NEGLIGIBLE = 1.0  # of ε
-NEGLIGIBLE_BY_VOTES = 0.4  # voted labels are noisier, and hide part of a gain
+NEGLIGIBLE_BY_VOTES = 0.6  # voted labels are noisier, and hide part of a gain
 # Models can agree and all be wrong. 3/ε random rows would meet such a region of mass ε.
 RANDOM_ROWS = 3
 
