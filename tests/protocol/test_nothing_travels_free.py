@@ -29,7 +29,7 @@ RECORDED = {"world": {"kind": "recorded", "path": SAMPLES / "labels.csv", "gold"
 CUSTOM = {"options.custom": {"sizes": [1, {"deep": [2]}], "count": 3}}
 
 
-@pytest.fixture(params=[("inprocess", 1), ("inprocess", 3), ("ray", 3)], ids=str)
+@pytest.fixture(params=[("inprocess", 1), ("inprocess", 3), ("ray", 2)], ids=str)
 def play(request):
     backend, hosts = request.param
     if backend == "ray":

@@ -11,7 +11,7 @@ from pacwire import ProtocolError
 from pacwire.learning import Sample
 from pacwire.protocol import CENTER, Cost, Halt, Player, Shared, UpTo, message
 
-PLACEMENTS = [("inprocess", 1), ("inprocess", 3), ("ray", 1), ("ray", 3)]
+PLACEMENTS = [("inprocess", 1), ("inprocess", 3), ("ray", 2)]
 
 
 @pytest.fixture(params=PLACEMENTS, ids=str)

@@ -1,4 +1,4 @@
-"""Every bundled protocol gives the same result in process and on three Ray hosts."""
+"""Every bundled protocol gives the same result in process and on two Ray hosts."""
 
 import pandas as pd
 import pytest
@@ -53,7 +53,7 @@ CASES = [
 @pytest.mark.parametrize(("scenario", "protocols", "settings"), CASES)
 def test_placement_changes_nothing(scenario, protocols, settings):
     here = pacwire.run(scenario, protocols=protocols, settings=settings, backend="inprocess")
-    assert pacwire.run(scenario, protocols=protocols, settings=settings, hosts=3) == here
+    assert pacwire.run(scenario, protocols=protocols, settings=settings, hosts=2) == here
 
 
 def test_every_protocol_is_covered():

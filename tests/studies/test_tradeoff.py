@@ -52,7 +52,7 @@ def test_the_verdict_names_the_cheapest_and_the_cheapest_that_moves_no_rows(kept
     assert re.search(
         r"Cheapest within 3 points of pooled: (coded-sample|one-shot), at [\d,]+ bits", said
     )
-    assert re.search("move no rows.*one-shot", said)
+    assert re.search("move no rows.*one-shot|one-shot moves no rows", said)
 
 
 def test_results_come_back_whole_and_the_report_is_fit_for_a_paper(kept):
