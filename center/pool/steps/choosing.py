@@ -8,7 +8,6 @@ import numpy as np
 
 from pacwire.center.pool.steps.labelling import MOST_VOTES, in_doubt
 from pacwire.center.pool.steps.panel import Panel
-from pacwire.center.pool.steps.race import GOOD_ENOUGH
 from pacwire.center.pool.steps.spending import pool_of
 from pacwire.learning.pools import PoolModel
 from pacwire.learning.sample import Indices, Labels
@@ -19,7 +18,6 @@ DISPUTED_SHARE = 0.15
 LOOK_BACK = 3  # passes, in which the rows grow by about three quarters
 CONFIDENT = 0.5  # the margin at which the model's dissent earns a row another opinion
 NEGLIGIBLE = 1.0  # of ε
-NEGLIGIBLE_BY_VOTES = 0.6  # voted labels are noisier, and hide part of a gain
 # Models can agree and all be wrong. 3/ε random rows would meet such a region of mass ε.
 RANDOM_ROWS = 3
 
@@ -98,6 +96,4 @@ class Chooser:
             return False
         disputed, wins, sampled = np.sum(self._gains[-2:], axis=0)
         net_wins = (wins + math.sqrt(sampled) + 1) / (sampled + 1)
-        by_votes = self._panel.accuracy.max() < GOOD_ENOUGH
-        negligible = NEGLIGIBLE_BY_VOTES if by_votes else NEGLIGIBLE
-        return bool(disputed / 2 * min(net_wins, 1) < negligible * self._setting.epsilon)
+        return bool(disputed / 2 * min(net_wins, 1) < NEGLIGIBLE * self._setting.epsilon)
