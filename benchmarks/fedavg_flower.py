@@ -1,6 +1,6 @@
 """Flower's side of the FedAvg race. The model, start and steps are those of pacwire's `fedavg`.
 
-The server's loop is written out, because that is faster than Flower's own FedAvg strategy.
+The server's loop is written out, so that it does no more than average.
 """
 
 import json
