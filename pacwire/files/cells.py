@@ -13,12 +13,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from pacwire.errors import InputError, some_of
 from pacwire.files.export import ESCAPED
 from pacwire.files.records import NESTED, as_cell, as_frame, records_of
 from pacwire.files.text import LARGEST_FILE, read_bytes
-from pacwire.learning.sample import Indices
 
 MOST_CELLS = 20_000_000
 SEPARATORS = ",;\t|"
@@ -27,6 +27,7 @@ ROWS_AT_ONCE = 50_000
 _END = "\0"  # a last line, which an open quotation would swallow
 _LINE_END = re.compile(r"\r\n?|\n")
 
+Indices = NDArray[np.int64]
 Row = tuple[str, ...]
 IsHeader = Callable[[Sequence[str]], bool]
 
