@@ -1,8 +1,9 @@
-"""The README runs. Here a command is one trial in process; .ci/manual.py runs it as typed."""
+"""The README runs: here on few rows and one trial in process, and in .ci/manual.py as typed."""
 
 import re
 import shlex
 
+import pandas as pd
 import pytest
 from helpers import ROOT
 
@@ -26,6 +27,9 @@ def test_every_command_in_the_readme_runs(cli, tmp_path, monkeypatch):
         once = ["--trials", "1"] if "--trials" in command else []
         status, _, errors = cli(*command, *here, *once)
         assert status == 0, (command, errors)
+        if command[0] == "samples":
+            digits = tmp_path / "tour" / "digits.csv"
+            pd.read_csv(digits).query("digit < 3").head(200).to_csv(digits, index=False)
     assert all((tmp_path / out / "figures" / "curve.svg").exists() for out in ("bits", "labels"))
 
 

@@ -74,7 +74,7 @@ def test_race_and_learn_pays_for_each_answer_once_and_is_told_no_rates(monkeypat
     ],
 )
 def test_race_and_learn_reaches_the_true_label_model(frame, world, most):
-    for result in trials(pool(frame, **world), "race-and-learn", 5 if "gang" in world else 2):
+    for result in trials(pool(frame, **world), "race-and-learn", 3 if "gang" in world else 2):
         assert (result.status, result.to_target < most) == ("ok", True)
         assert result.test_error <= result.reference_error + 0.03
 

@@ -108,23 +108,31 @@ def reorder_the_class(me):
     me.setting.hypotheses.members.reverse()
 
 
-@pytest.mark.parametrize(
-    ("scenario", "protocol", "named"),
-    [
-        (TINY, in_a_handler, "a player changed the shared value that blank made"),
-        (TINY, through_a_kept_reference, "a player changed the shared value that blank made"),
-        (TINY, despite_the_error, "a player changed the shared value that blank made"),
-        (TINY, in_a_shared_function, "function extended changed the shared value that blank made"),
-        (TINY, lambda net: net.locally(pool_in_the_options), "options.custom.sizes.deep cannot"),
-        (TINY, lambda net: net.setting.options.custom.update(count=6), "options.custom cannot"),
-        ("rivals", lambda net: net.locally(reorder_the_class), "setting.hypotheses was changed"),
-        (RECORDED, lambda net: net.setting.gold.fill(0), "read-only.*setting.gold"),
-        (RECORDED, lambda net: net.rng.shuffle(net.setting.offers.worker), "setting.offers.worker"),
-    ],
-)
-def test_a_change_is_an_error_that_names_it(play, scenario, protocol, named):
+CHANGES = [
+    (TINY, in_a_handler, "a player changed the shared value that blank made"),
+    (TINY, through_a_kept_reference, "a player changed the shared value that blank made"),
+    (TINY, despite_the_error, "a player changed the shared value that blank made"),
+    (TINY, in_a_shared_function, "function extended changed the shared value that blank made"),
+    (TINY, lambda net: net.locally(pool_in_the_options), "options.custom.sizes.deep cannot"),
+    (TINY, lambda net: net.setting.options.custom.update(count=6), "options.custom cannot"),
+    ("rivals", lambda net: net.locally(reorder_the_class), "setting.hypotheses was changed"),
+    (RECORDED, lambda net: net.setting.gold.fill(0), "read-only.*setting.gold"),
+    (RECORDED, lambda net: net.rng.shuffle(net.setting.offers.worker), "setting.offers.worker"),
+]
+
+
+@pytest.mark.parametrize("hosts", [1, 3])
+@pytest.mark.parametrize(("scenario", "protocol", "named"), CHANGES)
+def test_a_change_is_an_error_that_names_it(scenario, protocol, named, hosts):
     with pytest.raises(ProtocolError, match=named):
-        play(scenario, protocol)
+        once(scenario, protocol, CUSTOM, hosts=hosts)
+
+
+@pytest.mark.usefixtures("ray_cluster")
+@pytest.mark.parametrize(("scenario", "protocol", "named"), [CHANGES[i] for i in (0, 4, 7)])
+def test_it_is_the_same_error_on_ray(scenario, protocol, named):
+    with pytest.raises(ProtocolError, match=named):
+        once(scenario, protocol, CUSTOM, backend="ray", hosts=2)
 
 
 def read_and_copy(net):

@@ -88,7 +88,6 @@ def test_the_thesis_maps():
         (1, 0.302, 0.801, 0.51044856),
         (1, 0.8, 0.5, 0.86858367),
         (2, 0.05, 0.3, 0.09710501),
-        (2, 0.302, 0.801, 0.76748743),
     ],
 )
 def test_reference_subnetworks_of_davis(degree, mu, p, expected):

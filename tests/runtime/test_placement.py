@@ -19,7 +19,6 @@ CASES = [
     ),
     ("liars", ["robust"], {"world.groups": [20], "world.adversaries": 1}),
     ("rivals", ["on-demand"], {"epsilon": 0.3}),
-    ("digits", ["personalized", "centralized", "boosting"], {}),
     ("experts", ["random-worker", "vote-all", "three-step", "self-keyed"], {"epsilon": 0.05}),
     ("pruning", ["interleaving"], {"epsilon": 0.1, "world.availability": [0.5, 1]}),
     ("labelers", ["good-labelers"], {}),
@@ -54,6 +53,11 @@ CASES = [
 def test_placement_changes_nothing(scenario, protocols, settings):
     here = pacwire.run(scenario, protocols=protocols, settings=settings, backend="inprocess")
     assert pacwire.run(scenario, protocols=protocols, settings=settings, hosts=2) == here
+
+
+def test_fitted_models_do_not_depend_on_who_shares_a_host():
+    given = {"protocols": ["personalized", "centralized", "boosting"], "backend": "inprocess"}
+    assert pacwire.run("digits", hosts=3, **given) == pacwire.run("digits", **given)
 
 
 def test_every_protocol_is_covered():
