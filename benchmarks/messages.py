@@ -74,7 +74,9 @@ def personalized(players):
 
 if __name__ == "__main__":
     ours, theirs = in_turns(
-        lambda: seconds(1000, 20, repeats=1), lambda: fastest(lambda: bare_loop(1000, 80), 1), 50
+        lambda: seconds(1000, 20, repeats=1),
+        lambda: fastest(lambda: bare_loop(1000, 80), 1),
+        20 if QUICK else 50,
     )
     here, bare = 20_000 / ours, 80_000 / theirs
     on_ray = 200_000 / seconds(1000, 200, "ray")

@@ -2,14 +2,14 @@
 
 import sys
 
-from measure import whole_command
+from measure import QUICK, whole_command
 
 JOB = "-m", "pacwire", "run", "blocks"
 RAY_ALONE = "from pacwire.runtime.cluster import cluster\nwith cluster(): pass"
 
 
 def seconds(*arguments):
-    return min(whole_command([sys.executable, *arguments])[0] for _ in range(3))
+    return min(whole_command([sys.executable, *arguments])[0] for _ in range(1 if QUICK else 3))
 
 
 if __name__ == "__main__":
