@@ -16,7 +16,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from pacwire.errors import InputError, some_of
-from pacwire.files.export import ESCAPED
+from pacwire.files.export import unescaped
 from pacwire.files.records import NESTED, as_cell, as_frame, records_of
 from pacwire.files.text import LARGEST_FILE, read_bytes
 
@@ -50,7 +50,7 @@ def delimited(path: Path, text: str, separator: str | None, is_header: IsHeader)
     grid = pd.concat(blocks)
     if "'" not in text:
         return grid
-    return grid.apply(lambda column: column.str.replace(*ESCAPED, regex=True))
+    return grid.apply(unescaped)
 
 
 def _numbered_rows(path: Path, text: str, separator: str) -> Iterator[tuple[list[Row], Indices]]:

@@ -11,8 +11,6 @@ if TYPE_CHECKING:
 
 # Apostrophes before a formula earn one more, so that reading can always take one away.
 _FORMULA = r"^(?![+-]?\d+(?:\.\d+)?$|[+-]$)(?='*(?:\s*[=+\-@]|[\t\r]))"
-# The pattern and replacement that undo it.
-ESCAPED = r"^'(?![+-]?\d+(?:\.\d+)?$|[+-]$)('*(?:\s*[=+\-@]|[\t\r]))", r"\1"
 
 
 def records(table: "pd.DataFrame") -> list[dict[str, Any]]:
@@ -32,3 +30,10 @@ def as_csv(frame: "pd.DataFrame") -> bytes:
     if "\r" in text:  # a cell is quoted only for the characters that end a line
         text = safe.to_csv(index=False, lineterminator="\r\n")
     return text.encode()
+
+
+def unescaped(column: "pd.Series") -> "pd.Series":
+    """Without the apostrophes that `as_csv` would have added."""
+    guarded = column.str.match(r"'+(?:\s*[=+\-@]|[\t\r])")
+    plain = column.str.fullmatch(r"'[+-](?:\d+(?:\.\d+)?)?")
+    return column.mask(guarded & ~plain, column.str.slice(1))
