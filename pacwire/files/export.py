@@ -1,6 +1,7 @@
 """Tables as plain data, and as CSV that a spreadsheet will not run."""
 
 import os
+import re
 from typing import TYPE_CHECKING, Any
 
 from pacwire.files.writing import write_new
@@ -11,6 +12,8 @@ if TYPE_CHECKING:
 
 # Apostrophes before a formula earn one more, so that reading can always take one away.
 _FORMULA = r"^(?![+-]?\d+(?:\.\d+)?$|[+-]$)(?='*(?:\s*[=+\-@]|[\t\r]))"
+_GUARDED = r"'+(?:\s*[=+\-@]|[\t\r])"
+_HARMLESS = r"'[+-](?:\d+(?:\.\d+)?)?"
 
 
 def records(table: "pd.DataFrame") -> list[dict[str, Any]]:
@@ -34,6 +37,10 @@ def as_csv(frame: "pd.DataFrame") -> bytes:
 
 def unescaped(column: "pd.Series") -> "pd.Series":
     """Without the apostrophes that `as_csv` would have added."""
-    guarded = column.str.match(r"'+(?:\s*[=+\-@]|[\t\r])")
-    plain = column.str.fullmatch(r"'[+-](?:\d+(?:\.\d+)?)?")
-    return column.mask(guarded & ~plain, column.str.slice(1))
+    return column.mask(
+        column.str.match(_GUARDED) & ~column.str.fullmatch(_HARMLESS), column.str.slice(1)
+    )
+
+
+def unescaped_cell(cell: str) -> str:
+    return cell[1:] if re.match(_GUARDED, cell) and not re.fullmatch(_HARMLESS, cell) else cell

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from pacwire.errors import InputError
-from pacwire.files.export import ESCAPED
+from pacwire.files.export import unescaped_cell
 
 LINES_INSPECTED = 100
 _COMMENT = ("#", "%", "//")
@@ -82,7 +82,7 @@ def _is_comment(line: str) -> bool:
 
 
 def _unescaped(cell: str) -> str:
-    return re.sub(*ESCAPED, cell) if cell.startswith("'") else cell
+    return unescaped_cell(cell) if cell.startswith("'") else cell
 
 
 def is_number(cell: str) -> bool:
