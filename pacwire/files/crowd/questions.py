@@ -19,6 +19,9 @@ from pacwire.files.text import fold
 TICKED = ("true", "1", "1.0")
 UNTICKED = ("false", "0", "0.0", "")
 
+# Compiled, because Arrow's own expressions cannot look ahead.
+_AROUND_A_CHOICE = re.compile(r"^(answer|output)\W(.*\.(?!on$))?|\.on$", re.IGNORECASE)
+
 
 class Question(NamedTuple):
     """Each is named after its column."""
@@ -140,9 +143,7 @@ def _are_radio_buttons(rows: pd.DataFrame) -> bool:
 def _ticked(name: str, boxes: pd.DataFrame) -> pd.Series:
     if boxes.shape[1] < 2:
         raise InputError(f"{name} needs a column of 0 and 1 for each class, to be one-hot.")
-    classes = boxes.columns.str.replace(
-        r"(?i)^(answer|output)\W(.*\.(?!on$))?|\.on$", "", regex=True
-    )
+    classes = boxes.columns.str.replace(_AROUND_A_CHOICE, "", regex=True)
     ticked = boxes.apply(lambda column: column.str.lower().isin(TICKED)).to_numpy()
     cells = [as_cell(list(classes[row])) if row.any() else "" for row in ticked]
     return pd.Series(cells, boxes.index, "str", f"the ticks in {some_of(boxes)}")
