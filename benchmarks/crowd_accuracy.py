@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 import pacwire
-from pacwire.worlds.likeness import fit_crowd
+from pacwire.worlds.fitted_crowd import fit_crowd
 
 SEEDS = range(5)
 

@@ -8,7 +8,7 @@ import pandas as pd
 from fedavg_job import Job, held_out, rows_of, tell
 
 import pacwire
-from pacwire.center.sites.fedavg import Averaging, fedavg, forecast
+from pacwire.center.federated.fedavg import Averaging, fedavg, forecast
 
 
 @pacwire.register("timed-fedavg", options=Averaging, forecast=forecast)

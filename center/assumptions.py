@@ -10,7 +10,7 @@ from pacwire.learning.sample import Weights
 
 
 @dataclass(frozen=True, eq=False)
-class Facts:
+class GroundTruth:
     """What is true of a world, and hidden from its center.
 
     In a `conflicting` world no hypothesis suits everybody, so ε is counted from the best one.
@@ -36,13 +36,15 @@ class Assumption:
     required: bool = False
 
 
-class OfTheWorld(Assumption):
-    """One that the center could not check. Its `holds` is given the setting and the `Facts`."""
+class HiddenAssumption(Assumption):
+    """One that the center could not check. Its `holds` also gets the `GroundTruth`."""
 
 
-def complaint_about(assumption: Assumption, setting: Any, facts: Facts) -> str | None:
+def complaint_about(assumption: Assumption, setting: Any, facts: GroundTruth) -> str | None:
     """What to tell the user, if the assumption does not hold."""
-    if assumption.holds(*((setting, facts) if isinstance(assumption, OfTheWorld) else (setting,))):
+    if assumption.holds(
+        *((setting, facts) if isinstance(assumption, HiddenAssumption) else (setting,))
+    ):
         return None
     otherwise = assumption.otherwise
     sentence = otherwise(setting) if callable(otherwise) else otherwise

@@ -18,7 +18,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True)
-class Entry:
+class ProtocolSpec:
     """A protocol and what it declared. With no `options`, it declared none and may read any."""
 
     function: Callable[[Any], Any]
@@ -33,6 +33,12 @@ class Entry:
     def summary(self) -> str:
         line = (inspect.getdoc(self.function) or "").partition("\n")[0]
         return line[:1].lower() + line[1:].removesuffix(".")
+
+    @property
+    def network(self) -> type | None:
+        """The kind of network that the function's annotation asks for."""
+        annotation: type | None = inspect.get_annotations(self.function).get("net")
+        return annotation
 
     @property
     def is_bundled(self) -> bool:
@@ -73,13 +79,13 @@ def register(
     return declare
 
 
-def entry_of(function: Callable[[Any], Any]) -> Entry:
+def entry_of(function: Callable[[Any], Any]) -> ProtocolSpec:
     declaring = function.func if isinstance(function, partial) else function
-    return Entry(function, *getattr(declaring, "declared", ()))
+    return ProtocolSpec(function, *getattr(declaring, "declared", ()))
 
 
 @cache
-def bundled(folder: str) -> dict[str, Entry]:
+def bundled(folder: str) -> dict[str, ProtocolSpec]:
     """The protocols that the files of one folder register, with the baselines first."""
     package = import_module(f"{center.__name__}.{folder}")
     files = [each.name for each in pkgutil.iter_modules(package.__path__) if not each.ispkg]
@@ -93,7 +99,7 @@ def bundled(folder: str) -> dict[str, Entry]:
     return {str(entry.name): entry for entry in sorted(entries, key=lambda e: not e.baseline)}
 
 
-def every_bundled() -> Iterator[Entry]:
+def every_bundled() -> Iterator[ProtocolSpec]:
     for folder in pkgutil.iter_modules(center.__path__):
         if folder.ispkg:
             yield from bundled(folder.name).values()

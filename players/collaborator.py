@@ -23,7 +23,7 @@ FIRST_BLOCK = 512
 LARGEST_BLOCK = 2**16
 
 
-class Kept(NamedTuple):
+class FinalModel(NamedTuple):
     classifier: Hypothesis
     accepted: bool
 
@@ -126,7 +126,7 @@ class Collaborator:
         setting: Setting,
         board: Board,
         seed: int,
-        kept: dict[int, Kept],
+        kept: dict[int, FinalModel],
     ) -> None:
         self.id = player
         self.setting = setting
@@ -161,7 +161,7 @@ class Collaborator:
         return self._board.read(handle)
 
     def keep(self, h: Hypothesis, *, accepted: bool = True) -> None:
-        self._kept[self.id] = Kept(as_classifier(h), bool(accepted))
+        self._kept[self.id] = FinalModel(as_classifier(h), bool(accepted))
 
 
 def as_classifier(h: Any) -> Hypothesis:

@@ -95,28 +95,30 @@ class Crowd:
 
 
 @dataclass(frozen=True, eq=False)
-class Habits:
+class ConfusionModel:
     """How a crowd errs among several classes.
 
     `confusions[c]` has the chances of each wrong answer to class c, and `shifts[c]` how much harder
     than the others that class is, in probits. A wrong answer is the row's own tempting one, which
-    every worker shares, with probability `herding`.
+    every worker shares, with probability `error_correlation`.
     """
 
     confusions: Weights
     shifts: Weights
-    herding: float = 0.0
+    error_correlation: float = 0.0
 
     @staticmethod
-    def even(classes: int, herding: float = 0.0) -> "Habits":
-        return Habits((1 - np.eye(classes)) / (classes - 1), np.zeros(classes), herding)
+    def even(classes: int, error_correlation: float = 0.0) -> "ConfusionModel":
+        return ConfusionModel(
+            (1 - np.eye(classes)) / (classes - 1), np.zeros(classes), error_correlation
+        )
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class PoolCrowd(Crowd):
     """A crowd whose target is a table's labels. Where a gang lies, it gives the next class."""
 
-    habits: Habits
+    confusion_model: ConfusionModel
 
     def _answer(self, workers: Indices, points: Points) -> Labels:
         from scipy.special import ndtr, ndtri
@@ -125,8 +127,8 @@ class PoolCrowd(Crowd):
         rates = self.rates[workers]
         if self.rates_on_positives is not None:
             rates = np.where(truth, self.rates_on_positives[workers], rates)
-        if self.habits.shifts.any():
-            rates = ndtr(ndtri(rates) + self.habits.shifts[truth])
+        if self.confusion_model.shifts.any():
+            rates = ndtr(ndtri(rates) + self.confusion_model.shifts[truth])
         answers = truth.copy()
         errs = self._luck(workers, points) < rates
         answers[errs] = self._wrong(workers[errs], points[errs], truth[errs])
@@ -136,9 +138,9 @@ class PoolCrowd(Crowd):
         return answers
 
     def _wrong(self, workers: Indices, points: Points, truth: Indices) -> Indices:
-        follows = chance(self.key ^ 2, workers, points) < self.habits.herding
+        follows = chance(self.key ^ 2, workers, points) < self.confusion_model.error_correlation
         drawn = chance(self.key ^ 3, np.where(follows, len(self.rates), workers), points)
-        ends = self.habits.confusions.cumsum(axis=1)
+        ends = self.confusion_model.confusions.cumsum(axis=1)
         wrong: Indices = (drawn[:, None] * ends[truth, -1:] >= ends[truth]).sum(axis=1)
         return wrong
 

@@ -27,7 +27,7 @@ class Synthetic:
     target: Hypothesis
     honest: bool = True
     held = math.inf
-    attendance = None
+    dropout = None
 
     def for_learning(self, rng: np.random.Generator, count: int, used: int = 0) -> Sample:
         points = np.asarray(self.distribution.sample(rng, count))
@@ -59,7 +59,7 @@ class Rows:
     test: Sample
     referee: Sample
     honest = True
-    attendance = None
+    dropout = None
 
     @property
     def held(self) -> int:
@@ -90,7 +90,7 @@ class Rows:
 
 
 @dataclass(frozen=True)
-class Attendance:
+class Dropout:
     """A site misses each round with this chance. It then hears nothing, and does nothing."""
 
     dropout: float
@@ -105,7 +105,7 @@ class Site:
     """A site's rows, with their labels as it holds them. The referee has rows of its own."""
 
     rows: Sample
-    attendance: Attendance | None = None
+    dropout: Dropout | None = None
 
     @property
     def held(self) -> int:

@@ -86,7 +86,7 @@ class Channel:
             raise past_limit("bits")
 
 
-class Minutes(NamedTuple):
+class TrialLog(NamedTuple):
     """What a network recorded. The runtime reads it once the protocol has ended."""
 
     ledger: Ledger
@@ -95,8 +95,8 @@ class Minutes(NamedTuple):
     notes: list[str]
 
 
-def minutes_of(net: Channel) -> Minutes:
-    return Minutes(net._ledger, net._transcript.hexdigest(), net._details, net._notes)
+def trial_log_of(net: Channel) -> TrialLog:
+    return TrialLog(net._ledger, net._transcript.hexdigest(), net._details, net._notes)
 
 
 def checkpoints_of(net: Channel) -> list[Checkpoint]:

@@ -14,9 +14,9 @@ from typing import Any, Generic, NoReturn, TypeVar
 import numpy as np
 
 from pacwire.errors import ProtocolError
-from pacwire.protocol.setting import Public
+from pacwire.protocol.setting import BaseSetting
 
-S = TypeVar("S", bound=Public)
+S = TypeVar("S", bound=BaseSetting)
 
 
 class _Frozen:
@@ -61,7 +61,7 @@ def frozen(value: Any, name: str) -> Any:
     return held
 
 
-class Sealed(Generic[S]):
+class ReadOnly(Generic[S]):
     """One party's own copy of a setting, with read-only arrays and options."""
 
     def __init__(self, setting: S) -> None:

@@ -37,7 +37,7 @@ UNITS = tuple(field.name for field in fields(Cost))
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Entry:
+class LedgerEntry:
     """One direction of one round. Each amount is one number for each player, or an array.
 
     Direction `local` holds what crosses no wire: draws, golden queries and rounds spent waiting.
@@ -63,7 +63,7 @@ class Ledger:
     """Every charge of one trial. Each breakdown sums to `total`, except in `rounds`."""
 
     def __init__(self) -> None:
-        self._entries: list[Entry] = []
+        self._entries: list[LedgerEntry] = []
         self._spent: Counter[str] = Counter()
         self._posted: set[int] = set()  # the rounds whose replies went on the board
 
@@ -95,7 +95,7 @@ class Ledger:
             if any(column[party] for column in columns.values())
         }
 
-    def _by(self, key: Callable[[Entry], Key]) -> dict[Key, Cost]:
+    def _by(self, key: Callable[[LedgerEntry], Key]) -> dict[Key, Cost]:
         spent: defaultdict[Key, Counter[str]] = defaultdict(Counter)
         rounds: defaultdict[Key, set[int]] = defaultdict(set)
         for entry in self._entries:
@@ -121,12 +121,14 @@ class Ledger:
         compact = {unit: _compact(amount) for unit, amount in amounts.items()}
         charged = {unit: a for unit, a in compact.items() if not isinstance(a, int) or a}
         if charged and len(players):
-            entry = Entry(self._spent["rounds"], phase, direction, kind, players, charged, audience)
+            entry = LedgerEntry(
+                self._spent["rounds"], phase, direction, kind, players, charged, audience
+            )
             self._entries.append(entry)
             self._spent.update(entry.totals())
 
 
-def entries_of(ledger: Ledger) -> Iterator[tuple[Entry, bool]]:
+def entries_of(ledger: Ledger) -> Iterator[tuple[LedgerEntry, bool]]:
     """Each entry in order, and whether its messages went on the board."""
     for entry in ledger._entries:
         yield entry, entry.direction == "up" and entry.round in ledger._posted

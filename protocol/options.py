@@ -21,13 +21,13 @@ Fraction = Annotated[float, Field(gt=0, lt=1)]
 Sizes = Literal["proved", "practical", "doubling"]
 
 
-class Section(BaseModel):
+class ConfigModel(BaseModel):
     """A table of a scenario: unknown keys and values of the wrong type are errors."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
 
-class ProtocolOptions(Section):
+class ProtocolOptions(ConfigModel):
     """Subclass it to declare a protocol's options: a typed field, with a default, for each."""
 
     @classmethod
@@ -67,7 +67,7 @@ def options_of(declared: type[Declared], options: Options) -> Declared:
     return declared.model_construct(**{n: values[n] for n in declared.model_fields if n in values})
 
 
-class Limits(Section):
+class Limits(ConfigModel):
     draws: PositiveCount = 10**9
     bits: PositiveCount | None = None
     memory_gb: float = Field(default=4.0, gt=0)

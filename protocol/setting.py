@@ -17,7 +17,7 @@ BYTES_PER_FEATURE = 24
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Public(ABC):
+class BaseSetting(ABC):
     """What is public in every setting."""
 
     options: Options = Options()  # noqa: RUF009 (frozen)
@@ -39,7 +39,7 @@ class Public(ABC):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Common(Public):
+class LearningSetting(BaseSetting):
     """What is public wherever a classifier is to be learned."""
 
     epsilon: float

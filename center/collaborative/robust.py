@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from pydantic import Field
 
-from pacwire.center.assumptions import Assumption, OfTheWorld
+from pacwire.center.assumptions import Assumption, HiddenAssumption
 from pacwire.center.collaborative.steps.mixture import Examples
 from pacwire.center.collaborative.steps.testing import Retrying, Verdict, forecast_tests, passes
 from pacwire.center.forecast import Forecast
@@ -131,7 +131,7 @@ ASSUMPTIONS = (
         lambda setting: first_round(setting).goes_ahead(setting),
         "Over a tenth of the players may be adversaries, so robust only learns alone.",
     ),
-    OfTheWorld(
+    HiddenAssumption(
         "there are at most A adversaries",
         lambda setting, facts: facts.adversaries <= setting.adversaries,
         "The world has more adversaries than options.adversaries, so no guarantee holds.",

@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from pacwire.center.assumptions import Facts, OfTheWorld
+from pacwire.center.assumptions import GroundTruth, HiddenAssumption
 from pacwire.center.crowd.steps.persistence import Load, fresh_answers
 from pacwire.center.forecast import Forecast
 from pacwire.center.registry import register
@@ -28,7 +28,7 @@ def forecast(setting: CrowdSetting) -> Forecast:
     return Forecast(examples_drawn=size, labels=n * size, labels_held=n * max(size, n / 4))
 
 
-def _is_separated(setting: CrowdSetting, facts: Facts) -> bool:
+def _is_separated(setting: CrowdSetting, facts: GroundTruth) -> bool:
     good = facts.rates <= setting.epsilon
     return 2 * good.sum() > setting.workers and bool(
         (facts.rates[~good] >= 4 * setting.epsilon).all()
@@ -39,7 +39,7 @@ def _load(setting: CrowdSetting, rate: float) -> Load:
     return Load(sample_size(setting), setting.space.size, setting.epsilon)
 
 
-SEPARATED = OfTheWorld("a majority err at most ε, and the others at least 4ε", _is_separated)
+SEPARATED = HiddenAssumption("a majority err at most ε, and the others at least 4ε", _is_separated)
 
 
 @register(

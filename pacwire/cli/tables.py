@@ -82,14 +82,14 @@ def _heading(comparison: Comparison) -> str:
     first = comparison.results[0]
     if "noise" in known:
         known["players"] = len(known["noise"])
-    terms = [f"{known[key]:,} {word}" for key, word in _COUNTED.items() if known.get(key)]
+    parameters = [f"{known[key]:,} {word}" for key, word in _COUNTED.items() if known.get(key)]
     if first.aim not in ("labels", "excess"):
-        terms += [f"ε={scenario['epsilon']:g}", f"δ={scenario['delta']:g}"]
-        terms += [f"{first.sizes} sizes", f"{first.erm} ERM"]
+        parameters += [f"ε={scenario['epsilon']:g}", f"δ={scenario['delta']:g}"]
+        parameters += [f"{first.sizes} sizes", f"{first.erm} ERM"]
     trials = len(comparison.of(first.protocol))
-    terms.append(f"{trials} trials" if trials > 1 else f"seed {first.seed}")
+    parameters.append(f"{trials} trials" if trials > 1 else f"seed {first.seed}")
     source = scenario["world"].get("path") or scenario["world"]["kind"]
-    return f"{source if isinstance(source, str) else ', '.join(source)}: {', '.join(terms)}"
+    return f"{source if isinstance(source, str) else ', '.join(source)}: {', '.join(parameters)}"
 
 
 def _print_standings(comparison: Comparison) -> None:

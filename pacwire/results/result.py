@@ -26,7 +26,7 @@ _LATER_COLUMNS = (
 COMPLETE = ("ok", "unassigned")  # the statuses of a trial that was not cut short
 
 
-class Live(NamedTuple):
+class Artifacts(NamedTuple):
     """What a result holds when it is fresh, and not once it is stored."""
 
     ledger: Ledger
@@ -88,7 +88,7 @@ class Result:
     load: dict[str, int] = field(default_factory=dict, repr=False)
     details: dict[str, Any] = field(default_factory=dict, repr=False)
     notes: list[str]
-    _live: Annotated[Any, Field(exclude=True)] = field(default=None, repr=False, compare=False)
+    _artifacts: Annotated[Any, Field(exclude=True)] = field(default=None, repr=False, compare=False)
 
     @property
     def ledger(self) -> Ledger:
@@ -133,10 +133,10 @@ class Result:
         ledger, _, parties = self._from_run()
         return lines_of(ledger, parties, self.protocol, self.seed)
 
-    def _from_run(self) -> Live:
-        if self._live is None:
+    def _from_run(self) -> Artifacts:
+        if self._artifacts is None:
             raise InputError("Stored results hold no ledger or classifiers. Run the seed again.")
-        return Live(*self._live)
+        return Artifacts(*self._artifacts)
 
 
 def counted(results: Sequence[Result]) -> list[Result]:
@@ -169,7 +169,7 @@ def row_of(result: Result) -> dict[str, Any]:
 
 def as_stored(result: Result) -> Result:
     """Without the ledger and the classifiers."""
-    return replace(result, _live=None)
+    return replace(result, _artifacts=None)
 
 
 ROW = TypeAdapter(Result)

@@ -13,7 +13,7 @@ import numpy as np
 
 from pacwire.errors import InputError, some_of, suggest
 from pacwire.learning.sample import Indices
-from pacwire.protocol.ledger import Entry, Ledger, entries_of
+from pacwire.protocol.ledger import Ledger, LedgerEntry, entries_of
 
 NetworkSource: TypeAlias = "str | os.PathLike[str] | nx.Graph"
 NAMED = ("broadcast", "star", "tree")
@@ -69,7 +69,7 @@ class Broadcast:
 
     links: Sequence[str] = ("shared channel",)
 
-    def carry(self, entry: Entry, posted: bool) -> tuple[Indices, int]:
+    def carry(self, entry: LedgerEntry, posted: bool) -> tuple[Indices, int]:
         return np.array([entry.totals().get("total_bits", 0)]), 1
 
 
@@ -95,7 +95,7 @@ class Routes:
         from_other = _distances(both_ways, everybody[int(from_one.argmax())], everybody)
         self._reach = np.maximum(from_one, from_other)[1:]
 
-    def carry(self, entry: Entry, posted: bool) -> tuple[Indices, int]:
+    def carry(self, entry: LedgerEntry, posted: bool) -> tuple[Indices, int]:
         """The bits on each link, and the most hops that any of them make."""
         total = entry.totals().get("total_bits", 0)
         if posted:

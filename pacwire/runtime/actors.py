@@ -75,7 +75,7 @@ def worker_failure(error: Any) -> PacwireError:
     return PacwireError(f"A Ray worker failed: {error.cause!r}")
 
 
-class Team:
+class ActorGroup:
     """The actors for trials that run one after another, dealt evenly over the nodes."""
 
     def __init__(self, hosts: int) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from pacwire.errors import ProtocolError
 from pacwire.learning.spaces import Grid
-from pacwire.players.collaborator import Collaborator, Kept, Meter, Oracle
+from pacwire.players.collaborator import Collaborator, FinalModel, Meter, Oracle
 from pacwire.players.crowd import Crowd, RecordedCrowd
 from pacwire.players.sources import Source
 from pacwire.protocol import CENTER, CrowdSetting, Halt, RecordedSetting, Setting
@@ -20,24 +20,24 @@ from pacwire.protocol.collaborative.codec import Codecs
 from pacwire.protocol.collaborative.envelope import SILENCE, Answers, Batch
 from pacwire.protocol.collaborative.messages import layout_of
 from pacwire.protocol.crowds.envelope import CLOCK, Frame
-from pacwire.protocol.frozen import Sealed
-from pacwire.runtime.blame import blame, blamed
+from pacwire.protocol.frozen import ReadOnly
+from pacwire.runtime.error_context import blame, error_context
 
 
 class Host(Protocol):
     def serve(self, call: Any, /) -> Any: ...
 
-    def kept(self) -> dict[int, Kept]: ...
+    def kept(self) -> dict[int, FinalModel]: ...
 
 
 class CollaboratorHost:
     def __init__(self, setting: Setting, sources: Mapping[int, Source], seed: int) -> None:
-        self._sealed = Sealed(setting)
+        self._sealed = ReadOnly(setting)
         setting = self._sealed.setting
         self._codecs = Codecs(setting)
         self._board = Board(setting, self._codecs.decode)
-        self._kept: dict[int, Kept] = {}
-        self._attendance = {i: s.attendance for i, s in sources.items() if s.attendance}
+        self._kept: dict[int, FinalModel] = {}
+        self._attendance = {i: s.dropout for i, s in sources.items() if s.dropout}
         self._meter = Meter()
         self._players = {}
         for i, source in sources.items():
@@ -96,8 +96,8 @@ class CollaboratorHost:
                 replies.append(None)
         return replies, errors
 
-    def kept(self) -> dict[int, Kept]:
-        with blamed("the players"):
+    def kept(self) -> dict[int, FinalModel]:
+        with error_context("the players"):
             self._sealed.require_unchanged()
         if change := self._board.changed():
             raise blame(change.error(), "the board")
@@ -164,7 +164,7 @@ class CrowdHost:
             labels = self._crowd.answer(workers, points)
         return self._replies.pack(labels.view(np.uint8) if labels.dtype == bool else labels)
 
-    def kept(self) -> dict[int, Kept]:
+    def kept(self) -> dict[int, FinalModel]:
         return {}
 
 

@@ -10,7 +10,7 @@ from pacwire.errors import ProtocolError
 from pacwire.learning import Hypothesis
 from pacwire.learning.answers import NO_LABEL
 from pacwire.learning.sample import Indices
-from pacwire.players.collaborator import Kept, as_classifier
+from pacwire.players.collaborator import FinalModel, as_classifier
 from pacwire.protocol import CENTER, Network, RecordedNetwork, Shared
 from pacwire.protocol.collaborative.network import as_players_compute
 
@@ -25,7 +25,7 @@ class TaskLabels:
         return self.labels[tasks]
 
 
-def handles_to_players(net: Network, returned: Any) -> dict[int, Kept]:
+def handles_to_players(net: Network, returned: Any) -> dict[int, FinalModel]:
     if isinstance(returned, Shared):
         returned = dict.fromkeys(net.players, returned)
     handles: Mapping[int, Shared[Hypothesis]] = {} if returned is None else returned
@@ -37,23 +37,23 @@ def handles_to_players(net: Network, returned: Any) -> dict[int, Kept]:
             "players keep their own. Any other classifier would reach them uncharged."
         )
     values = as_players_compute(net, handles)
-    return {int(i): Kept(as_classifier(h), accepted=True) for i, h in values.items()}
+    return {int(i): FinalModel(as_classifier(h), accepted=True) for i, h in values.items()}
 
 
-def any_classifiers(net: Network, returned: Any) -> dict[int, Kept]:
+def any_classifiers(net: Network, returned: Any) -> dict[int, FinalModel]:
     """Where a classifier need not reach the players, the center's own will do."""
     if hasattr(returned, "predict"):
-        return dict.fromkeys(net.players, Kept(returned, accepted=True))
+        return dict.fromkeys(net.players, FinalModel(returned, accepted=True))
     return handles_to_players(net, returned)
 
 
-def classifier_at_center(net: object, returned: Any) -> dict[int, Kept]:
-    return {} if returned is None else {CENTER: Kept(as_classifier(returned), accepted=True)}
+def classifier_at_center(net: object, returned: Any) -> dict[int, FinalModel]:
+    return {} if returned is None else {CENTER: FinalModel(as_classifier(returned), accepted=True)}
 
 
-def labels_at_center(net: RecordedNetwork, returned: Any) -> dict[int, Kept]:
+def labels_at_center(net: RecordedNetwork, returned: Any) -> dict[int, FinalModel]:
     labels = np.asarray(returned)
     allowed = np.arange(NO_LABEL, net.setting.classes)
     if labels.shape != (net.setting.tasks,) or not np.isin(labels, allowed).all():
         raise ProtocolError("the protocol must return a class number, or -1, for each task")
-    return {CENTER: Kept(TaskLabels(labels.astype(np.int64)), accepted=True)}
+    return {CENTER: FinalModel(TaskLabels(labels.astype(np.int64)), accepted=True)}

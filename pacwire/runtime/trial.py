@@ -9,33 +9,33 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pacwire.errors import ProtocolError
-from pacwire.players.collaborator import Kept
+from pacwire.players.collaborator import FinalModel
 from pacwire.protocol import (
     Cost,
     Halt,
     Ledger,
 )
-from pacwire.protocol.channel import Channel, checkpoints_of, minutes_of
-from pacwire.protocol.frozen import Sealed, array_names
-from pacwire.protocol.setting import Public
+from pacwire.protocol.channel import Channel, checkpoints_of, trial_log_of
+from pacwire.protocol.frozen import ReadOnly, array_names
+from pacwire.protocol.setting import BaseSetting
 from pacwire.protocol.transport import Transport
 from pacwire.randomness import key
-from pacwire.runtime.blame import blamed
+from pacwire.runtime.error_context import error_context
 from pacwire.runtime.hosts import Host
 
 
-class Wiring(NamedTuple):
+class TrialAdapter(NamedTuple):
     """How one kind of party is run.
 
     `network(setting, transport, rng)` is the center's end, `hosts(setting, population, seed,
-    count)` gives a maker for each host, and `hand_out(net, returned)` says who ends with what.
-    `glimpse` does so for a checkpoint, which only the referee sees.
+    count)` gives a maker for each host, and `final_models(net, returned)` says who ends with what.
+    `checkpoint_models` does so for a checkpoint, which only the referee sees.
     """
 
     network: Callable[[Any, Transport, np.random.Generator], Channel]
     hosts: Callable[[Any, Any, int, int], list[Callable[[], Host]]]
-    hand_out: Callable[[Any, Any], dict[int, Kept]]
-    glimpse: Callable[[Any, Any], dict[int, Kept]]
+    final_models: Callable[[Any, Any], dict[int, FinalModel]]
+    checkpoint_models: Callable[[Any, Any], dict[int, FinalModel]]
 
 
 @dataclass
@@ -45,12 +45,12 @@ class Record:
     status: str
     ledger: Ledger
     transcript: str
-    kept: dict[int, Kept]
+    kept: dict[int, FinalModel]
     details: dict[str, Any]
     notes: list[str]
-    checkpoints: list[tuple[Cost, dict[int, Kept]]]
+    checkpoints: list[tuple[Cost, dict[int, FinalModel]]]
 
-    def with_kept(self, at_hosts: Sequence[Mapping[int, Kept]]) -> "Record":
+    def with_kept(self, at_hosts: Sequence[Mapping[int, FinalModel]]) -> "Record":
         """Add what players kept themselves. What the protocol returned takes precedence."""
         self.kept = {i: kept for host in at_hosts for i, kept in host.items()} | self.kept
         return self
@@ -61,46 +61,48 @@ class Center:
     """All that the center is given: no source, no target, and not the trial's seed."""
 
     protocol: Callable[[Any], Any]
-    wiring: Wiring
-    setting: Public
+    adapter: TrialAdapter
+    setting: BaseSetting
     key: int
 
     def run(self, transport: Transport) -> Record:
-        sealed = Sealed(self.setting)
-        net = self.wiring.network(sealed.setting, transport, np.random.default_rng(self.key))
-        with blamed("the center", list(array_names(self.setting))):
+        sealed = ReadOnly(self.setting)
+        net = self.adapter.network(sealed.setting, transport, np.random.default_rng(self.key))
+        with error_context("the center", list(array_names(self.setting))):
             status, kept = self._play(net)
             checkpoints = [(cost, self._glimpse(net, h)) for cost, h in checkpoints_of(net)]
             sealed.require_unchanged()
         return Record(
-            status=status, kept=kept, checkpoints=checkpoints, **minutes_of(net)._asdict()
+            status=status, kept=kept, checkpoints=checkpoints, **trial_log_of(net)._asdict()
         )
 
-    def _glimpse(self, net: Channel, h: Any) -> dict[int, Kept]:
+    def _glimpse(self, net: Channel, h: Any) -> dict[int, FinalModel]:
         try:
-            return self.wiring.glimpse(net, h)
+            return self.adapter.checkpoint_models(net, h)
         except ProtocolError as error:
             raise ProtocolError(
                 f"net.checkpoint was given {type(h).__name__}, and takes what a protocol may "
                 f"return: {error}"
             ) from None
 
-    def _play(self, net: Channel) -> tuple[str, dict[int, Kept]]:
+    def _play(self, net: Channel) -> tuple[str, dict[int, FinalModel]]:
         try:
             with _fewer_collections(self.setting):
-                return "ok", self.wiring.hand_out(net, self.protocol(net))
+                return "ok", self.adapter.final_models(net, self.protocol(net))
         except Halt as halt:
             net.note(halt.reason)
             if halt.outcome is not None:
-                return halt.status, self.wiring.hand_out(net, halt.outcome)
+                return halt.status, self.adapter.final_models(net, halt.outcome)
             if halt.status == "budget-spent" and checkpoints_of(net):
                 with suppress(ProtocolError):  # only the center holds it
-                    return halt.status, self.wiring.hand_out(net, checkpoints_of(net)[-1].outcome)
+                    return halt.status, self.adapter.final_models(
+                        net, checkpoints_of(net)[-1].outcome
+                    )
             return halt.status, {}
 
 
 @contextmanager
-def _fewer_collections(setting: Public) -> Iterator[None]:
+def _fewer_collections(setting: BaseSetting) -> Iterator[None]:
     """A round makes a few objects for each player. Collecting midway would only trace them all."""
     usual = gc.get_threshold()
     gc.set_threshold(max(usual[0], 10 * setting.parties))
@@ -113,13 +115,13 @@ def _fewer_collections(setting: Public) -> Iterator[None]:
 @dataclass(frozen=True)
 class Trial:
     protocol: Callable[[Any], Any]
-    wiring: Wiring
-    setting: Public
+    adapter: TrialAdapter
+    setting: BaseSetting
     population: Any
     seed: int
 
     def center(self) -> Center:
-        return Center(self.protocol, self.wiring, self.setting, key(self.seed, "center"))
+        return Center(self.protocol, self.adapter, self.setting, key(self.seed, "center"))
 
     def hosts(self, count: int) -> list[Callable[[], Host]]:
-        return self.wiring.hosts(self.setting, self.population, self.seed, count)
+        return self.adapter.hosts(self.setting, self.population, self.seed, count)

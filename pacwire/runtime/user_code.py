@@ -11,7 +11,7 @@ from unittest import mock
 
 from pacwire.errors import InputError, suggest
 from pacwire.files.text import read_bytes
-from pacwire.runtime.blame import blame
+from pacwire.runtime.error_context import blame
 
 
 def load_function(reference: str) -> Callable[[Any], Any]:

@@ -11,7 +11,7 @@ from pacwire.worlds.world import World
 
 def check_rows(world: World, rows: TableSource) -> None:
     """Refuse rows that could not be labelled, before any work is spent."""
-    predict_by_player(dict.fromkeys(world.names or (), world.for_user(Constant(False))), rows)
+    predict_by_player(dict.fromkeys(world.names or (), world.wrap_model(Constant(False))), rows)
 
 
 def predictions_of(comparison: Comparison, rows: TableSource) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from typing import Any, Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from pacwire.center.registry import Entry, bundled, entry_of
+from pacwire.center.registry import ProtocolSpec, entry_of
 from pacwire.errors import InputError, suggest
 from pacwire.runtime.user_code import load_function
 from pacwire.trials.families import FAMILIES, Family
@@ -28,8 +28,8 @@ def protocols() -> dict[str, str]:
     }
 
 
-def _by_name() -> dict[str, list[tuple[Family, Entry]]]:
-    uses: dict[str, list[tuple[Family, Entry]]] = {}
+def _by_name() -> dict[str, list[tuple[Family, ProtocolSpec]]]:
+    uses: dict[str, list[tuple[Family, ProtocolSpec]]] = {}
     for family in FAMILIES.values():
         for name, entry in family.protocols.items():
             uses.setdefault(name, []).append((family, entry))
@@ -53,7 +53,7 @@ def with_arguments(protocol: ProtocolSource) -> str:
     return f"{name_of(protocol.func)}({', '.join([*map(shown, protocol.args), *named])})"
 
 
-def find(protocol: ProtocolSource, family: Family) -> Entry:
+def find(protocol: ProtocolSource, family: Family) -> ProtocolSpec:
     if callable(protocol):
         return entry_of(protocol)
     name = str(protocol)
@@ -73,7 +73,7 @@ def show(scenario: str | os.PathLike[str]) -> str:
     """The TOML of a bundled scenario or a file. For a protocol, its options and assumptions."""
     name = os.fspath(scenario)
     if name in _by_name():
-        families: dict[Entry, list[Family]] = {}
+        families: dict[ProtocolSpec, list[Family]] = {}
         for family, entry in _by_name()[name]:
             families.setdefault(entry, []).append(family)
         return "\n".join(_described(name, own, entry) for entry, own in families.items())
@@ -91,7 +91,7 @@ def listing() -> Iterator[str]:
     for family in FAMILIES.values():
         sections[f"Protocols for {_worlds_of(family)}"] = {
             name: f"{entry.summary} [{', '.join(_options_of(entry, family)) or 'no options'}]"
-            for name, entry in bundled(family.folders[0]).items()
+            for name, entry in family.protocols_in(family.folders[0]).items()
         }
         for folder in family.folders[1:]:
             also = f"every protocol for {FAMILIES[folder].parties}"
@@ -109,12 +109,12 @@ def _worlds_of(family: Family) -> str:
     return f"{family.parties} (world.kind {', '.join(kinds)})"
 
 
-def _options_of(entry: Entry, family: Family | None) -> dict[str, FieldInfo]:
+def _options_of(entry: ProtocolSpec, family: Family | None) -> dict[str, FieldInfo]:
     classes = [entry.options, family.options if family else None]
     return {name: field for each in classes if each for name, field in each.model_fields.items()}
 
 
-def _described(name: str, families: list[Family], entry: Entry) -> str:
+def _described(name: str, families: list[Family], entry: ProtocolSpec) -> str:
     family = next(iter(families), None)
     lines = [f"{name}: {entry.summary}" if entry.summary else name]
     if family:

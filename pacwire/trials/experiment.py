@@ -7,28 +7,28 @@ from functools import cached_property
 from typing import Any
 
 from pacwire.center.forecast import Forecast
-from pacwire.center.registry import Aim, Entry
+from pacwire.center.registry import Aim, ProtocolSpec
 from pacwire.errors import ProtocolError
 from pacwire.protocol import CENTER, Cost, Ledger
-from pacwire.protocol.setting import Public
+from pacwire.protocol.setting import BaseSetting
 from pacwire.results.curves import cost_to_reach
 from pacwire.results.header import Header
-from pacwire.results.result import CurvePoint, Live, Result
-from pacwire.runtime.blame import blamed
+from pacwire.results.result import Artifacts, CurvePoint, Result
+from pacwire.runtime.error_context import error_context
 from pacwire.runtime.fingerprint import fingerprint
 from pacwire.runtime.inprocess import run_in_process
 from pacwire.runtime.trial import Record, Trial
+from pacwire.trials.evaluator import Evaluation
 from pacwire.trials.families import Family
-from pacwire.trials.referee import Ruling
 from pacwire.worlds.world import World
 
 
 @dataclass(frozen=True, eq=False)
-class Contender:
+class PreparedProtocol:
     """A protocol that passed its checks. Its `setting` holds the options as it declares them."""
 
-    entry: Entry
-    setting: Public
+    entry: ProtocolSpec
+    setting: BaseSetting
     forecast: Forecast | None
     run: Callable[[Any], Any]
 
@@ -37,7 +37,7 @@ class Contender:
 class Experiment:
     family: Family
     world: World
-    contenders: dict[str, Contender]
+    contenders: dict[str, PreparedProtocol]
     header: Header
 
     @property
@@ -71,16 +71,16 @@ class Experiment:
         contender = self.contenders[name]
         entry = contender.entry
         try:
-            with blamed("the world"):
+            with error_context("the world"):
                 population = self.world.populate(seed)
             setting = self.world.in_trial(contender.setting, population)
-            trial = Trial(contender.run, self.family.wiring, setting, population, seed)
+            trial = Trial(contender.run, self.family.adapter, setting, population, seed)
             started = time.perf_counter()
             record = run(trial)
             seconds = time.perf_counter() - started
-            with blamed("the referee"):
-                ruling = self.family.judge(self.world, trial, record, entry.aim)
-                curve = self._curve(trial, record, entry.aim, ruling)
+            with error_context("the referee"):
+                evaluation = self.family.judge(self.world, trial, record, entry.aim)
+                curve = self._curve(trial, record, entry.aim, evaluation)
         except ProtocolError as error:
             raise ProtocolError(f"{name}, seed {seed}, at {error}") from error.__cause__
         notes = list(dict.fromkeys(record.notes))
@@ -91,23 +91,23 @@ class Experiment:
         return Result(
             protocol=name,
             seed=seed,
-            **vars(ruling),
+            **vars(evaluation),
             **self.family.method(contender.setting),
             transcript=record.transcript,
             seconds=round(seconds, 4),
             cost=cost,
             uplink_bits=directions.get("up", Cost()).total_bits,
             downlink_bits=directions.get("down", Cost()).total_bits,
-            to_target=cost_to_reach(curve, ruling.target, self.family.unit),
+            to_target=cost_to_reach(curve, evaluation.target, self.family.unit),
             curve=curve,
             predicted=contender.forecast.costs() if contender.forecast else None,
             overhead=getattr(cost, self.family.unit) / contender.setting.single_size,
             phases=record.ledger.by_phase(),
             notes=notes,
-            _live=Live(record.ledger, self._classifiers(record), self.world.parties),
+            _artifacts=Artifacts(record.ledger, self._classifiers(record), self.world.parties),
         )
 
-    def _curve(self, trial: Trial, record: Record, aim: Aim, final: Ruling) -> list[CurvePoint]:
+    def _curve(self, trial: Trial, record: Record, aim: Aim, final: Evaluation) -> list[CurvePoint]:
         """Each checkpoint, judged as if the protocol had returned it."""
         errors = []
         for cost, kept in record.checkpoints:
@@ -124,6 +124,6 @@ class Experiment:
     def _classifiers(self, record: Record) -> dict[Any, Any]:
         names = self.world.parties
         return {
-            player if player == CENTER else names[player]: self.world.for_user(kept.classifier)
+            player if player == CENTER else names[player]: self.world.wrap_model(kept.classifier)
             for player, kept in sorted(record.kept.items())
         }

@@ -7,7 +7,7 @@ from typing import Any
 
 from pacwire.center.assumptions import Assumption
 from pacwire.center.forecast import Forecast
-from pacwire.center.registry import Aim, Entry, bundled
+from pacwire.center.registry import Aim, ProtocolSpec, bundled
 from pacwire.protocol import (
     CrowdNetwork,
     Network,
@@ -15,13 +15,13 @@ from pacwire.protocol import (
     RecordedNetwork,
     RecordedSetting,
 )
-from pacwire.protocol.crowds.market import BYTES_PER_LABEL
+from pacwire.protocol.crowds.label_channel import BYTES_PER_LABEL
 from pacwire.protocol.options import Budget
-from pacwire.protocol.setting import Common
+from pacwire.protocol.setting import LearningSetting
 from pacwire.runtime import hosts, outcomes
-from pacwire.runtime.trial import Record, Trial, Wiring
-from pacwire.trials import referee
-from pacwire.trials.referee import Ruling
+from pacwire.runtime.trial import Record, Trial, TrialAdapter
+from pacwire.trials import evaluator
+from pacwire.trials.evaluator import Evaluation
 from pacwire.worlds.world import World
 
 COPIES_OF_THE_BOARD = 3  # at the center and two hosts
@@ -38,8 +38,8 @@ class Family:
 
     parties: str
     folders: tuple[str, ...]
-    wiring: Wiring
-    judge: Callable[[World, Trial, Record, Aim], Ruling]
+    adapter: TrialAdapter
+    judge: Callable[[World, Trial, Record, Aim], Evaluation]
     baseline: str
     unit: str
     memory: Callable[[Forecast, Any], float]
@@ -49,15 +49,20 @@ class Family:
     aim: Aim | None = None  # if it is the same whatever the protocol
 
     @property
-    def protocols(self) -> dict[str, Entry]:
-        return {name: e for folder in self.folders for name, e in bundled(folder).items()}
+    def protocols(self) -> dict[str, ProtocolSpec]:
+        return {n: spec for folder in self.folders for n, spec in self.protocols_in(folder).items()}
+
+    def protocols_in(self, folder: str) -> dict[str, ProtocolSpec]:
+        """The folder's protocols that are written for this family's network."""
+        specs = bundled(folder).items()
+        return {name: spec for name, spec in specs if spec.network is self.adapter.network}
 
     @property
     def has_guarantees(self) -> bool:
         return self.aim is None
 
 
-def _memory_to_learn(forecast: Forecast, setting: Common) -> float:
+def _memory_to_learn(forecast: Forecast, setting: LearningSetting) -> float:
     examples = forecast.examples_held * setting.bytes_per_example
     posted = forecast.examples_sent * COPIES_OF_THE_BOARD * setting.example_bits / 8
     return examples + posted + forecast.labels_held * BYTES_PER_LABEL + forecast.other_bytes_held
@@ -67,7 +72,7 @@ def _memory_to_aggregate(forecast: Forecast, setting: RecordedSetting) -> float:
     return forecast.labels_held * (BYTES_PER_LABEL + 8 * setting.classes)
 
 
-def _sizes_and_erm(setting: Common) -> dict[str, Any]:
+def _sizes_and_erm(setting: LearningSetting) -> dict[str, Any]:
     erm = "exact" if setting.hypotheses.exact else "heuristic"
     return {"sizes": setting.options.sizes, "erm": erm}
 
@@ -95,7 +100,7 @@ SCALABLE = Assumption(
     required=True,
 )
 
-_WORKERS = Wiring(
+_WORKERS = TrialAdapter(
     CrowdNetwork,
     hosts.hosts_of_workers,
     outcomes.classifier_at_center,
@@ -105,13 +110,13 @@ FAMILIES = {
     "collaborative": Family(
         parties="collaborators",
         folders=("collaborative",),
-        wiring=Wiring(
+        adapter=TrialAdapter(
             Network,
             hosts.hosts_of_collaborators,
             outcomes.handles_to_players,
             outcomes.any_classifiers,
         ),
-        judge=referee.judge_collaborators,
+        judge=evaluator.judge_collaborators,
         baseline="local",
         unit="examples_drawn",
         memory=_memory_to_learn,
@@ -120,14 +125,14 @@ FAMILIES = {
     ),
     "sites": Family(
         parties="a table across sites",
-        folders=("sites",),
-        wiring=Wiring(
+        folders=("federated",),
+        adapter=TrialAdapter(
             Network,
             hosts.hosts_of_collaborators,
             outcomes.any_classifiers,
             outcomes.any_classifiers,
         ),
-        judge=referee.judge_sites,
+        judge=evaluator.judge_sites,
         baseline="send-all",
         unit="total_bits",
         memory=_memory_to_learn,
@@ -137,8 +142,8 @@ FAMILIES = {
     "crowd": Family(
         parties="a crowd",
         folders=("crowd",),
-        wiring=_WORKERS,
-        judge=referee.judge_crowd,
+        adapter=_WORKERS,
+        judge=evaluator.judge_crowd,
         baseline="random-worker",
         unit="labels",
         memory=_memory_to_learn,
@@ -148,9 +153,9 @@ FAMILIES = {
     ),
     "pool": Family(
         parties="a crowd that labels a table",
-        folders=("pool", "crowd"),
-        wiring=_WORKERS,
-        judge=referee.judge_pool,
+        folders=("labelling", "crowd"),
+        adapter=_WORKERS,
+        judge=evaluator.judge_pool,
         baseline="repeated-labels",
         unit="labels",
         memory=_memory_to_learn,
@@ -161,14 +166,14 @@ FAMILIES = {
     ),
     "recorded": Family(
         parties="a recorded crowd",
-        folders=("recorded",),
-        wiring=Wiring(
+        folders=("labelling",),
+        adapter=TrialAdapter(
             RecordedNetwork,
             hosts.hosts_of_workers,
             outcomes.labels_at_center,
             outcomes.labels_at_center,
         ),
-        judge=referee.judge_labels,
+        judge=evaluator.judge_labels,
         baseline="all-labels",
         unit="labels",
         memory=_memory_to_aggregate,

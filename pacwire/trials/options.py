@@ -6,23 +6,23 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from pacwire.center.registry import Entry, every_bundled
+from pacwire.center.registry import ProtocolSpec, every_bundled
 from pacwire.protocol import ProtocolOptions
-from pacwire.protocol.options import Options, Section
+from pacwire.protocol.options import ConfigModel, Options
 from pacwire.runtime.fingerprint import users_text
 from pacwire.trials.families import Family
 
 
-def declared_by(entries: Iterable[Entry]) -> list[type[ProtocolOptions]]:
+def declared_by(entries: Iterable[ProtocolSpec]) -> list[type[ProtocolOptions]]:
     return list(dict.fromkeys(entry.options for entry in entries if entry.options))
 
 
-def known_options(entries: Iterable[Entry]) -> set[str]:
-    classes: list[type[Section]] = [Options, *declared_by([*every_bundled(), *entries])]
+def known_options(entries: Iterable[ProtocolSpec]) -> set[str]:
+    classes: list[type[ConfigModel]] = [Options, *declared_by([*every_bundled(), *entries])]
     return {name for each in classes for name in each.model_fields}
 
 
-def check_options(given: Mapping[str, Any], entries: Iterable[Entry]) -> Options:
+def check_options(given: Mapping[str, Any], entries: Iterable[ProtocolSpec]) -> Options:
     """Every option, with defaults filled in. Where names clash, these protocols' meaning wins."""
     entries = list(entries)
     users = declared_by(entry for entry in entries if not entry.is_bundled)
@@ -36,7 +36,7 @@ def check_options(given: Mapping[str, Any], entries: Iterable[Entry]) -> Options
     return Options.model_construct(**values)
 
 
-def as_seen_by(entry: Entry, options: Options, given: Mapping[str, Any]) -> Options:
+def as_seen_by(entry: ProtocolSpec, options: Options, given: Mapping[str, Any]) -> Options:
     """Two users' protocols may give one name different defaults."""
     return options.model_copy(update=_checked(entry.options, given) if entry.options else {})
 
@@ -45,7 +45,7 @@ def _checked(declared: type[ProtocolOptions], given: Mapping[str, Any]) -> dict[
     return dict(declared.model_validate({k: given[k] for k in declared.model_fields if k in given}))
 
 
-def default_options(entries: Iterable[Entry], given: Mapping[str, Any]) -> dict[str, Any]:
+def default_options(entries: Iterable[ProtocolSpec], given: Mapping[str, Any]) -> dict[str, Any]:
     """Each option's default. If these protocols dispute it, no value that is given equals it."""
     own = declared_by(entries)
     defaults = defaults_of(Options)
@@ -55,7 +55,7 @@ def default_options(entries: Iterable[Entry], given: Mapping[str, Any]) -> dict[
     return defaults | dict.fromkeys(disputed & given.keys(), ...)
 
 
-def defaults_of(section: type[Section]) -> dict[str, Any]:
+def defaults_of(section: type[ConfigModel]) -> dict[str, Any]:
     return {
         name: to_jsonable_python(field.get_default(call_default_factory=True))
         for name, field in section.model_fields.items()
@@ -63,7 +63,9 @@ def defaults_of(section: type[Section]) -> dict[str, Any]:
     }
 
 
-def unread(given: Mapping[str, Any], entries: Iterable[Entry], family: Family) -> Iterator[str]:
+def unread(
+    given: Mapping[str, Any], entries: Iterable[ProtocolSpec], family: Family
+) -> Iterator[str]:
     """A note on each of these options that no chosen protocol reads."""
     entries = list(entries)
     read = {name for each in (family.options, *declared_by(entries)) for name in each.model_fields}

@@ -9,14 +9,14 @@ from typing import Any
 
 from pacwire.center.assumptions import Assumption, complaint_about
 from pacwire.center.forecast import Forecast
-from pacwire.center.registry import Entry
+from pacwire.center.registry import ProtocolSpec
 from pacwire.errors import InputError
 from pacwire.protocol import Halt
 from pacwire.protocol.options import Limits, Options
-from pacwire.protocol.setting import Public
+from pacwire.protocol.setting import BaseSetting
 from pacwire.results.header import Header, differences
 from pacwire.trials.catalog import ProtocolSource, find, name_of, with_arguments
-from pacwire.trials.experiment import Contender, Experiment
+from pacwire.trials.experiment import Experiment, PreparedProtocol
 from pacwire.trials.families import FAMILIES, Family
 from pacwire.trials.options import (
     as_seen_by,
@@ -85,7 +85,7 @@ def listed(one_or_many: Any) -> list[Any]:
     return [one_or_many] if single else list(one_or_many)
 
 
-def _entries(scenario: Scenario, family: Family) -> dict[str, Entry]:
+def _entries(scenario: Scenario, family: Family) -> dict[str, ProtocolSpec]:
     """Partial functions are told apart by their arguments, where one name would not do."""
     chosen = list({p if isinstance(p, str) else id(p): p for p in scenario.protocols}.values())
     uses = Counter(map(name_of, chosen))
@@ -96,7 +96,7 @@ def _entries(scenario: Scenario, family: Family) -> dict[str, Entry]:
 
 
 def _options(
-    source: ScenarioSource, scenario: Scenario, entries: dict[str, Entry]
+    source: ScenarioSource, scenario: Scenario, entries: dict[str, ProtocolSpec]
 ) -> tuple[Options, dict[str, Options]]:
     """The options for the run, and as each protocol sees them, with its own defaults."""
     world = type(scenario.world)
@@ -115,7 +115,7 @@ def _set_by_user(
     source: ScenarioSource,
     overrides: Mapping[str, Any],
     scenario: Scenario,
-    entries: dict[str, Entry],
+    entries: dict[str, ProtocolSpec],
 ) -> dict[str, Any]:
     """A bundled scenario's own options are for its own protocols, and may well go unread."""
     overridden = {key.split(".")[1] for key in overrides if key.startswith("options.")}
@@ -128,7 +128,7 @@ def _set_by_user(
     }
 
 
-def _warnings(assumptions: Sequence[Assumption], setting: Public, world: World) -> list[str]:
+def _warnings(assumptions: Sequence[Assumption], setting: BaseSetting, world: World) -> list[str]:
     warnings = []
     for assumption in assumptions:
         with suppress(Halt):  # the trials will say why the protocol cannot run
@@ -139,13 +139,15 @@ def _warnings(assumptions: Sequence[Assumption], setting: Public, world: World) 
     return warnings
 
 
-def _contender(name: str, entry: Entry, setting: Public, family: Family) -> Contender:
+def _contender(
+    name: str, entry: ProtocolSpec, setting: BaseSetting, family: Family
+) -> PreparedProtocol:
     try:
         forecast = entry.forecast(setting) if entry.forecast else None
     except Halt as halt:
-        return Contender(entry, setting, None, partial(_halt, halt.status, halt.reason))
+        return PreparedProtocol(entry, setting, None, partial(_halt, halt.status, halt.reason))
     _require_limits(name, forecast, setting, family)
-    return Contender(entry, setting, forecast, entry.function)
+    return PreparedProtocol(entry, setting, forecast, entry.function)
 
 
 def _halt(status: str, reason: str, net: object) -> None:
@@ -153,7 +155,9 @@ def _halt(status: str, reason: str, net: object) -> None:
     raise Halt(status, reason)
 
 
-def _require_limits(name: str, forecast: Forecast | None, setting: Public, family: Family) -> None:
+def _require_limits(
+    name: str, forecast: Forecast | None, setting: BaseSetting, family: Family
+) -> None:
     """A protocol with no forecast, or with a budget, stops when it reaches a limit."""
     if forecast is None or (setting.options.budget and "budget" in family.options.model_fields):
         return
@@ -167,7 +171,7 @@ def _require_limits(name: str, forecast: Forecast | None, setting: Public, famil
     require_memory(setting.limits, family.memory(forecast, setting), name)
 
 
-def _baseline(family: Family, setting: Public) -> dict[str, Any]:
+def _baseline(family: Family, setting: BaseSetting) -> dict[str, Any]:
     forecast = family.protocols[family.baseline].forecast
     cost = None
     with _countable("This scenario"), suppress(Halt):

@@ -92,7 +92,7 @@ class Plan:
             run = partial(run_in_process, hosts=self.hosts or 1)
             yield from ((job, _attempt(*job, live=live, run=run)) for job in jobs)
             return
-        from pacwire.runtime.actors import Team, working_nodes
+        from pacwire.runtime.actors import ActorGroup, working_nodes
         from pacwire.runtime.shipping import by_value
         from pacwire.runtime.tasks import as_tasks
 
@@ -105,7 +105,7 @@ class Plan:
                 return
             parties = min(len(each.world.parties) for each in experiments)
             hosts = self.hosts or min(max(DEFAULT_HOSTS, len(working_nodes())), parties)
-            with closing(Team(hosts)) as team:
+            with closing(ActorGroup(hosts)) as team:
                 yield from ((job, _attempt(*job, live=live, run=team.run)) for job in jobs)
 
     def check(self) -> None:

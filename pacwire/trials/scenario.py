@@ -14,7 +14,7 @@ from pydantic_core import ErrorDetails
 from pacwire.center.registry import every_bundled
 from pacwire.errors import InputError, suggest
 from pacwire.files.text import read_text
-from pacwire.protocol.options import Limits, Options, Section
+from pacwire.protocol.options import ConfigModel, Limits, Options
 from pacwire.worlds.crowds import AdversariesWorld, ExpertsWorld, HalfspacesWorld
 from pacwire.worlds.custom import CustomWorld
 from pacwire.worlds.listed import LongServedioWorld, RivalsWorld
@@ -23,7 +23,7 @@ from pacwire.worlds.recorded import RecordedWorld
 from pacwire.worlds.sites import SitesWorld
 from pacwire.worlds.synthetic import BlocksWorld, IntervalsWorld
 from pacwire.worlds.tables import DigitsWorld, TableWorld
-from pacwire.worlds.world import Terms, World
+from pacwire.worlds.world import RunParameters, World
 
 ScenarioSource = str | os.PathLike[str] | Mapping[str, Any]
 AnyWorld = (
@@ -46,7 +46,7 @@ _FILE_KEYS = ("path", "truth", "gold", "features", "texts", "fit", "test", "like
 _BUNDLED = files("pacwire.worlds") / "bundled"
 
 
-class Scenario(Section):
+class Scenario(ConfigModel):
     description: str = ""
     protocols: list[Any] = Field(min_length=1)
     epsilon: float = Field(0.1, gt=0, lt=1)
@@ -56,8 +56,10 @@ class Scenario(Section):
     limits: Limits = Limits()
 
     def build(self, options: Options) -> World:
-        terms = Terms(epsilon=self.epsilon, delta=self.delta, options=options, limits=self.limits)
-        return self.world.build(terms)
+        parameters = RunParameters(
+            epsilon=self.epsilon, delta=self.delta, options=options, limits=self.limits
+        )
+        return self.world.build(parameters)
 
 
 def scenarios() -> dict[str, str]:
@@ -90,7 +92,7 @@ def load_scenario(source: ScenarioSource, settings: Mapping[str, Any]) -> Scenar
 
 @contextmanager
 def explained(
-    source: ScenarioSource, world: type[Section] | None, table: tuple[str, ...] = ()
+    source: ScenarioSource, world: type[ConfigModel] | None, table: tuple[str, ...] = ()
 ) -> Iterator[None]:
     """Turns pydantic's complaints about a scenario, or one `table` of it, into one sentence."""
     try:
@@ -148,7 +150,7 @@ def _assign(data: dict[str, Any], key: str, value: Any) -> None:
     data[last] = value
 
 
-def _explain(error: ErrorDetails, world: type[Section] | None) -> str:
+def _explain(error: ErrorDetails, world: type[ConfigModel] | None) -> str:
     path = [str(part) for part in error["loc"] if isinstance(part, str)]
     if path[:1] == ["world"]:
         del path[1:2]  # pydantic adds the kind
@@ -170,9 +172,14 @@ def _explain(error: ErrorDetails, world: type[Section] | None) -> str:
     return f"{key} {error['msg'].removeprefix('Input ').removeprefix('List ')}, not {given!r}."
 
 
-def nearest_key(path: list[str], world: type[Section] | None, options: Iterable[str] = ()) -> str:
+def nearest_key(
+    path: list[str], world: type[ConfigModel] | None, options: Iterable[str] = ()
+) -> str:
     """A sentence that suggests a key. `options` are those that a user's protocols declare."""
-    declared: list[type[Section]] = [Options, *(e.options for e in every_bundled() if e.options)]
+    declared: list[type[ConfigModel]] = [
+        Options,
+        *(e.options for e in every_bundled() if e.options),
+    ]
     tables = {
         "": list(Scenario.model_fields),
         "world.": list(world.model_fields) if world else [],

@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from pacwire.center.assumptions import Facts
+from pacwire.center.assumptions import GroundTruth
 from pacwire.center.crowd.steps.selectors import Selecting
 from pacwire.errors import InputError
 from pacwire.learning import Grid, Hypothesis, HypothesisClass, Thresholds
@@ -23,7 +23,7 @@ from pacwire.protocol.options import Count, PositiveCount, options_of
 from pacwire.randomness import generator, key
 from pacwire.worlds.rates import Rates, rates_of
 from pacwire.worlds.synthetic import GridBits
-from pacwire.worlds.world import Rate, Terms, World, WorldSection, require_memory
+from pacwire.worlds.world import Rate, RunParameters, World, WorldConfig, require_memory
 
 BYTES_PER_WORKER = 100
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -31,7 +31,7 @@ Chance = Annotated[float, Field(ge=1e-6, le=1)]
 Lies = Callable[[Any, np.random.Generator], Hypothesis]
 
 
-class Workers(WorldSection):
+class Workers(WorldConfig):
     """What every simulated crowd has. A list of availabilities is dealt at random.
 
     A table of `rates` has a row for 0s and one for 1s, and a column for each worker not in a gang.
@@ -42,16 +42,16 @@ class Workers(WorldSection):
     availability: Chance | Annotated[list[Chance], Field(min_length=1)] = 1.0
     difficulty: Annotated[float, Field(ge=0, lt=1)] = 0.0
 
-    def _require_room(self, terms: Terms, **counts: int) -> None:
-        for name, count in (counts | {"options.top": _top(terms)}).items():
+    def _require_room(self, parameters: RunParameters, **counts: int) -> None:
+        for name, count in (counts | {"options.top": _top(parameters)}).items():
             if count > self.workers:
                 raise InputError(f"{name} is {count:,}, but world.workers is {self.workers:,}.")
         needed = self.workers * BYTES_PER_WORKER
-        require_memory(terms["limits"], needed, f"{self.workers:,} workers")
+        require_memory(parameters["limits"], needed, f"{self.workers:,} workers")
 
-    def _summaries(self, terms: Terms, rates: Weights) -> dict[str, Any]:
+    def _summaries(self, parameters: RunParameters, rates: Weights) -> dict[str, Any]:
         """What a setting tells the center of them."""
-        best = rates[:, rates.max(axis=0).argsort(kind="stable")[: _top(terms)]]
+        best = rates[:, rates.max(axis=0).argsort(kind="stable")[: _top(parameters)]]
         by_class = (float(best[0].mean()), float(best[1].mean()))
         return {
             "workers": self.workers,
@@ -78,12 +78,12 @@ class Workers(WorldSection):
             "availability": presence if presence.min() < 1 else None,
         }
 
-    def _facts(self, rates: Weights) -> Facts:
-        return Facts(adversaries=self.workers - rates.shape[1], rates=rates.mean(axis=0))
+    def _facts(self, rates: Weights) -> GroundTruth:
+        return GroundTruth(adversaries=self.workers - rates.shape[1], rates=rates.mean(axis=0))
 
 
-def _top(terms: Terms) -> int:
-    return options_of(Selecting, terms["options"]).top
+def _top(parameters: RunParameters) -> int:
+    return options_of(Selecting, parameters["options"]).top
 
 
 def _is_lopsided(rates: Weights) -> bool:
@@ -103,8 +103,8 @@ class Experts(Workers):
     expert_noise_on_positives: Rate | None = None
     noise_on_positives: Rates | None = None
 
-    def _rates(self, terms: Terms, gang: int = 0) -> Weights:
-        self._require_room(terms, **{"world.experts": self.experts + gang})
+    def _rates(self, parameters: RunParameters, gang: int = 0) -> Weights:
+        self._require_room(parameters, **{"world.experts": self.experts + gang})
         rates = np.empty((2, self.workers - gang))
         others = self.workers - gang - self.experts
         rates[:, : self.experts] = self.expert_noise
@@ -125,10 +125,12 @@ class OnAGrid(Workers):
     def _target(self, rng: np.random.Generator) -> Hypothesis:
         raise NotImplementedError
 
-    def _world(self, terms: Terms, rates: Weights, lies: Lies | None = None) -> World:
+    def _world(self, parameters: RunParameters, rates: Weights, lies: Lies | None = None) -> World:
         size = 2**self.bits
-        known = self._summaries(terms, rates)
-        setting = CrowdSetting(**terms, **known, space=Grid(size), hypotheses=self._hypotheses())
+        known = self._summaries(parameters, rates)
+        setting = CrowdSetting(
+            **parameters, **known, space=Grid(size), hypotheses=self._hypotheses()
+        )
 
         def populate(seed: int) -> Crowd:
             target = self._target(generator(seed, "target"))
@@ -162,8 +164,8 @@ class OnALine(OnAGrid):
 class ExpertsWorld(Experts, OnALine):
     kind: Literal["experts"]
 
-    def build(self, terms: Terms) -> World:
-        return self._world(terms, self._rates(terms))
+    def build(self, parameters: RunParameters) -> World:
+        return self._world(parameters, self._rates(parameters))
 
 
 class HalfspacesWorld(Experts, OnAGrid):
@@ -172,8 +174,8 @@ class HalfspacesWorld(Experts, OnAGrid):
     kind: Literal["halfspaces"]
     dimensions: Annotated[PositiveCount, Field(ge=2, le=100)] = 5
 
-    def build(self, terms: Terms) -> World:
-        return self._world(terms, self._rates(terms))
+    def build(self, parameters: RunParameters) -> World:
+        return self._world(parameters, self._rates(parameters))
 
     def _hypotheses(self) -> HypothesisClass:
         return GaussianHalfspaces(self.dimensions)
@@ -194,10 +196,10 @@ class AdversariesWorld(OnALine):
     gang: Literal["always-wrong", "decoy", "region"] = "always-wrong"
     region: Annotated[list[Share], Field(min_length=2, max_length=2)] = Field([0.25, 0.75])
 
-    def build(self, terms: Terms) -> World:
-        self._require_room(terms)
+    def build(self, parameters: RunParameters) -> World:
+        self._require_room(parameters)
         honest = max(1, math.ceil(round(self.alpha * self.workers, 6)))
-        return self._world(terms, np.tile(rates_of(self.noise, honest), (2, 1)), self._lies)
+        return self._world(parameters, np.tile(rates_of(self.noise, honest), (2, 1)), self._lies)
 
     def _lies(self, target: Steps, rng: np.random.Generator) -> Steps:
         """Its cuts are where lying starts and stops."""

@@ -10,12 +10,12 @@ from pacwire.players.sources import Synthetic
 from pacwire.protocol import Setting
 from pacwire.randomness import generator
 from pacwire.runtime.fingerprint import state_of
-from pacwire.worlds.world import Noise, Terms, World, WorldSection, deal
+from pacwire.worlds.world import Noise, RunParameters, World, WorldConfig, deal
 
 Object = Annotated[Any, PlainSerializer(lambda x: getattr(x, "__name__", type(x).__name__))]
 
 
-class CustomWorld(WorldSection):
+class CustomWorld(WorldConfig):
     """`target` is a classifier, or a function that draws one with the generator it is given."""
 
     kind: Literal["custom"]
@@ -25,7 +25,7 @@ class CustomWorld(WorldSection):
     space: Object
     noise: Noise = 0.0
 
-    def build(self, terms: Terms) -> World:
+    def build(self, parameters: RunParameters) -> World:
         for distribution in self.distributions:
             _require("Each of world.distributions", distribution, "sample")
         _require("world.hypotheses", self.hypotheses, "fit", "dimension", "log_size", "exact")
@@ -34,7 +34,7 @@ class CustomWorld(WorldSection):
         if not isinstance(self.space, Grid | Vectors):
             raise InputError("world.space must be a Grid or Vectors from pacwire.learning.")
         noise = deal(self.noise, len(self.distributions))
-        setting = Setting(**terms, space=self.space, hypotheses=self.hypotheses, noise=noise)
+        setting = Setting(**parameters, space=self.space, hypotheses=self.hypotheses, noise=noise)
         objects = [*self.distributions, self.target, self.hypotheses, self.space]
         return World(setting, self._populate, users_objects=objects, digest=state_of(objects))
 

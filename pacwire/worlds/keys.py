@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field, PlainSerializer
 
 from pacwire.errors import InputError
-from pacwire.protocol.options import Section
+from pacwire.protocol.options import ConfigModel
 
 
 def _typed_as_text(value: Any) -> Any:
@@ -42,7 +42,7 @@ FilesKey = Annotated[
 ]
 
 
-class SavedKeys(Section):
+class SavedKeys(ConfigModel):
     encoding: str | None = None
     separator: str | None = None
 

@@ -21,13 +21,13 @@ from pacwire.learning.estimators import MOST_INDICATORS
 from pacwire.learning.labels import label_space
 from pacwire.learning.sample import Indices
 from pacwire.results.classifiers import TableClassifier
-from pacwire.worlds.flattery import flattery, one_label_sites
 from pacwire.worlds.keys import TableKeys
+from pacwire.worlds.leakage import flattery, one_label_sites
 
 
 @dataclass(frozen=True, eq=False)
-class Labelled:
-    """`test` holds the rows of a separate test table. `for_user` wraps a learned classifier."""
+class LabelledTable:
+    """`test` holds the rows of a separate test table. `wrap_model` wraps a learned classifier."""
 
     space: Vectors
     labels: Classes
@@ -40,16 +40,16 @@ class Labelled:
     schema: bytes
     notes: list[str]
     digest: str
-    for_user: Callable[[Any], TableClassifier]
+    wrap_model: Callable[[Any], TableClassifier]
 
 
-def read_labelled(keys: TableKeys, player: str | None, test: Any = None) -> Labelled:
+def read_labelled(keys: TableKeys, player: str | None, test: Any = None) -> LabelledTable:
     labelled = _read(keys, player, test)
     pa.default_memory_pool().release_unused()  # the text is many times the size of the numbers
     return labelled
 
 
-def _read(keys: TableKeys, player: str | None, test: Any) -> Labelled:
+def _read(keys: TableKeys, player: str | None, test: Any) -> LabelledTable:
     source = digits() if keys.path is None else keys.path
     saved = Saved(keys.encoding, keys.separator)
     require_applicable(saved, source)
@@ -96,7 +96,7 @@ def _read(keys: TableKeys, player: str | None, test: Any) -> Labelled:
         )
         notes += said
         digest += held_out.digest()
-    return Labelled(
+    return LabelledTable(
         space=space_of(features),
         labels=labels,
         class_names=classes.names,
@@ -108,7 +108,7 @@ def _read(keys: TableKeys, player: str | None, test: Any) -> Labelled:
         schema=_schema(features, classes),
         notes=notes,
         digest=digest,
-        for_user=partial(
+        wrap_model=partial(
             TableClassifier,
             features,
             classes.names,

@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from pacwire.center.assumptions import Facts
+from pacwire.center.assumptions import GroundTruth
 from pacwire.learning import Column, Grid, Listed, Vectors, majority_of
 from pacwire.learning.line import Steps
 from pacwire.learning.stumps import Stump
@@ -14,30 +14,30 @@ from pacwire.players.sources import Synthetic
 from pacwire.protocol import Setting
 from pacwire.protocol.options import PositiveCount, Sizes
 from pacwire.randomness import generator
-from pacwire.worlds.world import Noise, Terms, World, WorldSection, deal, require_players
+from pacwire.worlds.world import Noise, RunParameters, World, WorldConfig, deal, require_players
 
 FEATURES = 21
 CELLS = 2**16
 
 
-class LongServedioWorld(WorldSection):
+class LongServedioWorld(WorldConfig):
     """Every player draws from one distribution. The class is the 42 signed features."""
 
     kind: Literal["long-servedio"]
     players: PositiveCount = 16
     noise: Noise = 0.01
 
-    def build(self, terms: Terms) -> World:
-        require_players(terms, self.players)
+    def build(self, parameters: RunParameters) -> World:
+        require_players(parameters, self.players)
         signed = [Stump(i, 0.5, False, label) for label in (True, False) for i in range(FEATURES)]
         space = Vectors((Column(levels=2),) * FEATURES)
         noise = deal(self.noise, self.players)
-        setting = Setting(**terms, space=space, hypotheses=Listed(signed), noise=noise)
+        setting = Setting(**parameters, space=space, hypotheses=Listed(signed), noise=noise)
         sources = [Synthetic(LongServedio(), majority_of(signed[:FEATURES]))] * self.players
         return World(setting, lambda seed: sources)
 
 
-class RivalsWorld(WorldSection):
+class RivalsWorld(WorldConfig):
     """Each player labels the same line by its own choice from a few evenly spaced thresholds."""
 
     default_sizes: ClassVar[Sizes] = "proved"
@@ -45,12 +45,12 @@ class RivalsWorld(WorldSection):
     players: PositiveCount = 3
     thresholds: Annotated[PositiveCount, Field(ge=2, le=1000)] = 3
 
-    def build(self, terms: Terms) -> World:
-        require_players(terms, self.players)
+    def build(self, parameters: RunParameters) -> World:
+        require_players(parameters, self.players)
         hypotheses = Listed(self._members())
         noise = deal(0.0, self.players)
-        setting = Setting(**terms, space=Grid(CELLS), hypotheses=hypotheses, noise=noise)
-        return World(setting, self._populate, facts=Facts(conflicting=True))
+        setting = Setting(**parameters, space=Grid(CELLS), hypotheses=hypotheses, noise=noise)
+        return World(setting, self._populate, facts=GroundTruth(conflicting=True))
 
     def _members(self) -> list[Steps]:
         cuts = np.linspace(0, CELLS, self.thresholds + 2, dtype=np.int64)[1:-1]

@@ -11,23 +11,24 @@ from pacwire.errors import InputError
 from pacwire.learning import Estimator, Grid, Sample
 from pacwire.learning.finite import Lookup
 from pacwire.learning.pools import PoolLearner
-from pacwire.players.crowd import Habits, PoolCrowd
+from pacwire.players.crowd import ConfusionModel, PoolCrowd
 from pacwire.players.distributions import Uniform
 from pacwire.players.sources import Synthetic
 from pacwire.protocol import PoolSetting
 from pacwire.randomness import generator
 from pacwire.results.header import digest_of
 from pacwire.runtime.fingerprint import state_of
-from pacwire.worlds.benchmark import Benchmark, rows_set_aside, set_aside
 from pacwire.worlds.crowds import Experts, Share
+from pacwire.worlds.holdout import Holdout
 from pacwire.worlds.keys import FileKey, TableKeys, Text
 from pacwire.worlds.learners import Learner, hypothesis_class
 from pacwire.worlds.sites import FEWEST_ROWS, NO_GUARANTEE
-from pacwire.worlds.world import Terms, World
+from pacwire.worlds.split import held_out_count, train_test_split
+from pacwire.worlds.world import RunParameters, World
 
 if TYPE_CHECKING:
-    from pacwire.worlds.labelled import Labelled
-    from pacwire.worlds.likeness import Likeness
+    from pacwire.worlds.fitted_crowd import FittedCrowd
+    from pacwire.worlds.labelled import LabelledTable
 
 TEST_SHARE = 1 / 4
 _REPLACED_BY_LIKE = (
@@ -40,7 +41,7 @@ _REPLACED_BY_LIKE = (
 class LabellingCrowd(PoolCrowd):
     """One trial's workers, with what the referee keeps from the center."""
 
-    benchmark: Benchmark
+    holdout: Holdout
 
 
 class PoolWorld(Experts, TableKeys):
@@ -63,20 +64,20 @@ class PoolWorld(Experts, TableKeys):
     like_truth: FileKey = None
     price: Annotated[float, Field(gt=0)] | None = None
 
-    def build(self, terms: Terms) -> World:
+    def build(self, parameters: RunParameters) -> World:
         from pacwire.worlds.labelled import read_labelled
 
         table = read_labelled(self, None, self.test)
-        rows = len(table.rows) - rows_set_aside(table, TEST_SHARE)
+        rows = len(table.rows) - held_out_count(table, TEST_SHARE)
         if rows < FEWEST_ROWS:
             raise InputError(f"{rows:,} rows are left to label, and that needs {FEWEST_ROWS}.")
         estimator = hypothesis_class(self.learner, self.learner_options, table.space, table.labels)
         if not isinstance(estimator, Estimator):
             raise InputError(f"A crowd's table needs a scikit-learn learner, not {self.learner!r}.")
-        crowd = self._likeness(terms, table)
+        crowd = self._likeness(parameters, table)
         setting = PoolSetting(
-            **terms,
-            **self._summaries(terms, crowd.rates),
+            **parameters,
+            **self._summaries(parameters, crowd.rates),
             space=Grid(rows),
             labels=table.labels,
             hypotheses=PoolLearner(estimator, table.rows.points[:0], table.labels.count),
@@ -86,7 +87,7 @@ class PoolWorld(Experts, TableKeys):
             setting,
             partial(self._populate, table, estimator, crowd),
             notes=[*table.notes, *crowd.notes, NO_GUARANTEE],
-            for_user=table.for_user,
+            wrap_model=table.wrap_model,
             read=table.read,
             digest=digest_of([table.digest, own_learner, crowd.digest]),
             users_objects=[self.learner],
@@ -94,29 +95,33 @@ class PoolWorld(Experts, TableKeys):
             in_trial=_with_the_pool,
         )
 
-    def _likeness(self, terms: Terms, table: "Labelled") -> "Likeness":
-        from pacwire.worlds.likeness import Likeness, fit_crowd
+    def _likeness(self, parameters: RunParameters, table: "LabelledTable") -> "FittedCrowd":
+        from pacwire.worlds.fitted_crowd import FittedCrowd, fit_crowd
 
         gang = min(round(self.gang * self.workers), self.workers - 1)
         classes = table.labels.count
         if self.like is None:
             if self.like_truth is not None:
                 raise InputError("--like-truth gives the true labels for a --like file.")
-            rates = self._rates(terms, gang)
+            rates = self._rates(parameters, gang)
             if classes > 2 and (rates[0] != rates[1]).any():
                 raise InputError("Noise on positives is for two classes. Give --positive.")
-            return Likeness(rates, self.difficulty, Habits.even(classes, herding=self.difficulty))
+            return FittedCrowd(
+                rates,
+                self.difficulty,
+                ConfusionModel.even(classes, error_correlation=self.difficulty),
+            )
         for name in _REPLACED_BY_LIKE:
             if getattr(self, name) != type(self).model_fields[name].default:
                 raise InputError(f"--like sets the crowd's noise, so world.{name} cannot apply.")
-        self._require_room(terms)
+        self._require_room(parameters)
         return fit_crowd(self.like, self.like_truth, table.class_names, self.workers - gang)
 
     def _populate(
-        self, table: "Labelled", estimator: Estimator, crowd: "Likeness", seed: int
+        self, table: "LabelledTable", estimator: Estimator, crowd: "FittedCrowd", seed: int
     ) -> LabellingCrowd:
         rng = generator(seed, "split")
-        kept, held_out = set_aside(table, TEST_SHARE, rng)
+        kept, held_out = train_test_split(table, TEST_SHARE, rng)
         pool = table.rows[kept]
         lies = Lookup(generator(seed, "gang").random(len(pool)) < self.lies) if self.gang else None
         learner = PoolLearner(estimator, pool.points, table.labels.count)
@@ -127,11 +132,11 @@ class PoolWorld(Experts, TableKeys):
             Synthetic(Uniform(0, len(pool)), Lookup(pool.labels)),
             **workers,
             labels=table.labels,
-            habits=crowd.habits,
-            benchmark=Benchmark(learner, numbered, table.test or table.rows[held_out]),
+            confusion_model=crowd.confusion_model,
+            holdout=Holdout(learner, numbered, table.test or table.rows[held_out]),
         )
 
 
 def _with_the_pool(setting: Any, crowd: LabellingCrowd) -> Any:
     """Which rows are in the pool depends on the seed."""
-    return replace(setting, hypotheses=crowd.benchmark.hypotheses)
+    return replace(setting, hypotheses=crowd.holdout.hypotheses)

@@ -7,7 +7,7 @@ from pydantic import Discriminator, Field, Tag, model_validator
 
 from pacwire.errors import InputError
 from pacwire.learning.sample import Weights
-from pacwire.protocol.options import Section
+from pacwire.protocol.options import ConfigModel
 from pacwire.worlds.keys import FileKey
 from pacwire.worlds.world import Rate
 
@@ -15,7 +15,7 @@ HIGHEST_FITTED = 0.49
 Positive = Annotated[float, Field(gt=0)]
 
 
-class Spread(Section):
+class Spread(ConfigModel):
     """`uniform` is between two rates, `beta` is half a Beta(a, b), and `fit` names a label file."""
 
     uniform: Annotated[list[Rate], Field(min_length=2, max_length=2)] | None = None

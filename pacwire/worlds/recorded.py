@@ -11,7 +11,7 @@ from pacwire.learning.answers import Offers
 from pacwire.players.crowd import RecordedCrowd
 from pacwire.protocol import RecordedSetting
 from pacwire.worlds.keys import FileKey, FilesKey, SavedKeys, Text
-from pacwire.worlds.world import Accuracies, Terms, World, WorldSection
+from pacwire.worlds.world import Accuracies, RunParameters, World, WorldConfig
 
 if TYPE_CHECKING:
     from pacwire.files.crowd.request import Request
@@ -22,7 +22,7 @@ NO_GUARANTEE = "PAC guarantees do not cover recorded crowds: these figures are m
 WHOLE_ANSWERS = "Answers hold several choices. A replay takes each set of them as one class."
 
 
-class RecordedWorld(WorldSection, SavedKeys):
+class RecordedWorld(WorldConfig, SavedKeys):
     family: ClassVar[str] = "recorded"
     kind: Literal["recorded"]
     path: FilesKey
@@ -45,7 +45,7 @@ class RecordedWorld(WorldSection, SavedKeys):
     choices: str | None = None
     decimal: Literal[".", ","] | None = None
 
-    def build(self, terms: Terms) -> World:
+    def build(self, parameters: RunParameters) -> World:
         from pacwire.files.crowd.request import Request
         from pacwire.labels.label_set import read_recording
 
@@ -59,8 +59,8 @@ class RecordedWorld(WorldSection, SavedKeys):
             classes=answers.classes,
             offers=Offers(answers.task, answers.worker),
             gold=recording.gold,
-            options=terms["options"],
-            limits=terms["limits"],
+            options=parameters["options"],
+            limits=parameters["limits"],
         )
 
         def accuracies(outcome: Any, seed: int) -> Accuracies:
@@ -85,7 +85,7 @@ class RecordedWorld(WorldSection, SavedKeys):
                 *(downstream.notes if downstream else ()),
                 NO_GUARANTEE,
             ],
-            for_user=lambda outcome: recording.named(outcome.labels),
+            wrap_model=lambda outcome: recording.named(outcome.labels),
             digest=digest.hexdigest(),
             accuracies=accuracies,
         )

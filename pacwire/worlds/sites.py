@@ -7,25 +7,23 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from pacwire.center.assumptions import Facts
+from pacwire.center.assumptions import GroundTruth
 from pacwire.errors import InputError
 from pacwire.learning import Sample
-from pacwire.learning.sample import Indices, Labels
 from pacwire.learning.trees import BoostedTrees
-from pacwire.players.sources import Attendance, Site
+from pacwire.players.sources import Dropout, Site
 from pacwire.protocol import SitesSetting
 from pacwire.protocol.options import Count, PositiveCount
 from pacwire.randomness import generator, key
-from pacwire.worlds.benchmark import Benchmark, rows_set_aside, set_aside
+from pacwire.worlds.holdout import Holdout
 from pacwire.worlds.keys import FileKey, TableKeys, Text
-from pacwire.worlds.world import Noise, Terms, World, WorldSection, deal, require_players
+from pacwire.worlds.split import held_out_count, partition, train_test_split
+from pacwire.worlds.world import Noise, RunParameters, World, WorldConfig, deal, require_players
 
 if TYPE_CHECKING:
-    from pacwire.worlds.labelled import Labelled
+    from pacwire.worlds.labelled import LabelledTable
 
 TEST_SHARE = 1 / 5
-FEWEST_DEALT = 10
-MOST_DEALS = 100
 FEWEST_ROWS = 20
 MANY_BITS_OF_NAMES = 10_000
 NO_GUARANTEE = "No PAC guarantee covers a real table: these figures are measurements only."
@@ -42,10 +40,10 @@ def _costly_names(schema: bytes) -> Iterator[str]:
 class Sites(list[Site]):
     """One trial's sites, and what the referee keeps from them."""
 
-    benchmark: Benchmark
+    holdout: Holdout
 
 
-class SitesWorld(WorldSection, TableKeys):
+class SitesWorld(WorldConfig, TableKeys):
     """With no `player` column the rows are dealt to `players` sites. With no `path` it is digits.
 
     The center is told nothing of `noise`, `dropout` or `adversaries`.
@@ -64,17 +62,17 @@ class SitesWorld(WorldSection, TableKeys):
     dropout: float = Field(0.0, ge=0, le=0.9)
     adversaries: Count = 0
 
-    def build(self, terms: Terms) -> World:
+    def build(self, parameters: RunParameters) -> World:
         from pacwire.worlds.labelled import read_labelled
 
         table = read_labelled(self, self.player, self.test)
         k = len(table.players.names) if table.players else self.players
-        set_aside = rows_set_aside(table, TEST_SHARE)
-        total_rows = len(table.rows) - set_aside
+        test_rows = held_out_count(table, TEST_SHARE)
+        total_rows = len(table.rows) - test_rows
         self._check(table, k, total_rows)
-        require_players(terms, k)
+        require_players(parameters, k)
         setting = SitesSetting(
-            **terms,
+            **parameters,
             space=table.space,
             labels=table.labels,
             hypotheses=BoostedTrees(table.space, table.labels.count),
@@ -87,13 +85,13 @@ class SitesWorld(WorldSection, TableKeys):
             partial(self._populate, table, setting),
             names=table.players.names if table.players else None,
             notes=[*table.notes, *_costly_names(table.schema), NO_GUARANTEE],
-            for_user=table.for_user,
+            wrap_model=table.wrap_model,
             read=table.read,
             digest=table.digest,
-            facts=Facts(adversaries=self.adversaries),
+            facts=GroundTruth(adversaries=self.adversaries),
         )
 
-    def _check(self, table: "Labelled", k: int, rows: int) -> None:
+    def _check(self, table: "LabelledTable", k: int, rows: int) -> None:
         for name in ("players", "skew") if self.player else ():
             if getattr(self, name) != type(self).model_fields[name].default:
                 raise InputError(f"world.{name} deals the rows, so it cannot go with --player.")
@@ -105,12 +103,16 @@ class SitesWorld(WorldSection, TableKeys):
         if self.adversaries >= k:
             raise InputError(f"world.adversaries must be fewer than the {k:,} sites.")
 
-    def _populate(self, table: "Labelled", setting: SitesSetting, seed: int) -> Sites:
+    def _populate(self, table: "LabelledTable", setting: SitesSetting, seed: int) -> Sites:
         k = setting.k
         rng = generator(seed, "split")
-        kept, held_out = set_aside(table, TEST_SHARE, rng)
+        kept, held_out = train_test_split(table, TEST_SHARE, rng)
         rows = table.rows[kept]
-        owners = table.players.of_row[kept] if table.players else self._deal(rows.labels, rng)
+        owners = (
+            table.players.of_row[kept]
+            if table.players
+            else partition(rows.labels, k, self.skew, rng)
+        )
         ends = np.bincount(owners, minlength=k).cumsum()[:-1]
         clean = [rows[own] for own in np.split(owners.argsort(kind="stable"), ends)]
 
@@ -120,30 +122,13 @@ class SitesWorld(WorldSection, TableKeys):
             labels = setting.labels.corrupt(own.labels, eta, generator(seed, "noise", i))
             if i in liars:
                 labels = setting.labels.cast((own.labels + 1) % setting.classes)
-            attendance = Attendance(self.dropout, key(seed, "away", i)) if self.dropout else None
-            sites.append(Site(Sample(own.points, labels), attendance))
+            dropout = Dropout(self.dropout, key(seed, "away", i)) if self.dropout else None
+            sites.append(Site(Sample(own.points, labels), dropout))
         is_clean = not (np.any(self.noise) or self.adversaries)
-        sites.benchmark = Benchmark(
+        sites.holdout = Holdout(
             setting.hypotheses,
             training=Sample.join(site.rows for site in sites),
             test=table.test or table.rows[held_out],
             clean=None if is_clean else Sample.join(clean),
         )
         return sites
-
-    def _deal(self, labels: Labels, rng: np.random.Generator) -> Indices:
-        """Each class is shared out by a Dirichlet draw, again until no site is nearly empty."""
-        k = self.players
-        owners = np.arange(len(labels)) % k
-        if self.skew == "none":
-            return owners
-        fewest = max(min(FEWEST_DEALT, len(labels) // (2 * k)), 1)
-        for _ in range(MOST_DEALS):
-            for label in np.unique(labels):
-                own = rng.permutation(np.flatnonzero(labels == label))
-                ends = rng.dirichlet(np.full(k, self.skew)).cumsum()[:-1] * len(own)
-                owners[own] = ends.searchsorted(np.arange(len(own)), side="right")
-            if np.bincount(owners, minlength=k).min() >= fewest:
-                return owners
-        owners[: fewest * k] = np.arange(fewest * k) % k
-        return owners

@@ -8,7 +8,7 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from pacwire.center.assumptions import Facts
+from pacwire.center.assumptions import GroundTruth
 from pacwire.center.collaborative.robust import Robust
 from pacwire.errors import InputError
 from pacwire.learning import Grid, Hypothesis, HypothesisClass, Intervals, Labelings
@@ -19,13 +19,13 @@ from pacwire.players.sources import Synthetic
 from pacwire.protocol import Setting
 from pacwire.protocol.options import Count, PositiveCount, Sizes, options_of
 from pacwire.randomness import generator
-from pacwire.worlds.world import Noise, Terms, World, WorldSection, deal, require_players
+from pacwire.worlds.world import Noise, RunParameters, World, WorldConfig, deal, require_players
 
 GridBits = Annotated[PositiveCount, Field(le=52)]
 Target = Callable[[np.random.Generator], Hypothesis]
 
 
-class SyntheticWorld(WorldSection):
+class SyntheticWorld(WorldConfig):
     """A random target. Adversaries are random players who label and test by a decoy."""
 
     noise: Noise = 0.0
@@ -33,25 +33,25 @@ class SyntheticWorld(WorldSection):
 
     def _world(
         self,
-        terms: Terms,
+        parameters: RunParameters,
         space: Grid,
         hypotheses: HypothesisClass,
         distributions: Sequence[Distribution],
         target: Target,
     ) -> World:
         k = len(distributions)
-        bound = options_of(Robust, terms["options"]).adversaries
+        bound = options_of(Robust, parameters["options"]).adversaries
         if self.adversaries >= k:
             raise InputError(f"world.adversaries must be fewer than the {k:,} players.")
         setting = Setting(
-            **terms,
+            **parameters,
             space=space,
             hypotheses=hypotheses,
             noise=deal(self.noise, k),
             adversaries=self.adversaries if bound is None else bound,
         )
         populate = partial(self._populate, distributions, target)
-        return World(setting, populate, facts=Facts(adversaries=self.adversaries))
+        return World(setting, populate, facts=GroundTruth(adversaries=self.adversaries))
 
     def _populate(
         self, distributions: Sequence[Distribution], target: Target, seed: int
@@ -73,18 +73,20 @@ class BlocksWorld(SyntheticWorld):
     groups: list[PositiveCount] = Field([62, 1, 1], min_length=1)
     points: PositiveCount = 3000
 
-    def build(self, terms: Terms) -> World:
+    def build(self, parameters: RunParameters) -> World:
         points = self.points
         groups = self.groups
         k = sum(self.groups)
         if points < len(groups):
             raise InputError(f"world.points must be at least {len(groups)}, one a group.")
         # Each player may keep a classifier of its own, at a byte a point.
-        require_players(terms, k, extra_bytes=(k + 32) * points)
+        require_players(parameters, k, extra_bytes=(k + 32) * points)
         edges = [points * i // len(groups) for i in range(len(groups) + 1)]
-        blocks = [Block(*ends, min(1.0, 4 * terms["epsilon"]), points) for ends in pairwise(edges)]
+        blocks = [
+            Block(*ends, min(1.0, 4 * parameters["epsilon"]), points) for ends in pairwise(edges)
+        ]
         dealt = [block for block, size in zip(blocks, groups, strict=True) for _ in range(size)]
-        return self._world(terms, Grid(points + 1), Labelings(points), dealt, self._target)
+        return self._world(parameters, Grid(points + 1), Labelings(points), dealt, self._target)
 
     def _target(self, rng: np.random.Generator) -> Lookup:
         return Lookup(np.append(rng.random(self.points) < 0.5, False))
@@ -98,13 +100,15 @@ class IntervalsWorld(SyntheticWorld):
     intervals: PositiveCount = 20
     bits: GridBits = 32
 
-    def build(self, terms: Terms) -> World:
-        require_players(terms, self.players, extra_bytes=(16 * self.players + 100) * self.intervals)
+    def build(self, parameters: RunParameters) -> World:
+        require_players(
+            parameters, self.players, extra_bytes=(16 * self.players + 100) * self.intervals
+        )
         half = 2 ** (self.bits - 1)
         hypotheses = Intervals(self.intervals, 2**self.bits)
         starts = (half * i // max(1, self.players - 1) for i in range(self.players))
         halves = [Uniform(start, start + half) for start in starts]
-        return self._world(terms, Grid(2 * half), hypotheses, halves, self._target)
+        return self._world(parameters, Grid(2 * half), hypotheses, halves, self._target)
 
     def _target(self, rng: np.random.Generator) -> Steps:
         return Steps(np.sort(rng.integers(0, 2**self.bits, 2 * self.intervals)))

@@ -19,15 +19,15 @@ from pacwire.protocol import Setting
 from pacwire.protocol.options import PositiveCount, Sizes
 from pacwire.randomness import generator
 from pacwire.runtime.fingerprint import state_of
-from pacwire.worlds.grouping import apart, places
 from pacwire.worlds.keys import TableKeys, Text
 from pacwire.worlds.learners import Learner, hypothesis_class
-from pacwire.worlds.world import Noise, Terms, World, WorldSection, deal
+from pacwire.worlds.split import apart, places
+from pacwire.worlds.world import Noise, RunParameters, World, WorldConfig, deal
 
 FEWEST_ROWS = 4
 
 
-class RowsWorld(WorldSection):
+class RowsWorld(WorldConfig):
     default_sizes: ClassVar[Sizes] = "doubling"
     learner: Learner = "forest"
     learner_options: dict[str, Any] = Field({})
@@ -35,7 +35,7 @@ class RowsWorld(WorldSection):
 
     def _deal_rows(
         self,
-        terms: Terms,
+        parameters: RunParameters,
         space: Vectors,
         labels: Classes,
         rows: Sample,
@@ -51,7 +51,7 @@ class RowsWorld(WorldSection):
             )
         learning, test, _ = zip(*map(Rows.part_sizes, counts.tolist()), strict=True)
         setting = Setting(
-            **terms,
+            **parameters,
             space=space,
             labels=labels,
             hypotheses=hypothesis_class(self.learner, self.learner_options, space, labels),
@@ -114,7 +114,7 @@ class DigitsWorld(RowsWorld):
     players: Annotated[PositiveCount, Field(le=50)] = 4
     skew: float = Field(0.7, ge=0, le=1)
 
-    def build(self, terms: Terms) -> World:
+    def build(self, parameters: RunParameters) -> World:
         from sklearn.datasets import load_digits
 
         pixels, digits = load_digits(return_X_y=True)
@@ -125,7 +125,7 @@ class DigitsWorld(RowsWorld):
         rows = Sample(pixels.astype(np.float32), digits >= 5)
         names = range(self.players)
         space = _narrowed(Vectors((Column(),) * pixels.shape[1]), rows)
-        return self._deal_rows(terms, space, BINARY, rows, owners, list(map(str, names)))
+        return self._deal_rows(parameters, space, BINARY, rows, owners, list(map(str, names)))
 
 
 class TableWorld(RowsWorld, TableKeys):
@@ -134,7 +134,7 @@ class TableWorld(RowsWorld, TableKeys):
     kind: Literal["table"]
     player: Text
 
-    def build(self, terms: Terms) -> World:
+    def build(self, parameters: RunParameters) -> World:
         from pacwire.worlds.labelled import read_labelled
 
         table = read_labelled(self, self.player)
@@ -155,7 +155,7 @@ class TableWorld(RowsWorld, TableKeys):
                 raise InputError(f"{reason} Too few for {some_of(small)}.")
             notes.append(f"Left out {some_of(small)}. {reason}")
         world = self._deal_rows(
-            terms,
+            parameters,
             _narrowed(table.space, table.rows),
             table.labels,
             table.rows[kept],
@@ -166,7 +166,7 @@ class TableWorld(RowsWorld, TableKeys):
         return replace(
             world,
             notes=[*notes, *world.notes],
-            for_user=table.for_user,
+            wrap_model=table.wrap_model,
             digest=table.digest + world.digest,
             read=table.read,
         )

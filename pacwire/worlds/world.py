@@ -6,10 +6,10 @@ from typing import Annotated, Any, ClassVar, NamedTuple, TypedDict
 
 from pydantic import Discriminator, Field, Tag
 
-from pacwire.center.assumptions import Facts
+from pacwire.center.assumptions import GroundTruth
 from pacwire.errors import InputError
-from pacwire.protocol.options import Limits, Options, Section, Sizes
-from pacwire.protocol.setting import Public
+from pacwire.protocol.options import ConfigModel, Limits, Options, Sizes
+from pacwire.protocol.setting import BaseSetting
 
 BYTES_PER_COLLABORATOR = 3000
 
@@ -28,7 +28,7 @@ class Accuracies(NamedTuple):
     agreement: float | None = None
 
 
-class Terms(TypedDict):
+class RunParameters(TypedDict):
     """The part of a setting that does not come from the world."""
 
     epsilon: float
@@ -41,22 +41,22 @@ class Terms(TypedDict):
 class World:
     """The public setting, and `populate(seed)`, which makes everything private.
 
-    `for_user` wraps a learned classifier. `digest` identifies the contents of any input file, and
+    `wrap_model` wraps a learned classifier. `digest` identifies the contents of any input file, and
     `read` says how it was read. For a recorded crowd,
     `accuracies(outcome, seed)` scores the labels and a classifier from them.
     `in_trial(setting, population)` adds what is public but differs from seed to seed.
     """
 
-    setting: Public
+    setting: BaseSetting
     populate: Callable[[int], Any]
     names: Sequence[str] | None = None
     notes: Sequence[str] = ()
-    for_user: Callable[[Any], Any] = lambda h: h
+    wrap_model: Callable[[Any], Any] = lambda h: h
     digest: str = ""
     read: str = ""
     users_objects: Sequence[Any] = ()
-    facts: Facts = field(default_factory=Facts)
-    in_trial: Callable[[Public, Any], Public] = lambda setting, population: setting
+    facts: GroundTruth = field(default_factory=GroundTruth)
+    in_trial: Callable[[BaseSetting, Any], BaseSetting] = lambda setting, population: setting
     accuracies: Callable[[Any, int], Accuracies] | None = None
 
     @property
@@ -65,14 +65,14 @@ class World:
         return self.names or range(self.setting.parties)
 
 
-class WorldSection(Section):
+class WorldConfig(ConfigModel):
     """A scenario's `[world]` table. `family` names the kind of party that it builds."""
 
     family: ClassVar[str] = "collaborative"
     default_sizes: ClassVar[Sizes] = "practical"
     default_epsilon: ClassVar[float] = 0.1
 
-    def build(self, terms: Terms) -> World:
+    def build(self, parameters: RunParameters) -> World:
         raise NotImplementedError
 
 
@@ -82,8 +82,10 @@ def deal(noise: float | list[float], players: int) -> tuple[float, ...]:
     return tuple(rates[i % len(rates)] for i in range(players))
 
 
-def require_players(terms: Terms, k: int, extra_bytes: int = 0) -> None:
-    require_memory(terms["limits"], k * BYTES_PER_COLLABORATOR + extra_bytes, f"{k:,} such players")
+def require_players(parameters: RunParameters, k: int, extra_bytes: int = 0) -> None:
+    require_memory(
+        parameters["limits"], k * BYTES_PER_COLLABORATOR + extra_bytes, f"{k:,} such players"
+    )
 
 
 def require_memory(limits: Limits, needed: float, what: str) -> None:

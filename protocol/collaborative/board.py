@@ -35,7 +35,7 @@ class Post:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Deferred:
     """A function, and the board entries that are its arguments."""
 
     function: Callable[..., Any]
@@ -43,7 +43,7 @@ class Recipe:
 
 
 # Code is posted too, so that each class or function reaches a host once.
-Notice = Post | Recipe | Callable[..., Any]
+BoardEntry = Post | Deferred | Callable[..., Any]
 
 
 class Replies(Mapping[int, T_co]):
@@ -88,7 +88,7 @@ class Board:
     """A value that a user's function made is watched, since all who read it get the same object."""
 
     def __init__(self, setting: object, decode: Callable[[Post], dict[int, Any]]) -> None:
-        self.notices: list[Notice] = []
+        self.notices: list[BoardEntry] = []
         self.used_global_chance: set[str] = set()
         self._setting = setting
         self._decode = decode
@@ -97,7 +97,7 @@ class Board:
         self._lent: set[int] = set()
         self._changes: dict[int, Change] = {}
 
-    def add(self, notice: Notice) -> int:
+    def add(self, notice: BoardEntry) -> int:
         self.notices.append(notice)
         return len(self.notices) - 1
 
@@ -108,14 +108,14 @@ class Board:
         # A stack and not recursion: boosting chains hundreds of handles.
         pending = [handle._index]
         while handle._index not in self._values:
-            recipe = self.notices[pending[-1]]
-            if not isinstance(recipe, Recipe):
+            deferred = self.notices[pending[-1]]
+            if not isinstance(deferred, Deferred):
                 raise ProtocolError("this handle did not come from share")
-            missing = [i for i in recipe.inputs if self._is_pending(i)]
+            missing = [i for i in deferred.inputs if self._is_pending(i)]
             if missing:
                 pending += missing
             elif (index := pending.pop()) not in self._values:
-                self._compute(index, recipe)
+                self._compute(index, deferred)
         self._lent.add(handle._index)
         value: T_co = self._values[handle._index]
         return value
@@ -135,14 +135,14 @@ class Board:
         board.notices = self.notices
         return board
 
-    def _compute(self, index: int, recipe: Recipe) -> None:
-        inputs = list(map(self._get, recipe.inputs))
-        if is_trusted(recipe.function):
-            self._values[index] = recipe.function(self._setting, *inputs)
+    def _compute(self, index: int, deferred: Deferred) -> None:
+        inputs = list(map(self._get, deferred.inputs))
+        if is_trusted(deferred.function):
+            self._values[index] = deferred.function(self._setting, *inputs)
             return
-        before = {i: state_digest(self._values[i]) for i in recipe.inputs if i in self._values}
+        before = {i: state_digest(self._values[i]) for i in deferred.inputs if i in self._values}
         chance = _global_chance()
-        value = recipe.function(self._setting, *inputs)
+        value = deferred.function(self._setting, *inputs)
         if _global_chance() != chance:
             self.used_global_chance.add(self._name(index))
         for i, state in before.items():
@@ -153,10 +153,10 @@ class Board:
         self._states[index] = state_digest(value)
 
     def _name(self, index: int) -> str:
-        return cast(Recipe, self.notices[index]).function.__name__
+        return cast(Deferred, self.notices[index]).function.__name__
 
     def _is_pending(self, index: int) -> bool:
-        return isinstance(self.notices[index], Recipe) and index not in self._values
+        return isinstance(self.notices[index], Deferred) and index not in self._values
 
     def _get(self, index: int) -> Any:
         notice = self.notices[index]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pickle import PickleBuffer
 from typing import Any, NamedTuple, SupportsIndex
 
-from pacwire.protocol.collaborative.board import Notice
+from pacwire.protocol.collaborative.board import BoardEntry
 
 SILENCE = b""
 LARGE_BYTES = 2**18
@@ -18,7 +18,7 @@ class Batch(NamedTuple):
     `payloads` has one entry for each player, or one for all. `round` is 0 for a local step.
     """
 
-    notices: Sequence[Notice]
+    notices: Sequence[BoardEntry]
     code: int
     players: Sequence[int]
     payloads: Sequence[bytes]

@@ -9,9 +9,16 @@ import numpy as np
 from pacwire.errors import ProtocolError
 from pacwire.learning.sample import Indices
 from pacwire.protocol.channel import Channel, past_limit
-from pacwire.protocol.collaborative.board import Board, Post, Recipe, Replies, Shared, require_plain
+from pacwire.protocol.collaborative.board import (
+    Board,
+    Deferred,
+    Post,
+    Replies,
+    Shared,
+    require_plain,
+)
 from pacwire.protocol.collaborative.codec import Codecs
-from pacwire.protocol.collaborative.courier import Courier
+from pacwire.protocol.collaborative.dispatcher import Dispatcher
 from pacwire.protocol.collaborative.envelope import Answers
 from pacwire.protocol.collaborative.messages import Layout, Request, layout_of
 from pacwire.protocol.collaborative.player import Player
@@ -36,7 +43,7 @@ class Network(Channel):
         """What everybody knows."""
         self._codecs = Codecs(setting)
         self._board = Board(setting, self._codecs.decode)
-        self._courier = Courier(self._board, transport)
+        self._dispatcher = Dispatcher(self._board, transport)
         self._everybody = list(range(setting.k))
         self._seats = np.arange(setting.k, dtype=np.int32)
         self._largest_reply: dict[type, int] = {}
@@ -105,7 +112,7 @@ class Network(Channel):
         self._round_is_open = True
         self._transcript.add("post", payloads)
         index = self._board.add(Post(type(notice), [CENTER], payloads))
-        return Shared(self._board.add(Recipe(the_centers_post, (index,))))
+        return Shared(self._board.add(Deferred(the_centers_post, (index,))))
 
     def locally(self, step: Callable[[Player], None]) -> None:
         """Every player runs `step(me)` alone. Nothing is sent either way; draws are counted."""
@@ -123,7 +130,7 @@ class Network(Channel):
         require_plain(function, "A shared function")
         indices = tuple(map(self._on_board, inputs))
         self._transcript.add("share", function.__name__, indices)
-        return Shared(self._board.add(Recipe(function, indices)))
+        return Shared(self._board.add(Deferred(function, indices)))
 
     def read(self, handle: Shared[T]) -> T:
         """A shared value, worked out at the center."""
@@ -206,7 +213,7 @@ class Network(Channel):
         self, code: Callable[..., Any], players: Indices, payloads: Sequence[bytes], number: int
     ) -> Answers:
         draws_left = self._limits.draws - self._ledger._spent["examples_drawn"]
-        return self._courier.deliver(code, players, payloads, draws_left, number)
+        return self._dispatcher.deliver(code, players, payloads, draws_left, number)
 
     def _amounts(self, kind: type, payloads: list[bytes]) -> dict[str, Amount]:
         prices = self._codecs[kind].prices(payloads)

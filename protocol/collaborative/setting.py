@@ -7,11 +7,11 @@ from typing import Any
 
 from pacwire.learning import Vectors, sizes
 from pacwire.protocol.collaborative.supply import Finite, Supply
-from pacwire.protocol.setting import Common
+from pacwire.protocol.setting import LearningSetting
 
 
 @dataclass(frozen=True, kw_only=True)
-class Setting(Common):
+class Setting(LearningSetting):
     """What the center and every collaborator know.
 
     That is `epsilon`, `delta`, the `space`, the `hypotheses`, the `options`, each player's `noise`

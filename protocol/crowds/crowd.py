@@ -11,14 +11,14 @@ from pacwire.learning.answers import places_in_groups
 from pacwire.learning.sample import Indices, Labels, Points
 from pacwire.protocol.channel import Halt
 from pacwire.protocol.crowds.envelope import CLOCK, Frame
-from pacwire.protocol.crowds.market import Market
+from pacwire.protocol.crowds.label_channel import LabelChannel
 from pacwire.protocol.crowds.setting import CrowdSetting
 from pacwire.protocol.transport import Transport
 
 MOST_REJECTED = 2**62
 
 
-class CrowdNetwork(Market):
+class CrowdNetwork(LabelChannel):
     """A center's connection to its workers. A crowd protocol is a function of one of these."""
 
     def __init__(

@@ -6,12 +6,12 @@ from numpy.typing import ArrayLike
 from pacwire.errors import ProtocolError
 from pacwire.learning.answers import NO_LABEL
 from pacwire.learning.sample import Indices
-from pacwire.protocol.crowds.market import Market
+from pacwire.protocol.crowds.label_channel import LabelChannel
 from pacwire.protocol.crowds.setting import RecordedSetting
 from pacwire.protocol.transport import Transport
 
 
-class RecordedNetwork(Market):
+class RecordedNetwork(LabelChannel):
     """A center's connection to real workers' recorded answers.
 
     A protocol for a recorded crowd is a function of one of these. It returns an array with a

@@ -7,11 +7,11 @@ from pacwire.learning import Grid, sizes
 from pacwire.learning.answers import NO_LABEL, Offers
 from pacwire.learning.pools import PoolLearner
 from pacwire.learning.sample import Indices, Points
-from pacwire.protocol.setting import Common, Public
+from pacwire.protocol.setting import BaseSetting, LearningSetting
 
 
 @dataclass(frozen=True, kw_only=True)
-class CrowdSetting(Common):
+class CrowdSetting(LearningSetting):
     """What the center knows about a crowd: summaries, and no single worker's rate.
 
     At least a share `alpha` of the `workers` is honest, and flips labels at `mean_noise` on
@@ -88,7 +88,7 @@ class PoolSetting(CrowdSetting):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class RecordedSetting(Public):
+class RecordedSetting(BaseSetting):
     """What the center knows about a recorded crowd: whose answers it can buy, and none of them.
 
     `gold` has a class for each task, or −1: these are the labels that the user gave it.

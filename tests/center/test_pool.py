@@ -12,7 +12,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import LinearSVC
 
 import pacwire
-from pacwire.center.pool.race_and_learn import race_and_learn
+from pacwire.center.labelling.race_and_learn import race_and_learn
 from pacwire.protocol import Cost, CrowdNetwork
 from pacwire.results.standing_table import standing_table
 from pacwire.trials.prepare import prepare

@@ -13,17 +13,17 @@ from functools import cached_property
 
 import numpy as np
 
-from pacwire.center.assumptions import Assumption, OfTheWorld
+from pacwire.center.assumptions import Assumption, HiddenAssumption
 from pacwire.center.forecast import Forecast
 from pacwire.learning import Hypothesis, Sample, majority_of
 from pacwire.protocol import Network, Player, Setting, Shared, message
 
-HONEST = OfTheWorld(
+HONEST = HiddenAssumption(
     "no player is an adversary",
     lambda setting, facts: not facts.adversaries,
     "Its guarantee is for honest players, and does not cover adversaries. Try robust.",
 )
-ONE_TARGET = OfTheWorld(
+ONE_TARGET = HiddenAssumption(
     "one hypothesis suits every player",
     lambda setting, facts: not facts.conflicting,
     "Its guarantee needs one hypothesis that suits every player. Try on-demand.",

@@ -1,1 +1,0 @@
-"""Buying real workers' recorded answers. Real workers err together: no PAC guarantee applies."""

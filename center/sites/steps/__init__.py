@@ -1,1 +1,0 @@
-"""Steps that this family's protocols share."""

@@ -1,0 +1,122 @@
+"""Buying answers from workers. Questions travel as arrays, and every row is charged."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pacwire.errors import ProtocolError
+from pacwire.learning.sample import Indices, Points
+from pacwire.learning.spaces import Grid
+from pacwire.protocol.channel import Channel, Halt, past_limit
+from pacwire.protocol.crowds.envelope import Frame, Wanted
+from pacwire.protocol.crowds.setting import CrowdSetting, RecordedSetting
+from pacwire.protocol.ledger import CENTER, Amount
+from pacwire.protocol.transport import Transport
+
+# Peak memory for one (worker, point) row of a round, from measurements.
+BYTES_PER_LABEL = 80
+
+
+class LabelChannel(Channel):
+    """What the networks for simulated and recorded crowds share."""
+
+    def __init__(
+        self,
+        setting: CrowdSetting | RecordedSetting,
+        transport: Transport,
+        rng: np.random.Generator,
+    ) -> None:
+        super().__init__(setting.limits, transport, rng)
+        self._addresses = Grid(setting.workers)
+        self._space = setting.space
+        self._replies = Grid(setting.classes)
+        self._budget = setting.options.budget
+        self._bits_each = self._space.bits + self._replies.bits
+
+    @property
+    def labels_left(self) -> float:
+        """The labels that `options.budget` and `limits.bits` still allow, or infinity."""
+        by_count = (self._budget or math.inf) - self._ledger._spent["labels"]
+        return min(by_count, self.bits_left // self._bits_each if self._limits.bits else math.inf)
+
+    def require_room(self, labels: int) -> None:
+        """End the trial as `budget-spent` if one round of this many labels would pass a limit."""
+        spent = self._ledger._spent["labels"]
+        if self._budget is not None and spent + labels > self._budget:
+            raise Halt(
+                "budget-spent",
+                f"The next step needs {labels:,} labels, and {self._budget - spent:,} of "
+                f"options.budget = {self._budget:,} are left.",
+            )
+        self._require_bits(labels * self._bits_each)
+        self._afford(labels, "labels", BYTES_PER_LABEL)
+
+    def _afford(self, count: int, unit: str, bytes_each: int, spared: int = 0) -> None:
+        if self._ledger._spent[unit] - spared + count > self._limits.draws:
+            raise past_limit("draws")
+        if count * bytes_each > self._limits.memory:
+            raise past_limit("memory_gb")
+
+    def _rows(self, workers: ArrayLike, points: ArrayLike) -> tuple[Indices, Points]:
+        who, what = np.broadcast_arrays(np.asarray(workers), np.asarray(points))
+        self.require_room(who.size)
+        last = self._addresses.size - 1
+        if who.size and not (who.dtype.kind in "iu" and who.min() >= 0 and who.max() <= last):
+            raise ProtocolError(f"workers are numbered 0 to {last}")
+        return who.astype(np.int64, copy=False), what
+
+    def _buy(self, workers: Indices, points: Points) -> Indices:
+        """One round, for one-dimensional arrays."""
+        whole = Frame("answers", self._addresses.pack(workers), self._space.pack(points))
+        if self._transport.hosts == 1:
+            payload = self._transport.exchange({0: whole})[0]
+        else:
+            parts = self._spread("answers", workers, points, self._space, self._replies)
+            payload = self._replies.pack(parts)
+        self._transcript.add("labels", *whole[1:], payload)
+        self._charge(workers)
+        return self._replies.unpack(payload)
+
+    def _spread(
+        self, wanted: Wanted, workers: Indices, points: Points, space: Grid, replies: Grid
+    ) -> Indices:
+        """Send each row to its worker's host, and put the replies back in order."""
+        answers = np.empty(len(workers), np.int64)
+        homes = workers % self._transport.hosts
+        rows = {host: homes == host for host in np.flatnonzero(np.bincount(homes)).tolist()}
+        frames = {
+            host: Frame(wanted, self._addresses.pack(workers[own]), space.pack(points[own]))
+            for host, own in rows.items()
+        }
+        for host, payload in self._transport.exchange(frames).items():
+            answers[rows[host]] = replies.unpack(payload)
+        return answers
+
+    def _charge(self, workers: Indices) -> None:
+        """A row is two messages: a point goes down, and a class comes up."""
+        rows: int | Indices
+        if len(workers) > self._addresses.size:
+            load = np.bincount(workers)
+            workers = np.flatnonzero(load)
+            rows = load[load > 0]
+        else:
+            workers = workers.astype(np.int32)
+            rows = 1
+        question: dict[str, Amount] = {
+            "messages": rows,
+            "total_bits": rows * self._space.bits,
+            "wire_bytes": rows * (self._addresses.bytes_each + self._space.bytes_each),
+        }
+        answer: dict[str, Amount] = {
+            "messages": rows,
+            "labels": rows,
+            "total_bits": rows * self._replies.bits,
+            "wire_bytes": rows * self._replies.bytes_each,
+        }
+        self._ledger._begin_round()
+        self._ledger._charge(self._phase, "down", "Question", workers, question)
+        self._ledger._charge(self._phase, "up", "Answer", workers, answer)
+
+    def _charge_center(self, kind: str, unit: str, count: int) -> None:
+        self._ledger._charge(self._phase, "local", kind, np.array([CENTER]), {unit: count})
