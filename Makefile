@@ -4,13 +4,19 @@ BIN := .venv/bin
 export UV_COMPILE_BYTECODE := 1
 INSTALL := $(BIN)/uv pip install --python $(BIN)/python -c constraints.txt
 
-.PHONY: demo test lint lowest bench bench-quick docs install
+.PHONY: demo test test-slow test-all lint lowest bench bench-quick docs install
 
 demo: install
 	@$(BIN)/pacwire run digit-sites --protocol local --protocol send-all \
 		--protocol boundary-rows --protocol fedavg
 
 test: .venv/dev-installed
+	$(BIN)/pytest -m 'not slow'
+
+test-slow: .venv/dev-installed
+	$(BIN)/pytest -m slow
+
+test-all: .venv/dev-installed
 	$(BIN)/pytest
 
 lint: .venv/dev-installed

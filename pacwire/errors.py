@@ -16,6 +16,15 @@ class ProtocolError(PacwireError):
     """A protocol broke a rule of the message layer, or its code raised."""
 
 
+def count_of(n: float, noun: str, plural: str | None = None) -> str:
+    """A count and its noun, as "1 task" or "1,200 tasks". The count is rounded to a whole number.
+
+    Give `plural` for a noun that does not simply add "s", such as "class".
+    """
+    whole = round(n)
+    return f"1 {noun}" if whole == 1 else f"{whole:,} {plural or noun + 's'}"
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence offering the nearest choice, or the choices when none is near."""
     by_folded = {choice.casefold(): choice for choice in choices}
