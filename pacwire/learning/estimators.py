@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pacwire.learning.hypotheses import Constant
 from pacwire.learning.packing import WholeBytes, pack_fitted, require_member, unpack_fitted
@@ -21,12 +22,37 @@ MOST_INDICATORS = 32
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
+    """A fitted scikit-learn pipeline, for a task with this many `classes`."""
+
     pipeline: Any
     dtype: type = np.bool_
+    classes: int = 2
 
     def predict(self, points: Points) -> Labels:
+        """One label for each point."""
         with reproducibly():
             return np.asarray(self.pipeline.predict(points), self.dtype)
+
+    def predict_proba(self, points: Points) -> NDArray[np.float64]:
+        """The probability of each class, as (rows, classes). A class never seen in `fit` gets 0."""
+        seen = np.asarray(self.pipeline.classes_, np.int64)
+        probabilities = np.zeros((len(points), max(self.classes, seen.max() + 1)))
+        with reproducibly():
+            probabilities[:, seen] = self._probabilities_of_seen_classes(points, seen)
+        return probabilities
+
+    def _probabilities_of_seen_classes(self, points: Points, seen: Labels) -> Any:
+        from scipy.special import softmax
+
+        if hasattr(self.pipeline, "predict_proba"):
+            return self.pipeline.predict_proba(points)
+        if hasattr(self.pipeline, "decision_function"):
+            scores = self.pipeline.decision_function(points).astype(np.float64)
+            if scores.ndim == 1:  # two classes: the score of the second against the first
+                scores = np.column_stack([np.zeros_like(scores), scores])
+            if scores.shape[1] == len(seen):  # a one-against-one SVM scores pairs instead
+                return softmax(scores, axis=1)
+        return self.pipeline.predict(points)[:, None] == seen
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +66,7 @@ class Estimator(WholeBytes):
 
     classifier: Any
     space: Vectors
+    classes: int = 2
     exact = False
     log_size = None
 
@@ -64,7 +91,7 @@ class Estimator(WholeBytes):
         weighting = {} if weights is None else {"learn__sample_weight": weights}
         with reproducibly():
             pipeline.fit(sample.points, sample.labels.astype(int), **weighting)
-        return Fitted(pipeline, sample.labels.dtype.type)
+        return Fitted(pipeline, sample.labels.dtype.type, self.classes)
 
     def pack(self, h: Hypothesis) -> bytes:
         """A fitted classifier with its encoder, compressed."""
@@ -109,10 +136,10 @@ def encoder(space: Vectors) -> Any:
 class Halfspaces(Estimator):
     """Linear classifiers on `space`, by lightly regularised logistic regression."""
 
-    def __init__(self, space: Vectors) -> None:
+    def __init__(self, space: Vectors, classes: int = 2) -> None:
         from sklearn.linear_model import LogisticRegression
 
-        super().__init__(LogisticRegression(C=100, max_iter=500), space)
+        super().__init__(LogisticRegression(C=100, max_iter=500), space, classes)
 
 
 @contextmanager

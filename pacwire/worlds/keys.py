@@ -56,5 +56,6 @@ class TableKeys(SavedKeys):
     drop: list[Text] = Field([])
     group: Text | None = None
     categorical: list[Text] = Field([])
+    missing: list[Text] = Field([])
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None

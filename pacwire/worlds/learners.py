@@ -43,12 +43,12 @@ def hypothesis_class(
             )
         return Stumps(space)
     if learner == "halfspace":
-        hypotheses: Estimator = Halfspaces(space)
+        hypotheses: Estimator = Halfspaces(space, labels.count)
     else:
         classifier = _named(learner) if isinstance(learner, str) else learner
         if not isinstance(classifier, BaseEstimator) or not is_classifier(classifier):
             raise InputError(f"world.learner must be a name or a classifier, not {learner!r}.")
-        hypotheses = Estimator(clone(classifier), space)
+        hypotheses = Estimator(clone(classifier), space, labels.count)
     known = hypotheses.classifier.get_params()
     for name in settings.keys() - known:
         raise InputError(f"The learner has no option {name!r}. {suggest(name, known)}")
