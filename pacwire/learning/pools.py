@@ -17,15 +17,42 @@ FEW_ROWS = 100
 
 @dataclass(frozen=True, eq=False)
 class PoolModel:
-    """It labels row numbers of its pool, or a two-dimensional array of any rows' features."""
+    """A trained classifier. Its points are row numbers of the pool, or a 2-D array of features.
+
+    `seen_classes` lists the classes that were among its training labels, in order.
+    """
 
     pool: "PoolLearner"
     classifier: Any
+    seen_classes: Indices
 
     def predict(self, points: Points) -> Labels:
         with reproducibly():
             labels = self.classifier.predict(self.pool.encoded(points))
         return label_space(self.pool.classes).cast(labels)
+
+    def predict_proba(self, points: Points) -> Weights:
+        """Return an array of shape (rows, classes). A class that it never saw has probability 0.
+
+        A classifier that only has `decision_function` gives the softmax of it, which ranks rows
+        rightly but is not calibrated. One with neither method gives 1 to the class it predicts.
+        """
+        from scipy.special import softmax
+
+        probabilities = np.zeros((len(points), self.pool.classes))
+        rows = self.pool.encoded(points)
+        with reproducibly():
+            if hasattr(self.classifier, "predict_proba"):
+                probabilities[:, self.seen_classes] = self.classifier.predict_proba(rows)
+            elif hasattr(self.classifier, "decision_function"):
+                scores = np.asarray(self.classifier.decision_function(rows), np.float64)
+                if scores.ndim == 1:  # with two classes, only the second is scored
+                    scores = np.column_stack([np.zeros(len(scores)), scores])
+                probabilities[:, self.seen_classes] = softmax(scores, axis=1)
+            else:
+                predicted = np.asarray(self.classifier.predict(rows), np.int64)
+                probabilities[np.arange(len(points)), predicted] = 1
+        return probabilities
 
     def margins(self, points: Points) -> Weights:
         """How far the likeliest class leads the next, or 0 if the learner does not say."""
@@ -41,7 +68,7 @@ class PoolModel:
 
     def __deepcopy__(self, memo: object) -> "PoolModel":
         """A checkpoint needs the classifier as it is now, and not another pool."""
-        return PoolModel(self.pool, copy.deepcopy(self.classifier))
+        return PoolModel(self.pool, copy.deepcopy(self.classifier), self.seen_classes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,9 +120,9 @@ class PoolLearner:
             with reproducibly(), suppress(*too_few):
                 classifier.fit(encoded := self.encoded(points), labels, **weighting)
                 classifier.predict(encoded[:1])
-                return PoolModel(self, classifier)
+                return PoolModel(self, classifier, np.unique(labels))
         commonest = np.bincount(labels, minlength=1).argmax()
-        return PoolModel(self, DummyClassifier().fit([[0]], [commonest]))
+        return PoolModel(self, DummyClassifier().fit([[0]], [commonest]), np.array([commonest]))
 
     def _merged(
         self, rows: Indices, labels: Indices, weights: Weights | None, weighted: bool

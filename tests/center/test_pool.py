@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import SAMPLES, once, successes, trials
+from pools import FOUR, TWO, pool, table
 from pytest import approx
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import LinearSVC
@@ -17,21 +18,6 @@ from pacwire.protocol import Cost, CrowdNetwork
 from pacwire.results.standing_table import standing_table
 from pacwire.trials.prepare import prepare
 from pacwire.worlds import likeness
-
-
-def table(rows, classes=2, rare=False):
-    rng = np.random.default_rng(0)
-    points = rng.normal(size=(rows, 6))
-    scores = points @ rng.normal(size=(6, classes)) + 0.3 * rng.normal(size=(rows, classes))
-    scores[:, 0] -= 6 * rare
-    return pd.DataFrame(points).add_prefix("x").assign(label=scores.argmax(axis=1))
-
-
-def pool(frame, **world):
-    return {"epsilon": 0.02, "world": {"kind": "pool", "path": frame, "label": "label", **world}}
-
-
-TWO, FOUR = table(2400), table(2400, classes=4)
 
 
 def test_repeated_labels_cost_what_a_count_by_hand_gives():
