@@ -59,7 +59,8 @@ def reference():
     for package in map(import_module, PACKAGES):
         parts.append(f"## {package.__name__}")
         for name in package.__all__:
-            parts += entry(name, getattr(package, name))
+            if not inspect.ismodule(getattr(package, name)):
+                parts += entry(name, getattr(package, name))
     return "\n\n".join(filter(None, parts)) + "\n"
 
 

@@ -3,7 +3,6 @@
 import hashlib
 import itertools
 import json
-from collections.abc import Callable
 from pathlib import PurePosixPath
 
 from pacwire.files.folder import Folder
@@ -13,30 +12,34 @@ MANIFEST_FORMAT = 1
 
 
 class OwnFiles:
-    """A manifest holds a digest of each file that we wrote, so one that was edited is the user's.
+    """The files that a report writes into a folder.
 
-    `wrote_before(name, content)` knows the files of the first release, which kept no manifest.
+    A manifest in the folder holds a digest of each file that pacwire wrote. Any other file, and
+    any that was edited since, belongs to the user and is never replaced.
     """
 
-    def __init__(self, folder: Folder, wrote_before: Callable[[str, bytes], bool]) -> None:
+    def __init__(self, folder: Folder, _: object = None) -> None:
         self.folder = folder
         self.notes: list[str] = []
-        self._wrote_before = wrote_before
         self._digests = self._read_manifest()
         self._waiting: dict[str, bytes] = {}
 
     def add(self, wanted: str, content: bytes) -> str:
-        """Returns the name that the file will have: another, if a user's file has this one."""
+        """Queue a file and return its name, which is not `wanted` if the user has such a file."""
         path = PurePosixPath(wanted)
         others = (str(path.with_stem(f"{path.stem}.pacwire-{n}")) for n in itertools.count(1))
         name = next(filter(self._is_free, itertools.chain([wanted], others)))
         if name != wanted:
-            self.notes.append(f"{self.folder.place(wanted)} is yours, so ours is {name}.")
+            self.notes.append(
+                f"{self.folder.place(wanted)} is yours and was kept. The new file is {name}."
+            )
         self._waiting[name] = content
         return name
 
     def write(self) -> None:
-        """The manifest goes first, and lists old and new, so that an interruption loses no file."""
+        """Write the queued files."""
+        # Until the end the manifest lists both the old and the new digests, so that after an
+        # interruption either version is still recognised.
         new = {name: [_digest(content)] for name, content in self._waiting.items()}
         self._write_manifest({name: self._digests.get(name, []) + new[name] for name in new})
         for name, content in self._waiting.items():
@@ -45,11 +48,7 @@ class OwnFiles:
 
     def _is_free(self, name: str) -> bool:
         content = self.folder.read(name)
-        if content is None:
-            return True
-        if name not in self._digests and self._wrote_before(name, content):
-            self._digests[name] = [_digest(content)]
-        return _digest(content) in self._digests.get(name, ())
+        return content is None or _digest(content) in self._digests.get(name, ())
 
     def _read_manifest(self) -> dict[str, list[str]]:
         try:

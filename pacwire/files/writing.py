@@ -18,8 +18,8 @@ from pacwire.errors import InputError
 Location = str | os.PathLike[str]
 Content = bytes | Iterable[bytes]
 
-# The first release named a partial file by 32 hex digits alone.
-_PARTIAL = re.compile(r"\.(?:pacwire-(\w+)-(\d+)-)?[0-9a-f]{32}")
+_PARTIAL = re.compile(r"\.pacwire-(?P<machine>\w+)-(?P<pid>\d+)-[0-9a-f]{32}")
+# Another machine's partial file counts as abandoned once it has been idle for this long.
 ABANDONED_SECONDS = 60
 
 
@@ -68,11 +68,10 @@ def remove_abandoned(folder: Path) -> None:
     for path in folder.glob(".*"):
         if named := _PARTIAL.fullmatch(path.name):
             with suppress(OSError):
-                idle = time.time() - path.stat().st_mtime > ABANDONED_SECONDS
-                if named[1] == _machine():
-                    abandoned = not psutil.pid_exists(int(named[2]))
-                else:  # only in our own folders is a bare name sure to be ours
-                    abandoned = idle and bool(named[1] or folder.name in ("trials", "figures"))
+                if named["machine"] == _machine():
+                    abandoned = not psutil.pid_exists(int(named["pid"]))
+                else:
+                    abandoned = time.time() - path.stat().st_mtime > ABANDONED_SECONDS
                 if abandoned:
                     path.unlink()
 

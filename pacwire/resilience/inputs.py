@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 
 from pacwire.errors import InputError
 from pacwire.files.networks.graphs import Edges
+from pacwire.files.networks.graphs import read_graph as read_graph  # for __init__.pyi
 from pacwire.kernels import Array
 
 

@@ -11,13 +11,14 @@ from xml.etree import ElementTree
 
 import pandas as pd
 import pytest
-from helpers import PACWIRE, ROOT, SAMPLES, TINY
+from helpers import PACWIRE, SAMPLES, TINY
 from hypothesis import given
 from hypothesis import strategies as st
 
 import pacwire
 from pacwire.files import writing
 from pacwire.files.export import write_csv
+from pacwire.files.owned import MANIFEST
 from pacwire.files.table import read_table
 
 
@@ -49,21 +50,24 @@ def test_a_report_replaces_its_own_files_and_none_of_the_users(cli, tmp_path):
     assert not list(tmp_path.rglob("*.pacwire-2.*"))
 
 
-def test_a_report_replaces_what_the_first_release_wrote(tmp_path):
-    shutil.copytree(ROOT / "tests" / "stored" / "format-1-sweep", tmp_path, dirs_exist_ok=True)
-    table = pd.read_csv(tmp_path / "summary.csv").assign(remark="mine")
-    table.to_csv(tmp_path / "summary.csv", index=False)
+def test_a_report_replaces_nothing_in_a_folder_without_a_manifest(tmp_path):
+    sweep(tmp_path)
     pacwire.report(tmp_path)
-    assert [path.name for path in tmp_path.rglob("*.pacwire-1.*")] == ["summary.pacwire-1.csv"]
+    (tmp_path / MANIFEST).unlink()
+    before = contents(tmp_path)
+    assert str(pacwire.report(tmp_path)).endswith("report.pacwire-1.html")
+    assert before.items() <= contents(tmp_path).items()
 
 
 def test_to_csv_replaces_only_its_like(tmp_path):
     found = sweep(None)
     for _ in range(2):
         found.to_csv(tmp_path / "trials.csv")
-    (tmp_path / "trials.csv").write_text("mine")
-    with pytest.raises(pacwire.InputError, match="File exists"):
-        found.to_csv(tmp_path / "trials.csv")
+    ours = pd.read_csv(tmp_path / "trials.csv")
+    for users in pd.DataFrame({"mine": [1]}), ours.assign(remark=1), ours.assign(seconds="slow"):
+        users.to_csv(tmp_path / "trials.csv", index=False)
+        with pytest.raises(pacwire.InputError, match="File exists"):
+            found.to_csv(tmp_path / "trials.csv")
 
 
 @pytest.mark.parametrize(
@@ -93,7 +97,8 @@ def test_a_dead_writers_partial_files_go_and_a_live_ones_stay(tmp_path):
     (trials := tmp_path / "trials").mkdir()
     asking = "from pacwire.files.writing import partial_name; print(partial_name(), end='')"
     dead = subprocess.check_output([sys.executable, "-c", asking], text=True)
-    live, old, recent = writing.partial_name(), "." + "a" * 32, "." + "b" * 32
+    live = writing.partial_name()
+    old, recent = (f".pacwire-elsewhere-1-{32 * digit}" for digit in "ab")
     for name in dead, live, old, recent, ".mine":
         (trials / name).touch()
     os.utime(trials / old, (0, 0))

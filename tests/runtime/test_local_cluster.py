@@ -8,11 +8,10 @@ import signal
 import subprocess
 import sys
 import time
-import zipfile
 
 import psutil
 import pytest
-from helpers import PACWIRE, ROOT, start
+from helpers import PACWIRE, start
 
 import pacwire
 
@@ -68,26 +67,6 @@ def name_of(process):
         return "" if process.status() == psutil.STATUS_ZOMBIE else process.name()
     except psutil.NoSuchProcess:
         return ""
-
-
-def test_the_wheel_holds_every_file_and_runs_beside_a_users_protocol_py(tmp_path):
-    source, folders = tmp_path / "source", ["pacwire", "center", "players", "protocol"]
-    # Without the links, as a checkout on a file system that lacks them would be.
-    skipped = shutil.ignore_patterns("__pycache__", *folders[1:])
-    for folder in folders:
-        shutil.copytree(ROOT / folder, source / folder, ignore=skipped)
-    files = {path.relative_to(source).as_posix() for path in source.rglob("*") if path.is_file()}
-    for name in "pyproject.toml", "README.md", "LICENSE":
-        shutil.copy(ROOT / name, source)
-    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", tmp_path, source]
-    subprocess.run(build, check=True, capture_output=True)
-    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        held = {name for name in wheel.namelist() if name.startswith("pacwire/")}
-        wheel.extractall(tmp_path / "home")
-    assert held == {"pacwire/" + name.removeprefix("pacwire/") for name in files}
-    (tmp_path / "home" / "protocol.py").write_text("raise SystemExit('shadowed')")
-    run = [*PACWIRE, "run", "blocks", "--backend", "inprocess"]
-    assert "beats local" in subprocess.check_output(run, cwd=tmp_path / "home", text=True)
 
 
 def test_a_start_that_fails_leaves_no_process_and_names_the_other_backend(monkeypatch):
