@@ -1,0 +1,1 @@
+"""Codecs for what sites send: rows without loss, binned rows, and model updates."""
