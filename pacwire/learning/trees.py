@@ -17,6 +17,11 @@ from pacwire.learning.sample import Hypothesis, Labels, Points, Sample, Weights
 from pacwire.learning.spaces import Column, Vectors
 
 MOST_CATEGORIES = 255  # that scikit-learn's boosted trees take in one column
+# Boosted trees bin each column on a part of the rows, and fail if it is wholly blank there. Above
+# EARLY_STOPPING_ROWS they leave out a validation set, and they never use more than BINNING_ROWS.
+EARLY_STOPPING_ROWS = 10_000
+BINNING_ROWS = 200_000
+FEWEST_VALUES = 20  # expected in that part, for a column to be used; also the smallest leaf
 REMEMBERED = 4
 _fits: OrderedDict[bytes, Any] = OrderedDict()
 
@@ -33,26 +38,29 @@ class Trees:
     space: Vectors
     classes: int
 
-    def probabilities(self, points: Points) -> Weights:
-        chances = np.zeros((len(points), self.classes))
+    def predict_proba(self, points: Points) -> Weights:
+        probabilities = np.zeros((len(points), self.classes))
         seen = np.unique(self.sample.labels).astype(np.int64)
         if len(seen) < 2:
-            chances[:, seen.max(initial=0)] = 1
+            probabilities[:, seen.max(initial=0)] = 1
         elif len(points):
             model = self._fitted()
             with reproducibly():
-                chances[:, seen] = model.predict_proba(self._filled(points))
-        return chances
+                probabilities[:, seen] = model.predict_proba(self._filled(points))
+        return probabilities
 
     def predict(self, points: Points) -> Labels:
-        return label_space(self.classes).cast(self.probabilities(points).argmax(axis=1))
+        return label_space(self.classes).cast(self.predict_proba(points).argmax(axis=1))
 
     def _filled(self, points: Points) -> Points:
-        """A column that the sample left wholly blank cannot be binned."""
-        return np.where(np.isnan(self.sample.points).all(axis=0), 0, points)
+        """The points, with a constant in each column that has too few values to be binned."""
+        rows = len(self.sample)
+        fewest = FEWEST_VALUES * max(rows / BINNING_ROWS, 1) if rows > EARLY_STOPPING_ROWS else 1
+        values = rows - np.isnan(self.sample.points).sum(axis=0)
+        return np.where(values < fewest, 0, points)
 
     def _fitted(self) -> Any:
-        """The parties in one process, and its referee, fit the same rows once."""
+        """The parties in one process, and its evaluator, fit the same rows once."""
         rows = self.sample.points.tobytes() + self.sample.labels.tobytes()
         key = hashlib.sha256(f"{self.learner.__name__} {self.space} {self.classes}".encode() + rows)
         if (model := _fits.pop(key.digest(), None)) is None:
@@ -100,6 +108,12 @@ def extra_trees(sample: Sample, space: Vectors, classes: int) -> Any:
     return ExtraTreesClassifier(50, random_state=0)
 
 
+def in_canonical_order(sample: Sample) -> Sample:
+    """A sorted copy of the rows, so that a fit does not depend on the order they arrived in."""
+    points = sample.points.astype(np.float32)
+    return Sample(points, sample.labels)[np.lexsort([*points.view(np.uint32).T, sample.labels])]
+
+
 def _is_category(column: Column) -> bool:
     return column.categorical and (column.levels or 0) <= MOST_CATEGORIES
 
@@ -124,8 +138,7 @@ class BoostedTrees(WholeBytes):
     def fit(self, sample: Sample, weights: Weights | None = None) -> Trees:
         if weights is not None:
             raise ValueError("boosted trees take no weights here")
-        own = Sample(sample.points.astype(np.float32), sample.labels.copy())
-        return Trees(pooled_boosting, own, self.space, self.classes)
+        return Trees(pooled_boosting, in_canonical_order(sample), self.space, self.classes)
 
     def pack(self, h: Hypothesis) -> bytes:
         """The fitted trees, and none of the rows behind them."""

@@ -41,7 +41,7 @@ class Holding:
         keys = [(posted, trusted.tobytes(), learner) for learner in learners]
         for key, member in zip(keys, posted.model(learners, trusted).members, strict=True):
             if key not in self._chances:
-                self._chances[key] = member.probabilities(self.rows.points)
+                self._chances[key] = member.predict_proba(self.rows.points)
         mean: Weights = np.mean([self._chances[key] for key in keys], axis=0)
         return mean
 

@@ -75,7 +75,7 @@ class Model:
 
     def predict(self, points: Points) -> Labels:
         levels = self.levels.of(points)
-        chances = np.sum([member.probabilities(levels) for member in self.members], axis=0)
+        chances = np.sum([member.predict_proba(levels) for member in self.members], axis=0)
         return label_space(chances.shape[1]).cast(chances.argmax(axis=1))
 
 
