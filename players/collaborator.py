@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
@@ -13,7 +13,7 @@ from pacwire.learning.labels import Classes
 from pacwire.learning.sample import Hypothesis, Indices, Sample
 from pacwire.players.sources import Source
 from pacwire.protocol.channel import past_limit
-from pacwire.protocol.collaborative.board import Board, Shared
+from pacwire.protocol.collaborative.board import Board, Shared, place_on_board
 from pacwire.protocol.collaborative.setting import Setting
 from pacwire.randomness import generator
 
@@ -29,7 +29,7 @@ class FinalModel(NamedTuple):
 
 
 class Meter:
-    """What each of one host's players has drawn in the present round. Most draw nothing."""
+    """What each of one host's players has drawn and read in the present round."""
 
     def __init__(self) -> None:
         self.restart(0)
@@ -37,6 +37,7 @@ class Meter:
     def restart(self, draws_left: int) -> None:
         self.drawn = Counter[int]()
         self.tested = Counter[int]()
+        self.reads = defaultdict[int, list[int]](list)
         self._draws_left = draws_left
 
     def require_room(self, player: int, count: int) -> None:
@@ -125,6 +126,7 @@ class Collaborator:
         oracle: Oracle,
         setting: Setting,
         board: Board,
+        meter: Meter,
         seed: int,
         kept: dict[int, FinalModel],
     ) -> None:
@@ -134,6 +136,7 @@ class Collaborator:
         self.memory: dict[str, Any] = {}
         self._oracle = oracle
         self._board = board
+        self._meter = meter
         self._seed = seed
         self._kept = kept
         self._rows: Sample | None = None
@@ -158,7 +161,9 @@ class Collaborator:
         return BlockExam(self._oracle, as_classifier(h))
 
     def read(self, handle: Shared[T]) -> T:
-        return self._board.read(handle)
+        value = self._board.read(handle)
+        self._meter.reads[place_on_board(handle)].append(self.id)
+        return value
 
     def keep(self, h: Hypothesis, *, accepted: bool = True) -> None:
         self._kept[self.id] = FinalModel(as_classifier(h), bool(accepted))

@@ -28,8 +28,12 @@ class Halt(Exception):
         self.reason = reason
 
 
+class LimitReached(Halt):
+    """The channel's own reason to end a trial."""
+
+
 def past_limit(key: str) -> Halt:
-    return Halt("budget-spent", f"The trial reached limits.{key}. Raise it to go further.")
+    return LimitReached("budget-spent", f"The trial reached limits.{key}. Raise it to go further.")
 
 
 class Checkpoint(NamedTuple):
@@ -49,6 +53,8 @@ class Channel:
         self._details: dict[str, Any] = {}
         self._notes: list[str] = []
         self._checkpoints: list[Checkpoint] = []
+        # Set once players have read more than `limits.link_bits` could pay for.
+        self._has_unpaid_reads = False
 
     @contextmanager
     def phase(self, name: str) -> Iterator[None]:
@@ -81,9 +87,19 @@ class Channel:
         """What remains of `limits.bits`, or infinity."""
         return (self._limits.bits or math.inf) - self._ledger._spent["total_bits"]
 
-    def _require_bits(self, bits: int) -> None:
+    @property
+    def link_bits_left(self) -> float:
+        """What remains of `limits.link_bits`, or infinity."""
+        if self._has_unpaid_reads:
+            return 0
+        return (self._limits.link_bits or math.inf) - self._ledger._spent["link_bits"]
+
+    def _require_bits(self, bits: int, links: int = 1) -> None:
+        """End the trial if `bits`, sent over this many links, would pass a limit."""
         if bits > self.bits_left:
             raise past_limit("bits")
+        if bits * links > self.link_bits_left:
+            raise past_limit("link_bits")
 
 
 class TrialLog(NamedTuple):
@@ -93,10 +109,12 @@ class TrialLog(NamedTuple):
     transcript: str
     details: dict[str, Any]
     notes: list[str]
+    has_unpaid_reads: bool
 
 
 def trial_log_of(net: Channel) -> TrialLog:
-    return TrialLog(net._ledger, net._transcript.hexdigest(), net._details, net._notes)
+    transcript = net._transcript.hexdigest()
+    return TrialLog(net._ledger, transcript, net._details, net._notes, net._has_unpaid_reads)
 
 
 def checkpoints_of(net: Channel) -> list[Checkpoint]:

@@ -1,9 +1,10 @@
 """The record of what a trial cost. Only the networks write to it."""
 
+import operator
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Literal, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -19,7 +20,11 @@ Key = TypeVar("Key")
 
 @dataclass(frozen=True, kw_only=True)
 class Cost:
-    """A cost in every unit. `test_draws` is the part of `examples_drawn` spent on tests."""
+    """A cost in every unit. docs/counting.md defines each.
+
+    `total_bits` counts a message once, however many read it. `link_bits` counts it on every link
+    of a star that it crosses, and is None in results that were stored without it.
+    """
 
     examples_drawn: int = 0
     test_draws: int = 0
@@ -28,6 +33,7 @@ class Cost:
     golden_queries: int = 0
     other_bits: int = 0
     total_bits: int = 0
+    link_bits: int | None = 0
     wire_bytes: int = 0
     messages: int = 0
     rounds: int = 0
@@ -36,12 +42,25 @@ class Cost:
 UNITS = tuple(field.name for field in fields(Cost))
 
 
+class RelayedPost(NamedTuple):
+    """What a relay carries: the post at `place` on the board, with its `authors` and their `bits`.
+
+    It travels with a round's request, unless it is needed `between_rounds`.
+    """
+
+    place: int
+    authors: Sequence[int]
+    bits: Amount
+    between_rounds: bool
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class LedgerEntry:
     """One direction of one round. Each amount is one number for each player, or an array.
 
     Direction `local` holds what crosses no wire: draws, golden queries and rounds spent waiting.
     A center's broadcast is charged to `CENTER`, and `audience` says who was asked to answer it.
+    An entry with a `relayed` post holds only the link bits of passing that post on to `players`.
     """
 
     round: int
@@ -51,6 +70,7 @@ class LedgerEntry:
     players: Indices
     amounts: Mapping[str, int | Indices]
     audience: Indices | None
+    relayed: RelayedPost | None
 
     def totals(self) -> dict[str, int]:
         return {
@@ -85,8 +105,12 @@ class Ledger:
         return self._by(lambda entry: entry.direction)
 
     def by_player(self) -> dict[int, Cost]:
-        """What each party drew, sent, or was sent alone. `rounds` is left at 0."""
-        parties = 1 + max((int(entry.players.max()) for entry in self._entries), default=CENTER)
+        """What each party drew, sent, or was sent alone. `rounds` is left at 0.
+
+        A player's `link_bits` are all that crossed its link, broadcasts included.
+        """
+        involved = (e.players if e.audience is None else e.audience for e in self._entries)
+        parties = 1 + max((int(players.max()) for players in involved), default=CENTER)
         units = self._spent.keys() - {"rounds"}
         columns = {unit: column_of(self, unit, parties).tolist() for unit in units}
         return {
@@ -100,7 +124,7 @@ class Ledger:
         rounds: defaultdict[Key, set[int]] = defaultdict(set)
         for entry in self._entries:
             spent[key(entry)].update(entry.totals())
-            if entry.direction != "local":
+            if entry.direction != "local" and not entry.relayed:
                 rounds[key(entry)].add(entry.round)
         for group, numbers in rounds.items():
             spent[group]["rounds"] += len(numbers)
@@ -117,13 +141,16 @@ class Ledger:
         players: Indices,
         amounts: Mapping[str, Amount],
         audience: Indices | None = None,
+        relayed: RelayedPost | None = None,
     ) -> None:
         compact = {unit: _compact(amount) for unit, amount in amounts.items()}
+        if "link_bits" not in compact and "total_bits" in compact:
+            links = 1 if audience is None else len(audience)
+            compact["link_bits"] = compact["total_bits"] * links
         charged = {unit: a for unit, a in compact.items() if not isinstance(a, int) or a}
         if charged and len(players):
-            entry = LedgerEntry(
-                self._spent["rounds"], phase, direction, kind, players, charged, audience
-            )
+            number = self._spent["rounds"]
+            entry = LedgerEntry(number, phase, direction, kind, players, charged, audience, relayed)
             self._entries.append(entry)
             self._spent.update(entry.totals())
 
@@ -138,15 +165,20 @@ def column_of(ledger: Ledger, unit: str, parties: int) -> Indices:
     """One unit for each player. CENTER, at −1, indexes an extra last place."""
     column = np.zeros(parties + 1, np.int64)
     for entry in ledger._entries:
-        if unit in entry.amounts:
+        if unit not in entry.amounts:
+            continue
+        if unit == "link_bits" and entry.audience is not None:
+            column[entry.audience] += entry.totals()[unit] // len(entry.audience)
+        else:
             np.add.at(column, entry.players, entry.amounts[unit])
     return column
 
 
 def _compact(amount: Amount) -> int | Indices:
     """One number if it is the same for everybody, as it usually is."""
-    if isinstance(amount, int):
-        return amount
+    if not isinstance(amount, Sequence | np.ndarray):
+        return operator.index(amount)
     if isinstance(amount, list) and amount and amount.count(amount[0]) == len(amount):
-        return int(amount[0])
-    return np.asarray(amount, np.int64)
+        return operator.index(amount[0])
+    # Refuses a fraction, which would otherwise be rounded down in silence.
+    return np.asarray(amount if len(amount) else 0).astype(np.int64, casting="same_kind")

@@ -70,6 +70,7 @@ def options_of(declared: type[Declared], options: Options) -> Declared:
 class Limits(ConfigModel):
     draws: PositiveCount = 10**9
     bits: PositiveCount | None = None
+    link_bits: PositiveCount | None = None
     memory_gb: float = Field(default=4.0, gt=0)
 
     @property

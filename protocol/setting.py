@@ -7,6 +7,7 @@ from typing import Any
 
 from pacwire.learning.hypotheses import HypothesisClass
 from pacwire.learning.labels import BINARY, Classes
+from pacwire.learning.metrics import ERROR, Metric
 from pacwire.learning.spaces import Space
 from pacwire.protocol.channel import past_limit
 from pacwire.protocol.options import Limits, Options
@@ -47,6 +48,7 @@ class LearningSetting(BaseSetting):
     space: Space
     hypotheses: HypothesisClass
     labels: Classes = BINARY
+    metric: Metric = ERROR
 
     @property
     def classes(self) -> int:

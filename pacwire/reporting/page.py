@@ -10,12 +10,11 @@ from pacwire.files.folder import Folder
 from pacwire.files.latex import as_latex
 from pacwire.files.owned import OwnFiles
 from pacwire.files.page import MOST_ROWS, Section, render
-from pacwire.results.unlisted import first_release_wrote
 
 
 def report_files(folder: Folder) -> OwnFiles:
     folder.require_writable("figures")
-    return OwnFiles(folder, first_release_wrote(folder))
+    return OwnFiles(folder)
 
 
 def write_page(files: OwnFiles, title: str, findings: list[str], sections: list[Section]) -> str:

@@ -20,7 +20,7 @@ def lines_of(
     for entry, posted in entries_of(ledger):
         shared = {"format": LOG_FORMAT, "protocol": protocol, "seed": seed}
         shared |= {"round": entry.round, "phase": entry.phase, "direction": entry.direction}
-        shared |= {"kind": entry.kind, "posted": posted}
+        shared |= {"kind": entry.kind, "posted": posted, "relayed": entry.relayed is not None}
         amounts = [np.broadcast_to(entry.amounts.get(u, 0), entry.players.shape) for u in _SUMMED]
         for player, *row in zip(entry.players.tolist(), *amounts, strict=True):
             line = shared | {"player": None if player == CENTER else parties[player]}

@@ -12,8 +12,8 @@ import networkx as nx
 import numpy as np
 
 from pacwire.errors import InputError, some_of, suggest
-from pacwire.learning.sample import Indices
-from pacwire.protocol.ledger import Ledger, LedgerEntry, entries_of
+from pacwire.learning.sample import Indices, Mask
+from pacwire.protocol.ledger import CENTER, Ledger, LedgerEntry, RelayedPost, entries_of
 
 NetworkSource: TypeAlias = "str | os.PathLike[str] | nx.Graph"
 NAMED = ("broadcast", "star", "tree")
@@ -45,16 +45,19 @@ class Topology:
     def price(self, ledger: Ledger) -> NetworkCost:
         carried = np.zeros(len(self._medium.links), np.int64)
         seconds = 0.0
-        waited = Counter[tuple[int, str]]()
-        for entry, posted in entries_of(ledger):
-            if entry.direction != "local":
-                bits, hops = self._medium.carry(entry, posted)
-                carried += bits
-                # Entries that travel together, such as a post and a request, wait once.
-                leg = entry.round, entry.direction
-                seconds += max(hops - waited[leg], 0) * self._latency
-                seconds += int(bits.max()) / self._bandwidth
-                waited[leg] = max(waited[leg], hops)
+        waited = Counter[tuple[int, str, bool]]()
+        reached: dict[int, Mask] = {}
+        for entry, _ in entries_of(ledger):
+            if entry.direction == "local":
+                continue
+            bits, hops = self._medium.carry(entry, reached)
+            carried += bits
+            # Entries that travel together, such as a request and the posts it needs, wait once.
+            is_separate = bool(entry.relayed and entry.relayed.between_rounds)
+            leg = entry.round, entry.direction, is_separate
+            seconds += max(hops - waited[leg], 0) * self._latency
+            seconds += int(bits.max()) / self._bandwidth
+            waited[leg] = max(waited[leg], hops)
         return NetworkCost(
             network=self._name,
             bit_hops=int(carried.sum()),
@@ -69,48 +72,57 @@ class Broadcast:
 
     links: Sequence[str] = ("shared channel",)
 
-    def carry(self, entry: LedgerEntry, posted: bool) -> tuple[Indices, int]:
-        return np.array([entry.totals().get("total_bits", 0)]), 1
+    def carry(self, entry: LedgerEntry, reached: dict[int, Mask]) -> tuple[Indices, int]:
+        return np.array([entry.totals().get("total_bits", 0)]), 0 if entry.relayed else 1
 
 
 class Routes:
     """The shortest paths from the center. A link is named by its far end, in depth-first order."""
 
-    def __init__(self, graph: Any, root: Any, seats: Sequence[Any]) -> None:
+    def __init__(self, graph: Any, root: Any, vertices: Sequence[Any]) -> None:
         tree = nx.bfs_tree(graph, root)
         nodes = list(nx.dfs_preorder_nodes(tree, root))
         place = {node: i for i, node in enumerate(nodes)}
         parents = {child: parent for parent, child in tree.edges}
         self.links = [f"{parents.get(node)}–{node}" for node in nodes]
-        self._seats = np.array([place[node] for node in seats])
+        self._places = np.array([place[node] for node in vertices])
         sizes = dict.fromkeys(nodes, 1)
         for node in reversed(nodes[1:]):
             sizes[parents[node]] += sizes[node]
         self._ends = np.array([i + sizes[node] for i, node in enumerate(nodes)])
-        self._depth = _distances(tree, root, seats)
-        # In a tree, whoever is farthest from anybody is an end of the longest path.
-        everybody = [root, *seats]
-        both_ways = tree.to_undirected(as_view=True)
-        from_one = _distances(both_ways, seats[int(self._depth.argmax())], everybody)
-        from_other = _distances(both_ways, everybody[int(from_one.argmax())], everybody)
-        self._reach = np.maximum(from_one, from_other)[1:]
+        self._depth = _distances(tree, root, vertices)
 
-    def carry(self, entry: LedgerEntry, posted: bool) -> tuple[Indices, int]:
-        """The bits on each link, and the most hops that any of them make."""
-        total = entry.totals().get("total_bits", 0)
-        if posted:
-            used = self._beyond(np.arange(len(self._seats)), 1) > 0
-            return total * used, int(self._reach[entry.players].max())
+    def carry(self, entry: LedgerEntry, reached: dict[int, Mask]) -> tuple[Indices, int]:
+        """The bits on each link, and the most hops that any of them make.
+
+        `reached` marks, for each post, the links down which it has already been relayed.
+        """
+        receivers = entry.players if entry.audience is None else entry.audience
+        hops = int(self._depth[receivers].max())
+        used = self._beyond(receivers, 1) > 0
+        if entry.relayed:
+            return self._relay(entry.relayed, used, reached), hops
         if entry.audience is not None:
-            used = self._beyond(entry.audience, 1) > 0
-            return total * used, int(self._depth[entry.audience].max())
-        bits = self._beyond(entry.players, entry.amounts.get("total_bits", 0))
-        return bits, int(self._depth[entry.players].max())
+            # The center's own post has no link bits: it is relayed when it is read.
+            bits_each = entry.totals().get("link_bits", 0) // len(entry.audience)
+            return bits_each * used, hops
+        return self._beyond(entry.players, entry.amounts.get("total_bits", 0)), hops
+
+    def _relay(self, post: RelayedPost, used: Mask, reached: dict[int, Mask]) -> Indices:
+        """A reply is not sent down a link that it came up, and no link carries a post twice."""
+        authors = np.asarray(post.authors)
+        bits = np.broadcast_to(post.bits, authors.shape)
+        by_players = authors != CENTER
+        came_up = self._beyond(authors[by_players], bits[by_players])
+        earlier = reached.get(post.place, np.zeros_like(used))
+        reached[post.place] = earlier | used
+        carried: Indices = (bits.sum() - came_up) * (used & ~earlier)
+        return carried
 
     def _beyond(self, players: Indices, amounts: int | Indices) -> Indices:
         """For each link, the sum of the amounts of the players on its far side."""
         own = np.zeros(len(self._ends) + 1, np.int64)
-        np.add.at(own, self._seats[players] + 1, amounts)
+        np.add.at(own, self._places[players] + 1, amounts)
         running = own.cumsum()
         beyond: Indices = running[self._ends] - running[:-1]
         beyond[0] = 0  # the center is at the far end of no link

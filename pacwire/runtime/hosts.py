@@ -17,7 +17,7 @@ from pacwire.players.sources import Source
 from pacwire.protocol import CENTER, CrowdSetting, Halt, RecordedSetting, Setting
 from pacwire.protocol.collaborative.board import Board
 from pacwire.protocol.collaborative.codec import Codecs
-from pacwire.protocol.collaborative.envelope import SILENCE, Answers, Batch
+from pacwire.protocol.collaborative.envelope import SILENCE, Batch, BatchReplies
 from pacwire.protocol.collaborative.messages import layout_of
 from pacwire.protocol.crowds.envelope import CLOCK, Frame
 from pacwire.protocol.frozen import ReadOnly
@@ -32,21 +32,23 @@ class Host(Protocol):
 
 class CollaboratorHost:
     def __init__(self, setting: Setting, sources: Mapping[int, Source], seed: int) -> None:
-        self._sealed = ReadOnly(setting)
-        setting = self._sealed.setting
+        self._read_only = ReadOnly(setting)
+        setting = self._read_only.setting
         self._codecs = Codecs(setting)
         self._board = Board(setting, self._codecs.decode)
         self._kept: dict[int, FinalModel] = {}
-        self._attendance = {i: s.dropout for i, s in sources.items() if s.dropout}
+        self._dropouts = {i: s.dropout for i, s in sources.items() if s.dropout}
         self._meter = Meter()
         self._players = {}
         for i, source in sources.items():
             oracle = Oracle(source, setting.noise[i], seed, i, setting.labels, self._meter)
-            self._players[i] = Collaborator(i, oracle, setting, self._board, seed, self._kept)
+            self._players[i] = Collaborator(
+                i, oracle, setting, self._board, self._meter, seed, self._kept
+            )
 
-    def serve(self, batch: Batch) -> Answers:
-        self._board.notices += batch.notices
-        code = self._board.notices[batch.code]
+    def serve(self, batch: Batch) -> BatchReplies:
+        self._board.entries += batch.entries
+        code = self._board.entries[batch.code]
         if isinstance(code, type):
             shared = len(batch.payloads) == 1
             payloads = [*batch.payloads] * len(batch.players) if shared else batch.payloads
@@ -55,32 +57,32 @@ class CollaboratorHost:
         else:
             requests = repeat(SimpleNamespace(answer=code))
             reply_kind, optional = None, False
-        away = {i for i, own in self._attendance.items() if batch.round and own.misses(batch.round)}
+        away = {i for i, own in self._dropouts.items() if batch.round and own.misses(batch.round)}
         self._meter.restart(batch.draws_left)
         replies, errors = self._answer(batch.players, requests, away)
 
         settled: dict[int, bytes | None] = {}
-        for seat, player in enumerate(batch.players) if optional or away else ():
-            if player in away or seat in errors:
-                settled[seat] = None
-            elif optional and replies[seat] is None:
-                settled[seat] = SILENCE
+        for position, player in enumerate(batch.players) if optional or away else ():
+            if player in away or position in errors:
+                settled[position] = None
+            elif optional and replies[position] is None:
+                settled[position] = SILENCE
         encode = self._codecs[reply_kind].encode if reply_kind else _no_replies
         encoded = _encode(encode, replies, errors, settled)
         failures = {
             batch.players[s]: _blamed(errors[s], batch.players[s]) for s in sorted(errors)[:1]
         }
-        if change := self._board.changed(lately=True):
+        if change := self._board.changed(recently=True):
             # Listed before any player, so that the error cannot depend on who shares a host.
             failures[CENTER] = blame(change.error(), "the board")
-        drawn = _by_seat(self._meter.drawn, batch.players)
-        tested = _by_seat(self._meter.tested, batch.players)
-        return Answers(encoded, drawn, tested, failures)
+        drawn = _in_order(self._meter.drawn, batch.players)
+        tested = _in_order(self._meter.tested, batch.players)
+        return BatchReplies(encoded, drawn, tested, failures, dict(self._meter.reads))
 
     def _answer(
         self, players: Sequence[int], requests: Iterator[Any], away: set[int]
     ) -> tuple[list[Any], dict[int, Exception]]:
-        """Each seat's reply, and its error if it raised one."""
+        """Each player's reply, and its error if it raised one."""
         replies: list[Any] = []
         errors = {}
         present = self._players | dict.fromkeys(away) if away else self._players
@@ -98,13 +100,13 @@ class CollaboratorHost:
 
     def kept(self) -> dict[int, FinalModel]:
         with error_context("the players"):
-            self._sealed.require_unchanged()
+            self._read_only.require_unchanged()
         if change := self._board.changed():
             raise blame(change.error(), "the board")
         return self._kept
 
 
-def _by_seat(counts: Mapping[int, int], players: Sequence[int]) -> list[int]:
+def _in_order(counts: Mapping[int, int], players: Sequence[int]) -> list[int]:
     return [counts.get(player, 0) for player in players] if counts else [0] * len(players)
 
 
@@ -114,17 +116,17 @@ def _encode(
     errors: dict[int, Exception],
     settled: Mapping[int, bytes | None],
 ) -> list[bytes | None]:
-    """All at once if all is well. Otherwise one by one, to add the culprits' seats to `errors`."""
+    """All at once if all is well. Otherwise one by one, to add each culprit to `errors`."""
     if not (errors or settled):
         with suppress(Exception):
             return list(encode(replies))
-    encoded = [settled.get(seat) for seat in range(len(replies))]
-    for seat, reply in enumerate(replies):
-        if seat not in errors and seat not in settled:
+    encoded = [settled.get(position) for position in range(len(replies))]
+    for position, reply in enumerate(replies):
+        if position not in errors and position not in settled:
             try:
-                [encoded[seat]] = encode([reply])
+                [encoded[position]] = encode([reply])
             except Exception as error:
-                errors[seat] = error
+                errors[position] = error
     return encoded
 
 

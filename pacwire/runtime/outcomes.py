@@ -12,7 +12,7 @@ from pacwire.learning.answers import NO_LABEL
 from pacwire.learning.sample import Indices
 from pacwire.players.collaborator import FinalModel, as_classifier
 from pacwire.protocol import CENTER, Network, RecordedNetwork, Shared
-from pacwire.protocol.collaborative.network import as_players_compute
+from pacwire.protocol.collaborative.network import as_players_compute, deliver_handles
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +25,20 @@ class TaskLabels:
         return self.labels[tasks]
 
 
-def handles_to_players(net: Network, returned: Any) -> dict[int, FinalModel]:
+def delivered_to_players(net: Network, returned: Any) -> dict[int, FinalModel]:
+    """Every player must end with its classifier, so the posts behind it are relayed and charged."""
+    deliver_handles(net, handles := _handles_by_player(net, returned))
+    return _computed(net, handles)
+
+
+def any_classifiers(net: Network, returned: Any) -> dict[int, FinalModel]:
+    """Where a classifier need not reach the players, the center's own will do."""
+    if hasattr(returned, "predict"):
+        return dict.fromkeys(net.players, FinalModel(returned, accepted=True))
+    return _computed(net, _handles_by_player(net, returned))
+
+
+def _handles_by_player(net: Network, returned: Any) -> Mapping[int, Shared[Hypothesis]]:
     if isinstance(returned, Shared):
         returned = dict.fromkeys(net.players, returned)
     handles: Mapping[int, Shared[Hypothesis]] = {} if returned is None else returned
@@ -36,15 +49,12 @@ def handles_to_players(net: Network, returned: Any) -> dict[int, FinalModel]:
             "a protocol returns a handle from share, a dict of handles by player, or None if the "
             "players keep their own. Any other classifier would reach them uncharged."
         )
+    return handles
+
+
+def _computed(net: Network, handles: Mapping[int, Shared[Hypothesis]]) -> dict[int, FinalModel]:
     values = as_players_compute(net, handles)
     return {int(i): FinalModel(as_classifier(h), accepted=True) for i, h in values.items()}
-
-
-def any_classifiers(net: Network, returned: Any) -> dict[int, FinalModel]:
-    """Where a classifier need not reach the players, the center's own will do."""
-    if hasattr(returned, "predict"):
-        return dict.fromkeys(net.players, FinalModel(returned, accepted=True))
-    return handles_to_players(net, returned)
 
 
 def classifier_at_center(net: object, returned: Any) -> dict[int, FinalModel]:

@@ -15,7 +15,7 @@ from pacwire.protocol import (
     Halt,
     Ledger,
 )
-from pacwire.protocol.channel import Channel, checkpoints_of, trial_log_of
+from pacwire.protocol.channel import Channel, LimitReached, checkpoints_of, trial_log_of
 from pacwire.protocol.frozen import ReadOnly, array_names
 from pacwire.protocol.setting import BaseSetting
 from pacwire.protocol.transport import Transport
@@ -48,11 +48,13 @@ class Record:
     kept: dict[int, FinalModel]
     details: dict[str, Any]
     notes: list[str]
+    has_unpaid_reads: bool
     checkpoints: list[tuple[Cost, dict[int, FinalModel]]]
 
     def with_kept(self, at_hosts: Sequence[Mapping[int, FinalModel]]) -> "Record":
         """Add what players kept themselves. What the protocol returned takes precedence."""
-        self.kept = {i: kept for host in at_hosts for i, kept in host.items()} | self.kept
+        if not self.has_unpaid_reads:
+            self.kept = {i: kept for host in at_hosts for i, kept in host.items()} | self.kept
         return self
 
 
@@ -66,17 +68,19 @@ class Center:
     key: int
 
     def run(self, transport: Transport) -> Record:
-        sealed = ReadOnly(self.setting)
-        net = self.adapter.network(sealed.setting, transport, np.random.default_rng(self.key))
+        read_only = ReadOnly(self.setting)
+        net = self.adapter.network(read_only.setting, transport, np.random.default_rng(self.key))
         with error_context("the center", list(array_names(self.setting))):
             status, kept = self._play(net)
-            checkpoints = [(cost, self._glimpse(net, h)) for cost, h in checkpoints_of(net)]
-            sealed.require_unchanged()
+            checkpoints = [
+                (cost, self._checkpoint_models(net, h)) for cost, h in checkpoints_of(net)
+            ]
+            read_only.require_unchanged()
         return Record(
             status=status, kept=kept, checkpoints=checkpoints, **trial_log_of(net)._asdict()
         )
 
-    def _glimpse(self, net: Channel, h: Any) -> dict[int, FinalModel]:
+    def _checkpoint_models(self, net: Channel, h: Any) -> dict[int, FinalModel]:
         try:
             return self.adapter.checkpoint_models(net, h)
         except ProtocolError as error:
@@ -91,14 +95,17 @@ class Center:
                 return "ok", self.adapter.final_models(net, self.protocol(net))
         except Halt as halt:
             net.note(halt.reason)
+            return halt.status, self._models_after(halt, net)
+
+    def _models_after(self, halt: Halt, net: Channel) -> dict[int, FinalModel]:
+        """The outcome that came with the halt or, at a limit, the last checkpoint."""
+        with suppress(LimitReached):  # it cannot be delivered within the limit
             if halt.outcome is not None:
-                return halt.status, self.adapter.final_models(net, halt.outcome)
+                return self.adapter.final_models(net, halt.outcome)
             if halt.status == "budget-spent" and checkpoints_of(net):
                 with suppress(ProtocolError):  # only the center holds it
-                    return halt.status, self.adapter.final_models(
-                        net, checkpoints_of(net)[-1].outcome
-                    )
-            return halt.status, {}
+                    return self.adapter.final_models(net, checkpoints_of(net)[-1].outcome)
+        return {}
 
 
 @contextmanager

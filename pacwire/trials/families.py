@@ -113,7 +113,7 @@ FAMILIES = {
         adapter=TrialAdapter(
             Network,
             hosts.hosts_of_collaborators,
-            outcomes.handles_to_players,
+            outcomes.delivered_to_players,
             outcomes.any_classifiers,
         ),
         judge=evaluator.judge_collaborators,

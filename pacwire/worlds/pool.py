@@ -10,6 +10,7 @@ from pydantic import Field
 from pacwire.errors import InputError
 from pacwire.learning import Estimator, Grid, Sample
 from pacwire.learning.finite import Lookup
+from pacwire.learning.metrics import MetricName
 from pacwire.learning.pools import PoolLearner
 from pacwire.players.crowd import ConfusionModel, PoolCrowd
 from pacwire.players.distributions import Uniform
@@ -22,6 +23,7 @@ from pacwire.worlds.crowds import Experts, Share
 from pacwire.worlds.holdout import Holdout
 from pacwire.worlds.keys import FileKey, TableKeys, Text
 from pacwire.worlds.learners import Learner, hypothesis_class
+from pacwire.worlds.metric import choose_metric
 from pacwire.worlds.sites import FEWEST_ROWS, NO_GUARANTEE
 from pacwire.worlds.split import held_out_count, train_test_split
 from pacwire.worlds.world import RunParameters, World
@@ -56,6 +58,7 @@ class PoolWorld(Experts, TableKeys):
     path: FileKey = None
     label: Text = "digit"
     test: FileKey = None
+    metric: MetricName | None = None
     learner: Learner = "logistic"
     learner_options: dict[str, Any] = Field({})
     gang: Annotated[float, Field(ge=0, lt=1)] = 0.0
@@ -75,18 +78,22 @@ class PoolWorld(Experts, TableKeys):
         if not isinstance(estimator, Estimator):
             raise InputError(f"A crowd's table needs a scikit-learn learner, not {self.learner!r}.")
         crowd = self._likeness(parameters, table)
+        metric, metric_notes = choose_metric(
+            self.metric, table.rows.labels, table.labels.count, named_positive=bool(self.positive)
+        )
         setting = PoolSetting(
             **parameters,
             **self._summaries(parameters, crowd.rates),
             space=Grid(rows),
             labels=table.labels,
+            metric=metric,
             hypotheses=PoolLearner(estimator, table.rows.points[:0], table.labels.count),
         )
         own_learner = "" if isinstance(self.learner, str) else state_of([estimator])
         return World(
             setting,
             partial(self._populate, table, estimator, crowd),
-            notes=[*table.notes, *crowd.notes, NO_GUARANTEE],
+            notes=[*table.notes, *metric_notes, *crowd.notes, NO_GUARANTEE],
             wrap_model=table.wrap_model,
             read=table.read,
             digest=digest_of([table.digest, own_learner, crowd.digest]),

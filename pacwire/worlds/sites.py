@@ -10,6 +10,7 @@ from pydantic import Field
 from pacwire.center.assumptions import GroundTruth
 from pacwire.errors import InputError
 from pacwire.learning import Sample
+from pacwire.learning.metrics import MetricName
 from pacwire.learning.trees import BoostedTrees
 from pacwire.players.sources import Dropout, Site
 from pacwire.protocol import SitesSetting
@@ -17,6 +18,7 @@ from pacwire.protocol.options import Count, PositiveCount
 from pacwire.randomness import generator, key
 from pacwire.worlds.holdout import Holdout
 from pacwire.worlds.keys import FileKey, TableKeys, Text
+from pacwire.worlds.metric import choose_metric
 from pacwire.worlds.split import held_out_count, partition, train_test_split
 from pacwire.worlds.world import Noise, RunParameters, World, WorldConfig, deal, require_players
 
@@ -56,6 +58,7 @@ class SitesWorld(WorldConfig, TableKeys):
     label: Text = "digit"
     player: Text | None = None
     test: FileKey = None
+    metric: MetricName | None = None
     players: PositiveCount = 10
     skew: Annotated[float, Field(ge=1e-3)] | Literal["none"] = 0.3
     noise: Noise = 0.0
@@ -71,10 +74,14 @@ class SitesWorld(WorldConfig, TableKeys):
         total_rows = len(table.rows) - test_rows
         self._check(table, k, total_rows)
         require_players(parameters, k)
+        metric, metric_notes = choose_metric(
+            self.metric, table.rows.labels, table.labels.count, named_positive=bool(self.positive)
+        )
         setting = SitesSetting(
             **parameters,
             space=table.space,
             labels=table.labels,
+            metric=metric,
             hypotheses=BoostedTrees(table.space, table.labels.count),
             noise=(0.0,) * k,
             total_rows=total_rows,
@@ -84,7 +91,7 @@ class SitesWorld(WorldConfig, TableKeys):
             setting,
             partial(self._populate, table, setting),
             names=table.players.names if table.players else None,
-            notes=[*table.notes, *_costly_names(table.schema), NO_GUARANTEE],
+            notes=[*table.notes, *metric_notes, *_costly_names(table.schema), NO_GUARANTEE],
             wrap_model=table.wrap_model,
             read=table.read,
             digest=table.digest,

@@ -1,6 +1,6 @@
 """The broadcast board: posted replies, and what everybody can compute from them.
 
-The center and each host keep their own copy, built from the same notices in the same order.
+The center and each host keep their own copy, built from the same entries in the same order.
 """
 
 import inspect
@@ -14,6 +14,7 @@ import numpy as np
 
 from pacwire.errors import ProtocolError
 from pacwire.protocol.frozen import state_digest
+from pacwire.protocol.ledger import Amount
 
 T_co = TypeVar("T_co", covariant=True)
 
@@ -27,11 +28,13 @@ class Shared(Generic[T_co]):
 
 @dataclass(frozen=True, eq=False)
 class Post:
-    """One round's replies, as the bytes that were charged."""
+    """One round's replies, as the bytes that were charged, with the `bits` of each."""
 
     kind: type | None
     players: Sequence[int]
     payloads: Sequence[bytes]
+    bits: Amount = 0
+    phase: str = ""
 
 
 @dataclass(frozen=True)
@@ -88,18 +91,18 @@ class Board:
     """A value that a user's function made is watched, since all who read it get the same object."""
 
     def __init__(self, setting: object, decode: Callable[[Post], dict[int, Any]]) -> None:
-        self.notices: list[BoardEntry] = []
-        self.used_global_chance: set[str] = set()
+        self.entries: list[BoardEntry] = []
+        self.used_global_randomness: set[str] = set()
         self._setting = setting
         self._decode = decode
         self._values: dict[int, Any] = {}
         self._states: dict[int, bytes] = {}
-        self._lent: set[int] = set()
+        self._recently_read: set[int] = set()
         self._changes: dict[int, Change] = {}
 
-    def add(self, notice: BoardEntry) -> int:
-        self.notices.append(notice)
-        return len(self.notices) - 1
+    def add(self, entry: BoardEntry) -> int:
+        self.entries.append(entry)
+        return len(self.entries) - 1
 
     def read(self, handle: Shared[T_co]) -> T_co:
         """The handle's value, computed at most once on this copy of the board."""
@@ -108,7 +111,7 @@ class Board:
         # A stack and not recursion: boosting chains hundreds of handles.
         pending = [handle._index]
         while handle._index not in self._values:
-            deferred = self.notices[pending[-1]]
+            deferred = self.entries[pending[-1]]
             if not isinstance(deferred, Deferred):
                 raise ProtocolError("this handle did not come from share")
             missing = [i for i in deferred.inputs if self._is_pending(i)]
@@ -116,23 +119,23 @@ class Board:
                 pending += missing
             elif (index := pending.pop()) not in self._values:
                 self._compute(index, deferred)
-        self._lent.add(handle._index)
+        self._recently_read.add(handle._index)
         value: T_co = self._values[handle._index]
         return value
 
-    def changed(self, *, lately: bool = False) -> Change | None:
-        """The first value that was changed. `lately` looks only at those just read."""
-        suspects = self._lent & self._states.keys() if lately else self._states
+    def changed(self, *, recently: bool = False) -> Change | None:
+        """The first value that was changed. `recently` looks only at those just read."""
+        suspects = self._recently_read & self._states.keys() if recently else self._states
         for i in suspects:
             if state_digest(self._values[i]) != self._states[i]:
                 self._changes.setdefault(i, Change("a player", self._name(i)))
-        self._lent.clear()
+        self._recently_read.clear()
         return self._changes[min(self._changes)] if self._changes else None
 
     def afresh(self) -> "Board":
-        """The same notices, with nothing computed yet."""
+        """The same entries, with nothing computed yet."""
         board = Board(self._setting, self._decode)
-        board.notices = self.notices
+        board.entries = self.entries
         return board
 
     def _compute(self, index: int, deferred: Deferred) -> None:
@@ -141,10 +144,10 @@ class Board:
             self._values[index] = deferred.function(self._setting, *inputs)
             return
         before = {i: state_digest(self._values[i]) for i in deferred.inputs if i in self._values}
-        chance = _global_chance()
+        random_state = _global_random_state()
         value = deferred.function(self._setting, *inputs)
-        if _global_chance() != chance:
-            self.used_global_chance.add(self._name(index))
+        if _global_random_state() != random_state:
+            self.used_global_randomness.add(self._name(index))
         for i, state in before.items():
             if state_digest(self._values[i]) != state:
                 self._changes[i] = Change(f"the shared function {self._name(index)}", self._name(i))
@@ -153,16 +156,20 @@ class Board:
         self._states[index] = state_digest(value)
 
     def _name(self, index: int) -> str:
-        return cast(Deferred, self.notices[index]).function.__name__
+        return cast(Deferred, self.entries[index]).function.__name__
 
     def _is_pending(self, index: int) -> bool:
-        return isinstance(self.notices[index], Deferred) and index not in self._values
+        return isinstance(self.entries[index], Deferred) and index not in self._values
 
     def _get(self, index: int) -> Any:
-        notice = self.notices[index]
-        if isinstance(notice, Post):
-            return MappingProxyType(self._decode(notice))
+        entry = self.entries[index]
+        if isinstance(entry, Post):
+            return MappingProxyType(self._decode(entry))
         return self._values[index]
+
+
+def place_on_board(handle: Shared[Any]) -> int:
+    return handle._index
 
 
 def is_trusted(function: Callable[..., Any]) -> bool:
@@ -170,7 +177,7 @@ def is_trusted(function: Callable[..., Any]) -> bool:
     return function.__module__.startswith("pacwire.center.")
 
 
-def _global_chance() -> tuple[Any, ...]:
+def _global_random_state() -> tuple[Any, ...]:
     state: Any = np.random.get_state()
     return state[1][0], state[2], random.getstate()
 

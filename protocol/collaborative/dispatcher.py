@@ -7,7 +7,7 @@ import numpy as np
 
 from pacwire.learning.sample import Indices
 from pacwire.protocol.collaborative.board import Board
-from pacwire.protocol.collaborative.envelope import Answers, Batch
+from pacwire.protocol.collaborative.envelope import Batch, BatchReplies
 from pacwire.protocol.transport import Transport
 
 
@@ -25,41 +25,47 @@ class Dispatcher:
         payloads: Sequence[bytes],
         draws_left: int,
         number: int,
-    ) -> Answers:
+    ) -> BatchReplies:
         """One call to each host involved; the answers come back in player order."""
         if code not in self._code_index:
             self._code_index[code] = self._board.add(code)
-        seats = _seats_by_host(players, self._transport.hosts)
-        dealt = len(payloads) > 1 and len(seats) > 1
+        positions = _positions_by_host(players, self._transport.hosts)
+        dealt = len(payloads) > 1 and len(positions) > 1
         batches = {}
-        for host, own in seats.items():
+        for host, own in positions.items():
             batches[host] = Batch(
-                self._board.notices[self._delivered[host] :],
+                self._board.entries[self._delivered[host] :],
                 self._code_index[code],
                 players[own].tolist(),
-                [payloads[seat] for seat in own.tolist()] if dealt else payloads,
+                [payloads[position] for position in own.tolist()] if dealt else payloads,
                 draws_left,
                 number,
             )
-            self._delivered[host] = len(self._board.notices)
-        return _merged(self._transport.exchange(batches), seats, len(players))
+            self._delivered[host] = len(self._board.entries)
+        return _merged(self._transport.exchange(batches), positions, len(players))
 
 
-def _seats_by_host(players: Indices, hosts: int) -> dict[int, Indices]:
+def _positions_by_host(players: Indices, hosts: int) -> dict[int, Indices]:
     if hosts == 1:
         return {0: np.arange(len(players))}
     homes = players % hosts
     return {int(host): np.flatnonzero(homes == host) for host in np.flatnonzero(np.bincount(homes))}
 
 
-def _merged(by_host: Mapping[int, Answers], seats: Mapping[int, Indices], count: int) -> Answers:
+def _merged(
+    by_host: Mapping[int, BatchReplies], positions: Mapping[int, Indices], count: int
+) -> BatchReplies:
     if len(by_host) == 1:
         return by_host[min(by_host)]
-    merged = Answers([None] * count, [0] * count, [0] * count, {})
+    merged = BatchReplies([None] * count, [0] * count, [0] * count, {}, {})
     for host, answers in by_host.items():
-        for seat, payload, drawn, tested in zip(seats[host].tolist(), *answers[:3], strict=True):
-            merged.payloads[seat] = payload
-            merged.drawn[seat] = drawn
-            merged.tested[seat] = tested
+        for position, payload, drawn, tested in zip(
+            positions[host].tolist(), *answers[:3], strict=True
+        ):
+            merged.payloads[position] = payload
+            merged.drawn[position] = drawn
+            merged.tested[position] = tested
         merged.failures.update(answers.failures)
+        for handle, readers in answers.reads.items():
+            merged.reads.setdefault(handle, []).extend(readers)
     return merged

@@ -18,7 +18,7 @@ class Batch(NamedTuple):
     `payloads` has one entry for each player, or one for all. `round` is 0 for a local step.
     """
 
-    notices: Sequence[BoardEntry]
+    entries: Sequence[BoardEntry]
     code: int
     players: Sequence[int]
     payloads: Sequence[bytes]
@@ -26,16 +26,18 @@ class Batch(NamedTuple):
     round: int
 
 
-class Answers(NamedTuple):
+class BatchReplies(NamedTuple):
     """What a batch's players replied and drew, in order, and what stopped any of them.
 
     A payload is None where there was no reply, and `SILENCE` where the player chose to give none.
+    `reads` gives, for each handle that was read, the players who read it.
     """
 
     payloads: list[bytes | None]
     drawn: list[int]
     tested: list[int]
     failures: dict[int, Exception]
+    reads: dict[int, list[int]]
 
     @property
     def is_large(self) -> bool:
@@ -45,9 +47,9 @@ class Answers(NamedTuple):
     def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
         """Ray copies a PickleBuffer straight into shared memory, and bytes by way of the pickle."""
         if not self.is_large or operator.index(protocol) < 5:
-            return Answers, tuple(self)
+            return BatchReplies, tuple(self)
         return _from_buffers, ([each and PickleBuffer(each) for each in self.payloads], *self[1:])
 
 
-def _from_buffers(buffers: list[Any], *rest: Any) -> Answers:
-    return Answers([each and bytes(each) for each in buffers], *rest)
+def _from_buffers(buffers: list[Any], *rest: Any) -> BatchReplies:
+    return BatchReplies([each and bytes(each) for each in buffers], *rest)

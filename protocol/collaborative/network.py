@@ -1,14 +1,15 @@
 """The center's only way to reach collaborators. It does the counting."""
 
 import operator
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numpy as np
 
 from pacwire.errors import ProtocolError
 from pacwire.learning.sample import Indices
-from pacwire.protocol.channel import Channel, past_limit
+from pacwire.protocol.channel import Channel, LimitReached, past_limit
 from pacwire.protocol.collaborative.board import (
     Board,
     Deferred,
@@ -19,12 +20,13 @@ from pacwire.protocol.collaborative.board import (
 )
 from pacwire.protocol.collaborative.codec import Codecs
 from pacwire.protocol.collaborative.dispatcher import Dispatcher
-from pacwire.protocol.collaborative.envelope import Answers
+from pacwire.protocol.collaborative.envelope import BatchReplies
 from pacwire.protocol.collaborative.messages import Layout, Request, layout_of
 from pacwire.protocol.collaborative.player import Player
+from pacwire.protocol.collaborative.relays import Reads, RelayTracker
 from pacwire.protocol.collaborative.setting import Setting
 from pacwire.protocol.collaborative.wire import Price
-from pacwire.protocol.ledger import CENTER, Amount
+from pacwire.protocol.ledger import CENTER, Amount, RelayedPost
 from pacwire.protocol.transport import Transport
 
 T = TypeVar("T")
@@ -44,10 +46,13 @@ class Network(Channel):
         self._codecs = Codecs(setting)
         self._board = Board(setting, self._codecs.decode)
         self._dispatcher = Dispatcher(self._board, transport)
+        self._relays = RelayTracker(self._board, setting.k)
+        # Most rounds are for everybody, and their ledger entries then share one array.
         self._everybody = list(range(setting.k))
-        self._seats = np.arange(setting.k, dtype=np.int32)
+        self._everybody_array = np.arange(setting.k, dtype=np.int32)
         self._largest_reply: dict[type, int] = {}
         self._round_is_open = False
+        self._is_gathering = False
 
     @property
     def players(self) -> range:
@@ -80,7 +85,8 @@ class Network(Channel):
         """As `broadcast`, at the same cost, but each reply goes to `take(player, reply)`.
 
         Replies come in player order, a few at a time, and are not kept. So they may be large.
-        If `limits.bits` ends the round, those that were taken before are charged.
+        Every reply is charged, even if `take` raises: the error is raised once the round is over.
+        Only a limit ends the round early, and the replies that were taken before it are charged.
         """
         players = self._in_order(self.players if to is None else to)
         if not players:
@@ -88,18 +94,21 @@ class Network(Channel):
         kind = type(request)
         payloads = self._codecs[kind].encode([request])
         asked = self._send_request(kind, players, payloads, broadcast=True)
-        number = self._ledger._spent["rounds"]
-        part = slice(0, 0)
-        while part.stop < len(players):
-            largest = self._largest_reply.get(kind, PART_BYTES)
-            part = slice(part.stop, part.stop + max(PART_BYTES // largest, FEWEST_IN_PART))
-            replies = self._collect(kind, players[part], asked[part], payloads)
-            if sizes := list(map(len, replies._post.payloads)):
-                self._largest_reply[kind] = max(sizes)
-            for player, reply in replies.items():
-                take(player, reply)
-            if self._ledger._spent["rounds"] != number:
-                raise ProtocolError("take must not begin a round: gather's own is still going on")
+        failure: Exception | None = None
+        with self._gathering():
+            for part in self._parts(kind, len(players)):
+                try:
+                    replies = self._collect(kind, players[part], asked[part], payloads)
+                    if sizes := list(map(len, replies._post.payloads)):
+                        self._largest_reply[kind] = max(sizes)
+                    for player, reply in () if failure else replies.items():
+                        take(player, reply)
+                except LimitReached:
+                    raise
+                except Exception as error:
+                    failure = failure or error
+        if failure:
+            raise failure
 
     def post(self, notice: T) -> Shared[T]:
         """Put a message from the center on the board, charged once, and give a handle to it.
@@ -108,17 +117,32 @@ class Network(Channel):
         reads it later.
         """
         payloads = self._codecs[type(notice)].encode([notice])
-        self._send_down(type(notice), np.arange(self.setting.k), payloads, broadcast=True)
+        amounts = self._amounts(type(notice), payloads)
+        # It crosses a link only when a player reads it.
+        self._open_round(_sum(amounts["total_bits"], 1), links=0)
+        self._ledger._charge(
+            self._phase,
+            "down",
+            type(notice).__name__,
+            np.array([CENTER]),
+            amounts | {"link_bits": 0},
+            self._everybody_array,
+        )
         self._round_is_open = True
         self._transcript.add("post", payloads)
-        index = self._board.add(Post(type(notice), [CENTER], payloads))
+        post = Post(type(notice), [CENTER], payloads, amounts["total_bits"], self._phase)
+        index = self._board.add(post)
         return Shared(self._board.add(Deferred(the_centers_post, (index,))))
 
     def locally(self, step: Callable[[Player], None]) -> None:
         """Every player runs `step(me)` alone. Nothing is sent either way; draws are counted."""
         require_plain(step, "A local step")
-        everybody = np.arange(self.setting.k)
-        self._settle(step.__name__, everybody, self._deliver(step, everybody, [], 0))
+        self._refuse_while_gathering()
+        answers = self._deliver(step, self._everybody_array, [], 0)
+        try:
+            self._relay(answers.reads, between_rounds=True)
+        finally:
+            self._settle(step.__name__, self._everybody_array, answers)
 
     def share(self, function: Callable[..., T], *inputs: Replies[Any] | Shared[Any]) -> Shared[T]:
         """A handle to `function(setting, *inputs)`, which anybody can work out from the board.
@@ -165,8 +189,11 @@ class Network(Channel):
     ) -> Indices:
         if not hasattr(kind, "answer"):
             raise ProtocolError(f"{kind.__name__} is not a request: it has no answer(self, me).")
-        asked = self._seats if players is self._everybody else np.array(players, np.int32)
-        self._send_down(kind, asked, payloads, broadcast=broadcast)
+        asked = self._everybody_array if players is self._everybody else np.array(players, np.int32)
+        amounts = self._amounts(kind, payloads)
+        self._open_round(_sum(amounts["total_bits"], len(payloads)), len(asked) if broadcast else 1)
+        payers, audience = (np.array([CENTER]), asked) if broadcast else (asked, None)
+        self._ledger._charge(self._phase, "down", kind.__name__, payers, amounts, audience)
         self._round_is_open = False
         return asked
 
@@ -179,21 +206,66 @@ class Network(Channel):
         self._transcript.add("round", players, payloads, answers.payloads, large=answers.is_large)
         sent_before = self._ledger._spent["examples_sent"]
         try:
+            self._relay(answers.reads, between_rounds=False)
             post = self._receive(layout_of(kind), asked, answers.payloads)
         finally:
             self._settle(kind.__name__, asked, answers)
         self.setting.require_room(self._ledger._spent["examples_sent"] - sent_before)
         return Replies(post, self._codecs.decode(post), number)
 
-    def _send_down(
-        self, kind: type, to: Indices, payloads: list[bytes], *, broadcast: bool
-    ) -> None:
-        amounts = self._amounts(kind, payloads)
-        self._require_bits(_sum(amounts["total_bits"], len(payloads)))
+    def _open_round(self, bits: int, links: int) -> None:
+        """Begin a round, unless a post has begun it, if the limits allow its first message."""
+        self._refuse_while_gathering()
+        self._require_bits(bits, links)
         if not self._round_is_open:
             self._ledger._begin_round()
-        payers, audience = (np.array([CENTER]), to) if broadcast else (to, None)
-        self._ledger._charge(self._phase, "down", kind.__name__, payers, amounts, audience)
+
+    @contextmanager
+    def _gathering(self) -> Iterator[None]:
+        self._is_gathering = True
+        try:
+            yield
+        finally:
+            self._is_gathering = False
+
+    def _refuse_while_gathering(self) -> None:
+        """Otherwise the later players could act on what the earlier ones said, in one round."""
+        if self._is_gathering:
+            raise ProtocolError(
+                "take must not begin a round or a local step: gather's own round is still going on"
+            )
+
+    def _parts(self, kind: type, players: int) -> Iterator[slice]:
+        """Runs of players whose replies, going by the last ones, will fit in `PART_BYTES`."""
+        part = slice(0, 0)
+        while part.stop < players:
+            largest = self._largest_reply.get(kind, PART_BYTES)
+            part = slice(part.stop, part.stop + max(PART_BYTES // largest, FEWEST_IN_PART))
+            yield part
+
+    def _relay(self, reads: Reads, *, between_rounds: bool) -> None:
+        """Charge the link bits of the posts that players read. Each goes to the post's own phase.
+
+        Reads are known only afterwards. If the limit cannot pay for them, the trial ends as if
+        they had been refused: nothing more is received, and no model that a player kept counts.
+        """
+        if not reads:
+            return
+        relays = self._relays.relays_for(reads)
+        total = sum(int(relay.bits.sum()) for relay in relays)
+        if total > self.link_bits_left or self._has_unpaid_reads:
+            self._has_unpaid_reads = True
+            raise past_limit("link_bits")
+        for place, post, readers, bits in relays:
+            if post.kind is not None:
+                self._ledger._charge(
+                    post.phase,
+                    "down",
+                    post.kind.__name__,
+                    readers[bits > 0],
+                    {"link_bits": bits[bits > 0]},
+                    relayed=RelayedPost(place, post.players, post.bits, between_rounds),
+                )
 
     def _receive(self, request: Layout, asked: Indices, payloads: list[Any]) -> Post:
         """Charge the replies. If they would pass `limits.bits`, none of them is sent."""
@@ -207,11 +279,11 @@ class Network(Channel):
         self._require_bits(_sum(amounts["total_bits"], len(replies)) + len(choosers))
         self._ledger._charge(self._phase, "up", request.reply.__name__, replied, amounts)
         self._ledger._charge(self._phase, "up", "Choice", choosers, ONE_BIT)
-        return Post(request.reply, replied.tolist(), replies)
+        return Post(request.reply, replied.tolist(), replies, amounts["total_bits"], self._phase)
 
     def _deliver(
         self, code: Callable[..., Any], players: Indices, payloads: Sequence[bytes], number: int
-    ) -> Answers:
+    ) -> BatchReplies:
         draws_left = self._limits.draws - self._ledger._spent["examples_drawn"]
         return self._dispatcher.deliver(code, players, payloads, draws_left, number)
 
@@ -227,7 +299,7 @@ class Network(Channel):
             "total_bits": [p.examples * width + p.coded_bits + p.other_bits for p in prices],
         }
 
-    def _settle(self, name: str, players: Indices, answers: Answers) -> None:
+    def _settle(self, name: str, players: Indices, answers: BatchReplies) -> None:
         """Charge the draws, and only then raise: work done before a failure still counts."""
         self._transcript.add("draws", name, answers.drawn)
         draws = {"examples_drawn": answers.drawn, "test_draws": answers.tested}
@@ -246,8 +318,16 @@ def _sum(amount: Amount, count: int) -> int:
     return amount * count if isinstance(amount, int) else int(sum(amount))
 
 
+def deliver_handles(net: Network, handles: Mapping[int, Shared[Any]]) -> None:
+    """Charge the relays that each player needs to compute the value of its handle."""
+    reads: dict[int, list[int]] = {}
+    for player, handle in handles.items():
+        reads.setdefault(handle._index, []).append(player)
+    net._relay(reads, between_rounds=True)
+
+
 def as_players_compute(net: Network, handles: Mapping[int, Shared[T]]) -> dict[int, T]:
-    """The handles' values for the referee, untouched by anything done to the center's copies."""
+    """The handles' values for the evaluator, untouched by anything done to the center's copies."""
     board = net._board
     if change := board.changed():
         net.note(
@@ -256,7 +336,7 @@ def as_players_compute(net: Network, handles: Mapping[int, Shared[T]]) -> dict[i
         )
         board = net._board = board.afresh()
     values = {player: board.read(handle) for player, handle in handles.items()}
-    for function in sorted(board.used_global_chance):
+    for function in sorted(board.used_global_randomness):
         net.note(
             f"The shared function {function} used a global random generator. If that affects its "
             "value then the parties would disagree, and this result will not repeat."

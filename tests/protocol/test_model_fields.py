@@ -19,7 +19,7 @@ from pacwire.learning.hypotheses import Constant
 from pacwire.learning.line import Steps
 from pacwire.protocol import CodedRows, Player, Shared, Signed, UpTo, message
 from pacwire.protocol.collaborative.codec import Codec
-from pacwire.protocol.collaborative.envelope import Answers
+from pacwire.protocol.collaborative.envelope import BatchReplies
 from pacwire.protocol.transcript import Transcript
 from pacwire.trials.prepare import prepare
 
@@ -276,7 +276,7 @@ def test_no_round_begins_inside_a_gathering():
 
 
 def test_large_replies_survive_pickling_out_of_band():
-    answers = Answers([b"x" * 2**19, None, b""], [1, 2, 3], [0, 0, 0], {})
+    answers = BatchReplies([b"x" * 2**19, None, b""], [1, 2, 3], [0, 0, 0], {}, {})
     buffers = []
     packed = pickle.dumps(answers, 5, buffer_callback=buffers.append)
     assert len(packed) < 1000

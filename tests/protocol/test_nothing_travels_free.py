@@ -29,7 +29,11 @@ RECORDED = {"world": {"kind": "recorded", "path": SAMPLES / "labels.csv", "gold"
 CUSTOM = {"options.custom": {"sizes": [1, {"deep": [2]}], "count": 3}}
 
 
-@pytest.fixture(params=[("inprocess", 1), ("inprocess", 3), ("ray", 2)], ids=str)
+PLACEMENTS = [("inprocess", 1), ("inprocess", 3), ("ray", 2)]
+PLACEMENTS += [pytest.param(("ray", 3), marks=pytest.mark.slow)]
+
+
+@pytest.fixture(params=PLACEMENTS, ids=str)
 def play(request):
     backend, hosts = request.param
     if backend == "ray":
@@ -129,7 +133,13 @@ def test_a_change_is_an_error_that_names_it(scenario, protocol, named, hosts):
 
 
 @pytest.mark.usefixtures("ray_cluster")
-@pytest.mark.parametrize(("scenario", "protocol", "named"), [CHANGES[i] for i in (0, 4, 7)])
+@pytest.mark.parametrize(
+    ("scenario", "protocol", "named"),
+    [
+        pytest.param(*case, marks=() if i in (0, 4, 7) else pytest.mark.slow)
+        for i, case in enumerate(CHANGES)
+    ],
+)
 def test_it_is_the_same_error_on_ray(scenario, protocol, named):
     with pytest.raises(ProtocolError, match=named):
         once(scenario, protocol, CUSTOM, backend="ray", hosts=2)

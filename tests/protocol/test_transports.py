@@ -1,6 +1,6 @@
 """The contract of the message layer. Every test runs on every transport."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Annotated
 
 import numpy as np
@@ -12,6 +12,7 @@ from pacwire.learning import Sample
 from pacwire.protocol import CENTER, Cost, Halt, Player, Shared, UpTo, message
 
 PLACEMENTS = [("inprocess", 1), ("inprocess", 3), ("ray", 2)]
+PLACEMENTS += [pytest.param(("ray", hosts), marks=pytest.mark.slow) for hosts in (1, 3)]
 
 
 @pytest.fixture(params=PLACEMENTS, ids=str)
@@ -73,15 +74,31 @@ def test_the_ledger_equals_a_count_by_hand(play):
         examples_sent=7,
         other_bits=8,
         total_bits=36,
+        link_bits=36
+        + 21
+        + (9 + 21)
+        + 9,  # each player later reads the replies that are not its own
         wire_bytes=4 + (9 + 2) + (9 + 5),
         messages=4,
         rounds=1,
     )
     # Down, once: a word and a free handle, in 11 bytes. Up: 3 × 2 words, in 3 bytes each.
-    recount = Cost(other_bits=448, total_bits=448, wire_bytes=11 + 9, messages=4, rounds=1)
+    recount = Cost(
+        other_bits=448,
+        total_bits=448,
+        link_bits=3 * 64 + 384,
+        wire_bytes=11 + 9,
+        messages=4,
+        rounds=1,
+    )
     assert result.phases == {"order": order, "recount": recount}
     assert asdict(result.cost) == {u: n + getattr(recount, u) for u, n in asdict(order).items()}
-    assert result.ledger.by_round() == {1: order, 2: recount}
+    assert result.ledger.by_round() == {
+        1: replace(order, link_bits=36),
+        2: replace(recount, link_bits=3 * 64 + 384 + 60),
+    }
+    links = {party: cost.link_bits for party, cost in result.ledger.by_player().items()}
+    assert links == {CENTER: 0, 0: 3 + 30 + 192, 1: 30 + 192, 2: 3 + 30 + 192}
     bits = {party: cost.total_bits for party, cost in result.ledger.by_player().items()}
     assert bits == {CENTER: 64, 0: 3 + 9 + 128, 1: 128, 2: 3 + 21 + 128}
     ways = {way: cost.total_bits for way, cost in result.ledger.by_direction().items()}

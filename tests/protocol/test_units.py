@@ -42,6 +42,7 @@ def test_collaborators():
         examples_sent=2 * 4,
         other_bits=5 + 2 * 5,
         total_bits=5 + 2 * (5 + 4 * (3 + 1)),
+        link_bits=2 * 5 + 2 * (5 + 4 * (3 + 1)),
         wire_bytes=2 + 2 * (2 + 1 + 6 + 3 + 1),
         messages=3,
         rounds=1,
@@ -70,6 +71,7 @@ def test_a_crowd(points):
         labels=2 * points,
         golden_queries=3,
         total_bits=2 * points * (20 + 1),
+        link_bits=2 * points * (20 + 1),
         wire_bytes=2 * points * (2 + 4 + 1),
         messages=4 * points,
         rounds=1,
@@ -87,7 +89,12 @@ def test_a_recorded_crowd():
     result = once({"world": {"kind": "recorded", "path": SAMPLES / "labels.csv"}}, buy_seven)
     # 300 tasks take 9 bits in two bytes, three classes 2 bits, and a worker's address one byte.
     assert result.cost == Cost(
-        labels=7, total_bits=7 * (9 + 2), wire_bytes=7 * (1 + 2 + 1), messages=14, rounds=2
+        labels=7,
+        total_bits=7 * (9 + 2),
+        link_bits=7 * (9 + 2),
+        wire_bytes=7 * (1 + 2 + 1),
+        messages=14,
+        rounds=2,
     )
 
 

@@ -7,7 +7,7 @@ import pytest
 from helpers import TINY, once
 
 import pacwire
-from pacwire.protocol import Player, UpTo, message
+from pacwire.protocol import Player, Shared, UpTo, message
 
 
 @message
@@ -27,10 +27,23 @@ def count(setting, posts):
     return len(posts)
 
 
+@message
+class Read:
+    posts: Shared[int]
+
+    def answer(self, me: Player) -> None:
+        me.read(self.posts)
+
+
 def exchange(net):
-    """8 bits to player 2, and 64 back; 8 bits to players 0 and 1, who each post 64."""
+    """8 bits to player 2, and 64 back; 8 bits to players 0 and 1, who each post 64.
+
+    Player 1 then reads both posts, and a round later so does player 2.
+    """
     net.ask({2: Byte(1)})
-    net.share(count, net.broadcast(Byte(1), to=[0, 1]))
+    posts = net.share(count, net.broadcast(Byte(1), to=[0, 1]))
+    net.ask({1: Read(posts)})
+    net.ask({2: Read(posts)})
 
 
 PATH = nx.path_graph(["center", "router", 0, 1, 2, "dead end"])
@@ -39,10 +52,12 @@ PATH = nx.path_graph(["center", "router", 0, 1, 2, "dead end"])
 @pytest.mark.parametrize(
     ("network", "bit_hops", "busiest", "hops", "queued"),
     [
-        ("broadcast", 72 + 8 + 128, ("shared channel", 208), 4, 208),
-        ("star", 72 + 2 * 8 + 3 * 128, ("center–2", 200), 1 + 1 + 1 + 2, 208),
-        ("tree", 2 * 72 + 2 * 8 + 3 * 128, ("center–0", 208), 2 + 2 + 1 + 3, 208),
-        (PATH, 4 * 72 + 3 * 8 + 4 * 128, ("center–router", 208), 4 + 4 + 3 + 3, 208),
+        ("broadcast", 72 + 8 + 128, ("shared channel", 208), 6, 208),
+        ("star", 72 + 2 * 8 + 128 + 64 + 128, ("center–2", 200), 6, 72 + 8 + 64 + 64 + 128),
+        # Player 2 hangs below player 0, so player 0's post need not come down to player 0.
+        ("tree", 2 * 72 + 2 * 8 + 128 + 64 + 192, ("center–0", 208), 9, 72 + 8 + 64 + 64 + 128),
+        # Player 0's post has one hop to go to player 1, and both posts one more to player 2.
+        (PATH, 4 * 72 + 3 * 8 + 5 * 64 + 64 + 128, ("center–router", 208), 21, 208 + 64 + 128),
     ],
 )
 def test_prices_equal_a_count_by_hand(network, bit_hops, busiest, hops, queued):

@@ -1,0 +1,38 @@
+"""Choosing the metric by which a table's models are judged."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from pacwire.learning.metrics import METRICS, Metric, MetricName
+from pacwire.learning.sample import Labels
+
+# Where one label is this common, error hardly tells a good model from a constant one.
+IMBALANCED_SHARE = 0.85
+
+
+class ChosenMetric(NamedTuple):
+    metric: Metric
+    notes: list[str]
+
+
+def choose_metric(
+    name: MetricName | None, labels: Labels, classes: int, *, named_positive: bool = False
+) -> ChosenMetric:
+    """The metric of that name or, with no name, the one that suits these labels.
+
+    Of two classes, the positive one is the second if the user named it, and otherwise the rarer.
+    """
+    counts = np.bincount(labels, minlength=classes)
+    commonest_share = counts.max() / counts.sum()
+    positive = 1 if named_positive or counts[1] <= counts[0] else 0
+    notes = []
+    if name is None and commonest_share >= IMBALANCED_SHARE:
+        name = "auc"
+        notes.append(
+            f"Models are judged by AUC, because one label covers {commonest_share:.1%} of the rows "
+            "and always guessing it would already have a low error. --metric chooses another."
+        )
+    metric = replace(METRICS[name or "error"], classes=classes, positive=positive)
+    return ChosenMetric(metric, notes)
