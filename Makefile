@@ -4,7 +4,7 @@ BIN := .venv/bin
 export UV_COMPILE_BYTECODE := 1
 INSTALL := $(BIN)/uv pip install --python $(BIN)/python -c constraints.txt
 
-.PHONY: demo test test-slow test-all lint lowest bench bench-quick docs install
+.PHONY: demo test test-slow test-all lint lowest bench bench-quick site serve install
 
 demo: install
 	@$(BIN)/pacwire run digit-sites --protocol local --protocol send-all \
@@ -39,8 +39,11 @@ bench: build/peers/installed build/flower/installed
 bench-quick: build/peers/installed build/flower/installed
 	build/peers/bin/python benchmarks/run_all.py build/flower/bin/python --quick
 
-docs: install
-	$(BIN)/python tools/api_reference.py > docs/api.md
+site: .venv/dev-installed
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
+
+serve: site
+	$(BIN)/python -m http.server --bind 127.0.0.1 --directory site
 
 install: .venv/installed
 

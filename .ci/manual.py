@@ -1,34 +1,83 @@
-"""Runs the examples in the README and the docs, each page in a fresh folder."""
+"""Runs the manual's examples: python .ci/manual.py [PAGE.md | MODULE]...
+
+The `sh` and `python` blocks of a page run in order, in a fresh folder. So does each example in a
+docstring. With no arguments, this runs every page and every module.
+"""
 
 import contextlib
 import doctest
 import os
+import pkgutil
 import re
 import subprocess
 import sys
 import tempfile
+import textwrap
+import time
+from importlib import import_module
 from pathlib import Path
 
 import pacwire
 
 ROOT = Path(__file__).resolve().parents[1]
-os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+CODE_BLOCK = re.compile(r"```(sh|python)\n(.*?)```", re.DOTALL)
 
-for page in ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")):
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, ".venv").symlink_to(sys.prefix)
-        Path(folder, "examples").symlink_to(ROOT / "examples")
-        for language, code in re.findall(r"```(sh|python)\n(.*?)```", page.read_text(), re.DOTALL):
+
+@contextlib.contextmanager
+def fresh_folder():
+    """Work in an empty folder that looks like a clone after `make install`."""
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        Path(".venv").symlink_to(sys.prefix)
+        Path("examples").symlink_to(ROOT / "examples")
+        yield
+
+
+def run_page(page):
+    """Run a page's blocks until one fails. Return whether all of them succeeded."""
+    blocks = CODE_BLOCK.findall(page.read_text(encoding="utf-8"))
+    with fresh_folder():
+        for language, indented in blocks:
+            code = textwrap.dedent(indented)
             if language == "python":
-                Path(folder, "mine.py").write_text(code)
+                Path("mine.py").write_text(code, encoding="utf-8")  # later blocks use this name
                 code = "python mine.py"
-            if not code.startswith("make "):  # .ci/run calls make in the checkout itself
-                print(f"{page.name}: {code}", flush=True)
-                subprocess.run(["bash", "-euc", code], cwd=folder, check=True)
+            if code.startswith("make "):  # .ci/run calls make in the checkout itself
+                continue
+            print(f"{page.name}: {code}", flush=True)
+            if subprocess.run(["bash", "-euc", code]).returncode:
+                return False
+    return True
 
 
-with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-    pacwire.write_samples("tour")
-    examples = doctest.testfile(str(ROOT / "docs" / "api.md"), False, globs={"pacwire": pacwire})
-    print(f"api.md: {examples}")
-sys.exit(examples.failed or not examples.attempted)
+def run_docstrings(name):
+    """Run the examples in a module's docstrings. Return whether all of them succeeded."""
+    runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
+    for test in doctest.DocTestFinder().find(import_module(name), extraglobs={"pacwire": pacwire}):
+        if test.examples:
+            with fresh_folder():
+                pacwire.write_samples("tour")
+                runner.run(test)
+    return runner.failures == 0
+
+
+def everything():
+    pages = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+    modules = [module.name for module in pkgutil.walk_packages(pacwire.__path__, "pacwire.")]
+    modules.remove("pacwire.__main__")
+    return [*map(str, pages), *modules]
+
+
+def main(names):
+    os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    failed = []
+    for name in names or everything():
+        started = time.monotonic()
+        if not (run_page(Path(name)) if name.endswith(".md") else run_docstrings(name)):
+            failed.append(name)
+        if (seconds := time.monotonic() - started) > 1:
+            print(f"{name} took {seconds:.0f} s", flush=True)
+    return f"Examples failed in {', '.join(failed)}" if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,4 +1,4 @@
-"""What has been released keeps its names. Add to released.json, and never take away."""
+"""The names and flags that a released manual shows keep working. released.json lists them."""
 
 import inspect
 import json
