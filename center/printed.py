@@ -3,6 +3,8 @@
 from pydantic import Field
 
 from pacwire.protocol import ProtocolOptions
+from pacwire.protocol.channel import Channel
+from pacwire.protocol.options import HasOptions
 
 
 class AsPrinted(ProtocolOptions):
@@ -16,3 +18,14 @@ class AsPrinted(ProtocolOptions):
     as_printed: bool = Field(
         default=False, description="use the paper's own sizes, tests, constants and rounds"
     )
+
+
+def is_printed(setting: HasOptions) -> bool:
+    """Whether `options.as_printed` is set."""
+    return AsPrinted.of(setting).as_printed
+
+
+def report_printed(net: Channel, how: str) -> None:
+    """Say in the result that this trial ran as printed, and `how` that differs from the default."""
+    net.report(as_printed=True)
+    net.note(f"Run as printed: {how}.")

@@ -22,7 +22,6 @@ from pacwire.center.collaborative.steps.mixture import (
     ONE_TARGET,
     Mixture,
     forecast_mixture,
-    new_learner,
 )
 from pacwire.center.collaborative.steps.testing import (
     SOUND_TEST,
@@ -31,6 +30,7 @@ from pacwire.center.collaborative.steps.testing import (
     forecast_tests,
     passes,
 )
+from pacwire.center.collaborative.steps.top_up import new_learner
 from pacwire.center.forecast import Forecast
 from pacwire.center.registry import register
 from pacwire.learning import Hypothesis

@@ -13,8 +13,7 @@ from collections.abc import Mapping, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
-from pydantic import Field
-
+from pacwire.center.adversaries import AdversaryBound
 from pacwire.center.assumptions import Assumption, HiddenAssumption
 from pacwire.center.collaborative.steps.mixture import Examples
 from pacwire.center.collaborative.steps.testing import Retrying, Verdict, forecast_tests, passes
@@ -22,11 +21,10 @@ from pacwire.center.forecast import Forecast
 from pacwire.center.registry import register
 from pacwire.learning import Hypothesis, Sample
 from pacwire.protocol import Halt, Network, Player, Setting, Shared, message
-from pacwire.protocol.options import Count
 
 
-class Robust(Retrying):
-    adversaries: Count | None = Field(default=None, description="the bound A; else the world's")
+class Robust(Retrying, AdversaryBound):
+    pass
 
 
 class Round(NamedTuple):

@@ -8,8 +8,8 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
+from pacwire.center.adversaries import AdversaryBound
 from pacwire.center.assumptions import GroundTruth
-from pacwire.center.collaborative.robust import Robust
 from pacwire.errors import InputError
 from pacwire.learning import Grid, Hypothesis, HypothesisClass, Intervals, Labelings
 from pacwire.learning.finite import Lookup
@@ -40,7 +40,7 @@ class SyntheticWorld(WorldConfig):
         target: Target,
     ) -> World:
         k = len(distributions)
-        bound = options_of(Robust, parameters["options"]).adversaries
+        bound = options_of(AdversaryBound, parameters["options"]).adversaries
         if self.adversaries >= k:
             raise InputError(f"world.adversaries must be fewer than the {k:,} players.")
         setting = Setting(

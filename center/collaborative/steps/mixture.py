@@ -99,11 +99,6 @@ class FreshSamples:
         return net.share(vote, *members)
 
 
-def new_learner(setting: Setting) -> FreshSamples:
-    learner: FreshSamples = (setting.mixture_learner or FreshSamples)()
-    return learner
-
-
 def vote(setting: Setting, *members: Hypothesis) -> Hypothesis:
     return majority_of(members)
 

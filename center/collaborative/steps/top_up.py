@@ -41,3 +41,8 @@ class GrowingSample(FreshSamples):
 def erm_on_all(setting: Setting, *rounds: Mapping[int, Examples]) -> Hypothesis:
     samples = {i: [posts[i].sample for posts in rounds if i in posts] for i in range(setting.k)}
     return erm(setting, {i: Examples(Sample.join(own)) for i, own in samples.items() if own})
+
+
+def new_learner(setting: Setting) -> FreshSamples:
+    """A learner for one trial. Players with a table top up their posts, and others draw afresh."""
+    return GrowingSample() if setting.rows else FreshSamples()
