@@ -25,7 +25,12 @@ from pacwire.center.collaborative.steps.mixture import (
     vote,
 )
 from pacwire.center.collaborative.steps.projection import most_words, project
-from pacwire.center.collaborative.steps.reservoir import Holdings, Reservoir, Reservoirs, as_proved
+from pacwire.center.collaborative.steps.reservoir import (
+    Reservoir,
+    Reservoirs,
+    ReservoirSizes,
+    as_proved,
+)
 from pacwire.center.forecast import Forecast
 from pacwire.center.registry import register
 from pacwire.learning import Hypothesis
@@ -72,7 +77,7 @@ def constants(setting: Setting) -> Constants:
 
 
 @message
-class SmoothQuota:
+class SmoothResample:
     count: Annotated[int, UpTo(lambda setting: constants(setting).round_size)]
 
     def answer(self, me: Player) -> Examples:
@@ -80,7 +85,7 @@ class SmoothQuota:
 
 
 @message
-class Shrink:
+class ShrinkCorrect:
     h: Shared[Hypothesis]
 
     def answer(self, me: Player) -> None:
@@ -95,20 +100,20 @@ def boost_smoothly(net: Network, mixture: Shared[Mixture]) -> Shared[Hypothesis]
     held = net.share(holdings, mixture)
     totals = reservoir.fill(net, held)
     cap = net.share(largest_weight, held)
-    members = [reservoir.weak_hypothesis(net, totals, size, SmoothQuota)]
+    members = [reservoir.weak_hypothesis(net, totals, size, SmoothResample)]
     while len(members) < rounds:
         with net.phase("project"):
-            net.broadcast(Shrink(members[-1]), to=totals)
+            net.broadcast(ShrinkCorrect(members[-1]), to=totals)
             totals = smooth(net, list(totals), cap)
-        members.append(reservoir.weak_hypothesis(net, totals, size, SmoothQuota))
+        members.append(reservoir.weak_hypothesis(net, totals, size, SmoothResample))
     return net.share(vote, *members)
 
 
-def largest_weight(setting: Setting, held: Holdings) -> float:
+def largest_weight(setting: Setting, held: ReservoirSizes) -> float:
     return 1 / (constants(setting).kappa * held.overall)
 
 
-def holdings(setting: Setting, mixture: Mixture) -> Holdings:
+def holdings(setting: Setting, mixture: Mixture) -> ReservoirSizes:
     def size(player: int) -> int:
         if setting.options.sizes == "proved":
             return proved_reservoir(setting, mixture, constants(setting).rounds)
@@ -134,7 +139,7 @@ def forecast_boost(setting: Setting, mixture: Mixture) -> Forecast:
 
 
 def forecast(setting: Setting) -> Forecast:
-    return forecast_boost(setting, reservoir.everybody(setting))
+    return forecast_boost(setting, reservoir.uniform_mixture(setting))
 
 
 def _divisor_of_epsilon(setting: Setting) -> int:
@@ -189,4 +194,4 @@ ENOUGH_ROUNDS = Assumption(
 )
 def agnostic_boosting(net: Network) -> Shared[Hypothesis]:
     """Boosting with capped weights, for noise."""
-    return boost_smoothly(net, net.share(reservoir.everybody))
+    return boost_smoothly(net, net.share(reservoir.uniform_mixture))

@@ -25,11 +25,11 @@ from pacwire.center.collaborative.steps.mixture import (
     Mixture,
 )
 from pacwire.center.collaborative.steps.reservoir import (
-    Holdings,
     Reservoir,
     Reservoirs,
-    Total,
+    ReservoirSizes,
     Weight,
+    WeightTotal,
     as_proved,
 )
 from pacwire.center.forecast import Forecast
@@ -53,7 +53,7 @@ NO_NOISE = Assumption(
 )
 
 
-class Step(NamedTuple):
+class BoostingStep(NamedTuple):
     """A weak hypothesis, the factor for its mistakes' weights, and its say in the vote."""
 
     h: Hypothesis
@@ -76,7 +76,7 @@ def round_size(setting: Setting) -> int:
 
 
 @message
-class Quota:
+class Resample:
     count: Annotated[int, UpTo(round_size)]
 
     def answer(self, me: Player) -> Examples:
@@ -88,30 +88,30 @@ class WeighMistakes:
     h: Shared[Hypothesis]
     last_total: Shared[float]
 
-    def answer(self, me: Player) -> Total:
+    def answer(self, me: Player) -> WeightTotal:
         own = Reservoir.of(me)
         wrong = own.sample.mistakes_of(me.read(self.h))
-        return Total(own.weights[wrong].sum() / me.read(self.last_total))
+        return WeightTotal(own.weights[wrong].sum() / me.read(self.last_total))
 
 
 @message
-class Standing:
+class WeightReport:
     total: Weight
     vote_error: Weight
 
 
 @message
-class Reweigh:
-    step: Shared[Step]
+class Reweight:
+    step: Shared[BoostingStep]
     last_total: Shared[float]
 
-    def answer(self, me: Player) -> Standing:
+    def answer(self, me: Player) -> WeightReport:
         own = Reservoir.of(me)
         h, factor, vote = me.read(self.step)
         wrong = own.sample.mistakes_of(h)
         own.weights *= np.where(wrong, factor, 1.0) / me.read(self.last_total)
         own.margins += np.where(own.sample.labels ^ wrong, vote, -vote)
-        return Standing(own.weights.sum(), np.mean((own.margins > 0) != own.sample.labels))
+        return WeightReport(own.weights.sum(), np.mean((own.margins > 0) != own.sample.labels))
 
 
 def boost(net: Network, mixture: Shared[Mixture]) -> Shared[Hypothesis]:
@@ -119,17 +119,17 @@ def boost(net: Network, mixture: Shared[Mixture]) -> Shared[Hypothesis]:
     epsilon = net.read(mixture).epsilon
     held = net.share(holdings, mixture)
     totals = reservoir.fill(net, held)
-    total = net.share(reservoir.one)
+    total = net.share(reservoir.initial_total)
     steps = []
     for _ in range(round_limit(setting, epsilon)):
-        h = reservoir.weak_hypothesis(net, totals, round_size(setting), Quota)
+        h = reservoir.weak_hypothesis(net, totals, round_size(setting), Resample)
         with net.phase("weigh"):
             if Boosting.of(setting).step == "adaptive":
                 missed = net.broadcast(WeighMistakes(h, total), to=totals)
                 steps.append(net.share(adaptive_step, h, missed, held))
             else:
                 steps.append(net.share(fixed_step, h))
-            standings = net.broadcast(Reweigh(steps[-1], total), to=totals)
+            standings = net.broadcast(Reweight(steps[-1], total), to=totals)
         totals = {player: standing.total for player, standing in standings.items()}
         total = net.share(reservoir.grand_total, standings)
         if np.mean([standing.vote_error for standing in standings.values()]) <= epsilon / 2:
@@ -142,19 +142,19 @@ def boost(net: Network, mixture: Shared[Mixture]) -> Shared[Hypothesis]:
     return net.share(vote, *steps)
 
 
-def fixed_step(setting: Setting, h: Hypothesis) -> Step:
-    return Step(h, factor=3.0, vote=1.0)
+def fixed_step(setting: Setting, h: Hypothesis) -> BoostingStep:
+    return BoostingStep(h, factor=3.0, vote=1.0)
 
 
 def adaptive_step(
-    setting: Setting, h: Hypothesis, missed: Mapping[int, Total], held: Holdings
-) -> Step:
+    setting: Setting, h: Hypothesis, missed: Mapping[int, WeightTotal], held: ReservoirSizes
+) -> BoostingStep:
     least = 1 / (2 * held.overall)
     error = min(max(reservoir.grand_total(setting, missed), least), 1 - least)
-    return Step(h, factor=(1 - error) / error, vote=math.log((1 - error) / error))
+    return BoostingStep(h, factor=(1 - error) / error, vote=math.log((1 - error) / error))
 
 
-def vote(setting: Setting, *steps: Step) -> Hypothesis:
+def vote(setting: Setting, *steps: BoostingStep) -> Hypothesis:
     return majority_of([step.h for step in steps], [step.vote for step in steps])
 
 
@@ -169,7 +169,7 @@ def proved_reservoir(setting: Setting, mixture: Mixture, rounds: int) -> int:
     return math.ceil(8 * complexity / mixture.epsilon)
 
 
-def holdings(setting: Setting, mixture: Mixture) -> Holdings:
+def holdings(setting: Setting, mixture: Mixture) -> ReservoirSizes:
     size = setting.sample_size(mixture.epsilon, mixture.delta)
     if setting.options.sizes == "proved":
         size = proved_reservoir(setting, mixture, round_limit(setting, mixture.epsilon))
@@ -192,7 +192,7 @@ def forecast_boost(setting: Setting, mixture: Mixture) -> Forecast:
 
 
 def forecast(setting: Setting) -> Forecast:
-    return forecast_boost(setting, reservoir.everybody(setting))
+    return forecast_boost(setting, reservoir.uniform_mixture(setting))
 
 
 @register(
@@ -204,4 +204,4 @@ def forecast(setting: Setting) -> Forecast:
 )
 def boosting(net: Network) -> Shared[Hypothesis]:
     """Learn the mixture by boosting (Algorithm 6)."""
-    return boost(net, net.share(reservoir.everybody))
+    return boost(net, net.share(reservoir.uniform_mixture))

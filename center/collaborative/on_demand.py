@@ -28,7 +28,7 @@ EXAMPLES_PER_LEDGER_ROUND = 30  # what the record of one round takes in memory
 
 
 @message
-class Picks:
+class DrawPicked:
     players: tuple[Annotated[int, UpTo(lambda setting: max(1, setting.k - 1))], ...]
 
     def answer(self, me: Player) -> Examples:
@@ -37,7 +37,7 @@ class Picks:
 
 
 @message
-class Adopt:
+class KeepAverage:
     chances: tuple[float, ...]
 
     def answer(self, me: Player) -> None:
@@ -94,7 +94,7 @@ def on_demand(net: Network) -> None:
     for _ in range(steps // k):
         picks = net.rng.choice(k, k, p=_normalised(auditor))
         with net.phase("learn"):
-            posts = net.broadcast(Picks(tuple(picks.tolist())))
+            posts = net.broadcast(DrawPicked(tuple(picks.tolist())))
         losses = hypotheses.losses(Sample.join(post.sample for post in posts.values()))
         rows = np.cumsum([0] + [len(post.sample) for post in posts.values()])[:-1]
         audits = losses[rows]
@@ -105,4 +105,4 @@ def on_demand(net: Network) -> None:
             rows[player] += 1
             learner -= learner_rate * losses[rows[player]]
     with net.phase("adopt"):
-        net.broadcast(Adopt(tuple(average / average.sum())))
+        net.broadcast(KeepAverage(tuple(average / average.sum())))

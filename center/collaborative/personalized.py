@@ -33,7 +33,7 @@ from pacwire.protocol import Network, Player, Replies, Setting, Shared, message
 
 
 @message
-class Check:
+class CNTest:
     plan: Shared[Mixture]
     h: Shared[Hypothesis]
 
@@ -51,7 +51,7 @@ Tester = Callable[[Network, Shared[Mixture], Shared[Hypothesis]], Replies[Verdic
 
 def check(net: Network, plan: Shared[Mixture], h: Shared[Hypothesis]) -> Replies[Verdict]:
     with net.phase("test"):
-        return net.broadcast(Check(plan, h), to=net.read(plan).weights)
+        return net.broadcast(CNTest(plan, h), to=net.read(plan).weights)
 
 
 def personalize(net: Network, learn: Learner, test: Tester) -> None:

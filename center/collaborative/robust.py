@@ -27,7 +27,7 @@ class Robust(Retrying, AdversaryBound):
     pass
 
 
-class Round(NamedTuple):
+class RobustPass(NamedTuple):
     number: int
     active: Sequence[int]
 
@@ -45,16 +45,16 @@ class Round(NamedTuple):
 
 
 @message
-class Offer:
-    plan: Shared[Round]
+class DrawRobustQuota:
+    plan: Shared[RobustPass]
 
     def answer(self, me: Player) -> Examples:
         return Examples(me.draw(me.read(self.plan).quota(me.setting)))
 
 
 @message
-class Try:
-    plan: Shared[Round]
+class RobustTest:
+    plan: Shared[RobustPass]
     h: Shared[Hypothesis]
 
     def answer(self, me: Player) -> Verdict:
@@ -71,7 +71,7 @@ def learn_alone_if_left_over(me: Player) -> None:
         me.keep(me.setting.hypotheses.fit(me.draw(_local_size(me.setting))))
 
 
-def consistent(setting: Setting, posts: Mapping[int, Examples]) -> Hypothesis:
+def fit_consistent(setting: Setting, posts: Mapping[int, Examples]) -> Hypothesis:
     for count in range(setting.adversaries + 1):
         for dropped in combinations(posts, count):
             rest = Sample.join(post.sample for i, post in posts.items() if i not in dropped)
@@ -81,12 +81,12 @@ def consistent(setting: Setting, posts: Mapping[int, Examples]) -> Hypothesis:
     raise Halt("infeasible", reason)
 
 
-def first_round(setting: Setting) -> Round:
-    return Round(1, range(setting.k))
+def first_round(setting: Setting) -> RobustPass:
+    return RobustPass(1, range(setting.k))
 
 
-def next_round(setting: Setting, last: Round, verdicts: Mapping[int, Verdict]) -> Round:
-    return Round(last.number + 1, [i for i, verdict in verdicts.items() if not verdict.passed])
+def next_round(setting: Setting, last: RobustPass, verdicts: Mapping[int, Verdict]) -> RobustPass:
+    return RobustPass(last.number + 1, [i for i, verdict in verdicts.items() if not verdict.passed])
 
 
 def _local_size(setting: Setting) -> int:
@@ -101,7 +101,7 @@ def forecast(setting: Setting) -> Forecast:
     while plan.goes_ahead(setting):
         sent += plan.quota(setting) * len(plan.active)
         tested += len(plan.active)
-        plan = Round(plan.number + 1, range(len(plan.active) // 2))
+        plan = RobustPass(plan.number + 1, range(len(plan.active) // 2))
     tests = forecast_tests(setting, setting.epsilon, setting.delta / (5 * setting.k)) / setting.k
     return Forecast(
         examples_drawn=sent + tested * tests + len(plan.active) * _local_size(setting),
@@ -152,9 +152,11 @@ def robust(net: Network) -> None:
     handle = net.share(first_round)
     while (plan := net.read(handle)).goes_ahead(net.setting):
         with net.phase("learn"):
-            h = net.share(consistent, net.broadcast(Offer(handle), to=plan.active))
+            h = net.share(fit_consistent, net.broadcast(DrawRobustQuota(handle), to=plan.active))
         with net.phase("test"):
-            handle = net.share(next_round, handle, net.broadcast(Try(handle, h), to=plan.active))
+            handle = net.share(
+                next_round, handle, net.broadcast(RobustTest(handle, h), to=plan.active)
+            )
     net.report(passes=plan.number - 1, learned_alone=len(plan.active))
     with net.phase("learn alone"):
         net.locally(learn_alone_if_left_over)

@@ -20,7 +20,7 @@ from pacwire.protocol.options import Sizing
 
 
 @message
-class SendEverything:
+class SendExamples:
     def answer(self, me: Player) -> Examples:
         return Examples(me.draw(_size(me.setting, me.id)))
 
@@ -38,4 +38,4 @@ def forecast(setting: Setting) -> Forecast:
 def send_all(net: Network) -> Shared[Hypothesis]:
     """Pool every example, learn once."""
     with net.phase("learn"):
-        return net.share(erm, net.broadcast(SendEverything()))
+        return net.share(erm, net.broadcast(SendExamples()))

@@ -131,12 +131,12 @@ def test_the_lazy_projection_is_within_a_tenth_of_the_cap():
 
 def tripling_errors(net):
     """Each round's weighted error, and the vote's error on the reservoir after it."""
-    held = net.share(boosting.holdings, net.share(reservoir.everybody))
-    totals, total, rounds = reservoir.fill(net, held), net.share(reservoir.one), []
+    held = net.share(boosting.holdings, net.share(reservoir.uniform_mixture))
+    totals, total, rounds = reservoir.fill(net, held), net.share(reservoir.initial_total), []
     for _ in range(12):
-        h = reservoir.weak_hypothesis(net, totals, 160, boosting.Quota)
+        h = reservoir.weak_hypothesis(net, totals, 160, boosting.Resample)
         missed = net.broadcast(boosting.WeighMistakes(h, total))
-        standings = net.broadcast(boosting.Reweigh(net.share(boosting.fixed_step, h), total))
+        standings = net.broadcast(boosting.Reweight(net.share(boosting.fixed_step, h), total))
         totals = {i: standing.total for i, standing in standings.items()}
         total = net.share(reservoir.grand_total, standings)
         error = np.mean([standing.vote_error for standing in standings.values()])

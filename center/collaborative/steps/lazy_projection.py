@@ -10,7 +10,12 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from pacwire.center.collaborative.steps.reservoir import Reservoir, Total, grand_total, one
+from pacwire.center.collaborative.steps.reservoir import (
+    Reservoir,
+    WeightTotal,
+    grand_total,
+    initial_total,
+)
 from pacwire.protocol import Network, Player, Setting, Shared, message
 
 TOLERANCE = 0.1
@@ -23,12 +28,12 @@ class TryScale:
     cap: Shared[float]
     first: bool
 
-    def answer(self, me: Player) -> Total:
+    def answer(self, me: Player) -> WeightTotal:
         own = Reservoir.of(me)
         if self.first:
             me.memory["unclipped"] = own.weights
         own.weights = np.minimum(me.read(self.cap), me.read(self.scale) * me.memory["unclipped"])
-        return Total(own.weights.sum())
+        return WeightTotal(own.weights.sum())
 
 
 class LazyProjection:
@@ -40,15 +45,15 @@ class LazyProjection:
     def __call__(
         self, net: Network, players: Sequence[int], cap: Shared[float]
     ) -> dict[int, float]:
-        scale = self._scale or net.share(one)
+        scale = self._scale or net.share(initial_total)
         for attempt in range(MOST_TRIES):
             totals = net.broadcast(TryScale(scale, cap, first=attempt == 0), to=players)
-            scale = net.share(corrected, scale, totals)
+            scale = net.share(correct_scale, scale, totals)
             if abs(grand_total(net.setting, totals) - 1) <= TOLERANCE:
                 break
         self._scale = scale
         return {player: reply.total for player, reply in totals.items()}
 
 
-def corrected(setting: Setting, scale: float, totals: Mapping[int, Total]) -> float:
+def correct_scale(setting: Setting, scale: float, totals: Mapping[int, WeightTotal]) -> float:
     return scale / grand_total(setting, totals)

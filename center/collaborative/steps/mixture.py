@@ -76,7 +76,7 @@ class Examples:
 
 
 @message
-class Contribute:
+class DrawQuota:
     mixture: Shared[Mixture]
 
     def answer(self, me: Player) -> Examples:
@@ -85,7 +85,7 @@ class Contribute:
 
 def learn_mixture(net: Network, mixture: Shared[Mixture]) -> Shared[Hypothesis]:
     with net.phase("learn"):
-        return net.share(erm, net.broadcast(Contribute(mixture), to=net.read(mixture).weights))
+        return net.share(erm, net.broadcast(DrawQuota(mixture), to=net.read(mixture).weights))
 
 
 class FreshSamples:

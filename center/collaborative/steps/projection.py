@@ -12,13 +12,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pacwire.center.collaborative.steps.reservoir import Reservoir, Total, grand_total
+from pacwire.center.collaborative.steps.reservoir import Reservoir, WeightTotal, grand_total
 from pacwire.learning.sample import Weights
 from pacwire.protocol import Network, Player, Setting, Shared, message
 
 
 @dataclass(frozen=True)
-class Search:
+class ProjectionState:
     """Weights strictly between `low` and `high` are undecided. Everybody can follow along."""
 
     cap: float
@@ -36,8 +36,8 @@ class Search:
 
 @message
 class SendTotal:
-    def answer(self, me: Player) -> Total:
-        return Total(Reservoir.of(me).weights.sum())
+    def answer(self, me: Player) -> WeightTotal:
+        return WeightTotal(Reservoir.of(me).weights.sum())
 
 
 @message
@@ -48,7 +48,7 @@ class Median:
 
 @message
 class SendMedian:
-    search: Shared[Search]
+    search: Shared[ProjectionState]
 
     def answer(self, me: Player) -> Median:
         weights = me.read(self.search).undecided(me)
@@ -57,7 +57,7 @@ class SendMedian:
 
 
 @message
-class Split:
+class PivotCounts:
     above: int
     equal: int
     mass_below: float
@@ -65,41 +65,43 @@ class Split:
 
 @message
 class Pivot:
-    search: Shared[Search]
+    search: Shared[ProjectionState]
     theta: float
 
-    def answer(self, me: Player) -> Split:
+    def answer(self, me: Player) -> PivotCounts:
         v = me.read(self.search).undecided(me)
         theta = self.theta
-        return Split(int((v > theta).sum()), int((v == theta).sum()), v[v < theta].sum())
+        return PivotCounts(int((v > theta).sum()), int((v == theta).sum()), v[v < theta].sum())
 
 
 @message
 class Clip:
-    search: Shared[Search]
+    search: Shared[ProjectionState]
     scale: float
 
-    def answer(self, me: Player) -> Total:
+    def answer(self, me: Player) -> WeightTotal:
         own = Reservoir.of(me)
         search = me.read(self.search)
         own.weights = np.minimum(search.cap, own.weights / search.total * self.scale)
-        return Total(own.weights.sum())
+        return WeightTotal(own.weights.sum())
 
 
 def project(net: Network, players: Sequence[int], cap: Shared[float]) -> dict[int, float]:
     """Project the reservoirs' weights, and return each player's new total."""
-    search = net.share(begin, cap, net.broadcast(SendTotal(), to=players))
+    search = net.share(start_projection, cap, net.broadcast(SendTotal(), to=players))
     while not net.read(search).finished:
         medians = net.broadcast(SendMedian(search), to=players)
         splits = net.broadcast(Pivot(search, pivot(medians)), to=players)
-        search = net.share(narrow, search, medians, splits)
+        search = net.share(narrow_projection, search, medians, splits)
     found = net.read(search)
     scale = (1 - found.cap * found.clipped) / found.unclipped_mass
     return {i: reply.total for i, reply in net.broadcast(Clip(search, scale), to=players).items()}
 
 
-def begin(setting: Setting, cap: float, totals: Mapping[int, Total]) -> Search:
-    return Search(cap, grand_total(setting, totals))
+def start_projection(
+    setting: Setting, cap: float, totals: Mapping[int, WeightTotal]
+) -> ProjectionState:
+    return ProjectionState(cap, grand_total(setting, totals))
 
 
 def pivot(medians: Mapping[int, Median]) -> float:
@@ -109,9 +111,12 @@ def pivot(medians: Mapping[int, Median]) -> float:
     return ranked[int(counts.searchsorted(counts[-1] / 2))][0]
 
 
-def narrow(
-    setting: Setting, search: Search, medians: Mapping[int, Median], splits: Mapping[int, Split]
-) -> Search:
+def narrow_projection(
+    setting: Setting,
+    search: ProjectionState,
+    medians: Mapping[int, Median],
+    splits: Mapping[int, PivotCounts],
+) -> ProjectionState:
     u = search.cap
     theta = pivot(medians)
     above = sum(s.above for s in splits.values())

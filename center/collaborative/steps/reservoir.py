@@ -74,7 +74,7 @@ class Reservoir:
 
 
 @dataclass(frozen=True)
-class Holdings:
+class ReservoirSizes:
     """How many examples each player's reservoir holds, and Q, their sum."""
 
     sizes: Mapping[int, int]
@@ -82,8 +82,8 @@ class Holdings:
 
 
 @message
-class Fill:
-    holdings: Shared[Holdings]
+class FillReservoir:
+    holdings: Shared[ReservoirSizes]
 
     def answer(self, me: Player) -> None:
         holdings = me.read(self.holdings)
@@ -93,19 +93,19 @@ class Fill:
 
 
 @message
-class Total:
+class WeightTotal:
     total: Weight
 
 
-def holdings_for(setting: Setting, mixture: Mixture, size: Callable[[int], int]) -> Holdings:
+def holdings_for(setting: Setting, mixture: Mixture, size: Callable[[int], int]) -> ReservoirSizes:
     """Each player's share of `size(player)`, or of `options.reservoir`, as far as its rows go."""
     fixed = Reservoirs.of(setting).reservoir
     shares = {i: mixture.share_of(fixed or size(i), i) for i in mixture.weights}
     sizes = {i: setting.supply.at_most(i, share) for i, share in shares.items()}
-    return Holdings(sizes, sum(sizes.values()))
+    return ReservoirSizes(sizes, sum(sizes.values()))
 
 
-def everybody(setting: Setting) -> Mixture:
+def uniform_mixture(setting: Setting) -> Mixture:
     """The uniform mixture, for a booster run alone.
 
     No test follows, so practical sizes aim at ε/4 as they do inside `personalized`, and doubling
@@ -120,12 +120,12 @@ def everybody(setting: Setting) -> Mixture:
     )
 
 
-def fill(net: Network, held: Shared[Holdings]) -> dict[int, float]:
+def fill(net: Network, held: Shared[ReservoirSizes]) -> dict[int, float]:
     """Every player draws its reservoir. Returns their weight totals, which need not be sent."""
     holdings = net.read(held)
     net.setting.require_room(holdings.overall)
     with net.phase("reservoir"):
-        net.broadcast(Fill(held), to=holdings.sizes)
+        net.broadcast(FillReservoir(held), to=holdings.sizes)
     return {player: size / holdings.overall for player, size in holdings.sizes.items()}
 
 
@@ -144,9 +144,9 @@ def unweighted_erm(setting: Setting, posts: Mapping[int, Examples]) -> Hypothesi
     return setting.hypotheses.fit(Sample.join(post.sample for post in posts.values()))
 
 
-def grand_total(setting: Setting, replies: Mapping[int, Total]) -> float:
+def grand_total(setting: Setting, replies: Mapping[int, WeightTotal]) -> float:
     return sum(reply.total for reply in replies.values())
 
 
-def one(setting: Setting) -> float:
+def initial_total(setting: Setting) -> float:
     return 1.0
