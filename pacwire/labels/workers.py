@@ -11,7 +11,7 @@ from pacwire.learning.crowds.buying import poor_workers
 from pacwire.learning.crowds.confidence import RHO_RANGE, Track
 from pacwire.learning.crowds.pairs import Pairs
 from pacwire.learning.crowds.pooled import pooled
-from pacwire.learning.crowds.same_click import FEWEST_ANSWERS
+from pacwire.learning.crowds.spammers import FEWEST_ANSWERS
 from pacwire.learning.crowds.worker_accuracy import worker_accuracy
 from pacwire.learning.sample import Weights
 

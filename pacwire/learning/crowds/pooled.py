@@ -8,7 +8,7 @@ from pacwire.learning.answers import NO_LABEL, Answers
 from pacwire.learning.crowds.beliefs import shares, softmax, vote_weights
 from pacwire.learning.crowds.copiers import copiers, once_each
 from pacwire.learning.crowds.dawid_skene import FLOOR, dawid_skene, pinned
-from pacwire.learning.crowds.same_click import same_click_workers, without
+from pacwire.learning.crowds.spammers import drop_workers, find_spammers
 from pacwire.learning.sample import Indices, Mask, Weights
 
 # In standard deviations: how far the ranking of workers runs against their record on the gold.
@@ -32,8 +32,8 @@ class Pooled:
 
 
 def screen(answers: Answers) -> Screened:
-    same_click = same_click_workers(answers)
-    varied = without(answers, same_click)
+    same_click = find_spammers(answers)
+    varied = drop_workers(answers, same_click)
     groups = copiers(varied)
     # With two classes, a confusion matrix already gives a same-click worker no weight.
     return Screened(
