@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from pacwire.learning.crowds.confidence import WORKER_PRIOR, Track
+from pacwire.learning.answers import Answers
+from pacwire.learning.crowds.confidence import WORKER_PRIOR, Scale, Tempered, Track
+from pacwire.learning.crowds.pooled import pooled, screen
 from pacwire.learning.sample import Indices, Mask, Weights
 
 STEP = 0.4  # the log-odds that each further answer to a task is taken to add
@@ -45,3 +47,12 @@ def poor_workers(track: Track) -> Mask:
     judged = track.count.round() >= FEWEST_TO_JUDGE
     poor: Mask = judged & (at_best < guessing + KEPT_SKILL * (track.crowd - guessing))
     return poor
+
+
+def rank_tasks(answers: Answers, gold: Indices) -> tuple[Weights, Mask]:
+    """Fit the default model. Return each task's priority for `order`, and the poor workers."""
+    counted = screen(answers).counted
+    beliefs = pooled(counted, gold).beliefs
+    log_odds = Tempered(counted, beliefs).log_odds(answers.decide(beliefs, gold))
+    poor = poor_workers(Track(answers, beliefs, answers.each >= 2))
+    return priorities(Scale.usual()(log_odds), answers.each), poor
