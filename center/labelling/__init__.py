@@ -1,1 +1,4 @@
-"""Training a model on a table that a crowd labels. No PAC guarantee applies."""
+"""Protocols that buy labels for real data: for a table's rows, or from a recorded crowd.
+
+They are heuristics, and no PAC guarantee applies to them.
+"""

@@ -1,10 +1,12 @@
 """Ask the most informative worker, and stop when sure.
 
-After a short, deep pilot, each round buys one more answer for every open task and refits the
-model. A task closes when its label reaches `options.confidence`, or when its remaining workers
-could not overturn it. It reopens if later estimates of its workers say otherwise.
+A pilot buys many answers to a few tasks, to rate the workers. After that, each round buys one more
+answer for every open task and refits the model. A task closes when its label reaches
+`options.confidence`, or when its remaining workers could not overturn the label. It reopens if
+new estimates of its workers change that.
 
-The default confidence is extreme because workers err together, which the model does not know.
+The default confidence is very high because real workers make the same mistakes, while the model
+assumes that they are independent.
 """
 
 import math
@@ -13,36 +15,43 @@ import numpy as np
 from pydantic import Field
 
 from pacwire.center.forecast import Forecast
-from pacwire.center.labelling.steps.basket import Basket, Pilot
+from pacwire.center.labelling.steps.recorded_answers import PilotOptions, RecordedAnswers
 from pacwire.center.registry import register
 from pacwire.learning.answers import NO_LABEL
 from pacwire.learning.crowds.beliefs import information, vote_weights
 from pacwire.learning.crowds.dawid_skene import Fit
-from pacwire.learning.sample import Indices, Labels
+from pacwire.learning.sample import Indices, Mask
 from pacwire.protocol import RecordedNetwork, RecordedSetting
 from pacwire.protocol.options import Fraction
 
 PILOT_TASKS = 30
 PILOT_DEPTH = 15
-FEWEST_ANSWERS = 2  # a lone answer would only confirm the model's opinion of its worker
-DISSENT = 0.8  # the most, net, of the remaining workers' weight that is expected to go one way
-QUICK_FIT = 3  # iterations: EM run to its end on so few answers is too sure of itself
+MIN_ANSWERS = 2  # a lone answer would only confirm the model's opinion of its worker
+MAX_NET_DISSENT = 0.8  # at most this share of the unbought votes' weight will go against a label
+ACCURACY_MARGIN = 1e-3  # keeps every vote's weight positive and finite
+EM_ITERATIONS = 3  # run to convergence on so few answers, EM is overconfident
 
 
-class Adaptive(Pilot):
-    confidence: Fraction = Field(default=0.9999, description="at which a task is closed")
+class AdaptiveOptions(PilotOptions):
+    confidence: Fraction = Field(
+        default=0.9999, description="a task gets no more answers at this confidence"
+    )
 
 
-def _open_tasks(setting: RecordedSetting, basket: Basket, fit: Fit) -> Labels:
-    second, first = np.log(np.sort(fit.beliefs)[:, -2:].clip(1e-300)).T
-    sway = vote_weights(fit.accuracy.clip(1 / setting.classes + 1e-3, 0.999), setting.classes)
-    rows = basket.unbought
-    confidence = Adaptive.of(setting).confidence
-    to_come = np.bincount(basket.offers.task[rows], sway[basket.offers.worker[rows]], setting.tasks)
-    unsure = first - second < np.minimum(math.log(confidence / (1 - confidence)), DISSENT * to_come)
-    too_few = basket.answers.votes.sum(axis=1) < FEWEST_ANSWERS
-    still_open: Labels = (unsure | too_few) & (setting.gold == NO_LABEL)
-    return still_open
+def _find_open_tasks(setting: RecordedSetting, recorded: RecordedAnswers, fit: Fit) -> Mask:
+    """Mark the tasks whose label is uncertain, and could still be changed by unbought answers."""
+    second, first = np.log(np.sort(fit.beliefs)[:, -2:].clip(np.finfo(float).tiny)).T
+    log_odds = first - second
+    accuracy = fit.accuracy.clip(1 / setting.classes + ACCURACY_MARGIN, 1 - ACCURACY_MARGIN)
+    unbought = recorded.unbought_offers
+    weights = vote_weights(accuracy, setting.classes)[setting.offers.worker[unbought]]
+    unbought_weight = np.bincount(setting.offers.task[unbought], weights, setting.tasks)
+    confidence = AdaptiveOptions.of(setting).confidence
+    is_uncertain = log_odds < math.log(confidence / (1 - confidence))
+    could_change = log_odds < MAX_NET_DISSENT * unbought_weight
+    has_too_few = recorded.answers.each < MIN_ANSWERS
+    is_open: Mask = ((is_uncertain & could_change) | has_too_few) & (setting.gold == NO_LABEL)
+    return is_open
 
 
 def forecast(setting: RecordedSetting) -> Forecast:
@@ -50,19 +59,20 @@ def forecast(setting: RecordedSetting) -> Forecast:
     return Forecast(labels=len(setting.offers), labels_held=len(setting.offers))
 
 
-@register("adaptive", options=Adaptive, forecast=forecast)
+@register("adaptive", options=AdaptiveOptions, forecast=forecast)
 def adaptive(net: RecordedNetwork) -> Indices:
     """Ask the most informative worker, and stop when sure."""
-    basket = Basket(net)
+    recorded = RecordedAnswers(net)
     offers = net.setting.offers
-    options = Adaptive.of(net.setting)
-    basket.pilot(options.pilot_tasks or PILOT_TASKS, options.pilot_depth or PILOT_DEPTH)
+    options = AdaptiveOptions.of(net.setting)
+    recorded.buy_pilot(options.pilot_tasks or PILOT_TASKS, options.pilot_depth or PILOT_DEPTH)
     with net.phase("label"):
         while True:
-            fit = basket.fit(QUICK_FIT)
-            rows = basket.unbought
-            rows = rows[_open_tasks(net.setting, basket, fit)[offers.task[rows]]]
-            if not len(rows):
-                return basket.decide()
-            merit = information(fit.beliefs[offers.task[rows]], fit.recall[offers.worker[rows]])
-            basket.buy(rows, 1, merit)
+            fit = recorded.fit(EM_ITERATIONS)
+            is_open = _find_open_tasks(net.setting, recorded, fit)
+            candidates = recorded.unbought_offers
+            candidates = candidates[is_open[offers.task[candidates]]]
+            if not len(candidates):
+                return recorded.aggregate()
+            tasks, workers = offers.task[candidates], offers.worker[candidates]
+            recorded.buy(candidates, 1, information(fit.beliefs[tasks], fit.recall[workers]))

@@ -1,7 +1,7 @@
-"""The baseline: buy every recorded answer, as the crowd's first customer did, and aggregate."""
+"""The baseline: buy every recorded answer, and aggregate them."""
 
 from pacwire.center.forecast import Forecast
-from pacwire.center.labelling.steps.basket import Basket
+from pacwire.center.labelling.steps.recorded_answers import RecordedAnswers
 from pacwire.center.registry import register
 from pacwire.learning.sample import Indices
 from pacwire.protocol import RecordedNetwork, RecordedSetting
@@ -14,7 +14,7 @@ def forecast(setting: RecordedSetting) -> Forecast:
 @register("all-labels", forecast=forecast, baseline=True)
 def all_labels(net: RecordedNetwork) -> Indices:
     """Buy every recorded answer."""
-    basket = Basket(net)
+    recorded = RecordedAnswers(net)
     with net.phase("label"):
-        basket.buy(basket.unbought, net.setting.workers)
-    return basket.decide()
+        recorded.buy(recorded.unbought_offers, net.setting.workers)
+    return recorded.aggregate()

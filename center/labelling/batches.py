@@ -9,38 +9,38 @@ import numpy as np
 from pydantic import Field
 
 from pacwire.center.forecast import Forecast
-from pacwire.center.labelling.steps.basket import Basket
+from pacwire.center.labelling.steps.recorded_answers import RecordedAnswers
 from pacwire.center.registry import register
 from pacwire.learning.answers import NO_LABEL
 from pacwire.learning.sample import Indices, Mask, Weights
 from pacwire.protocol import ProtocolOptions, RecordedNetwork, RecordedSetting
 from pacwire.protocol.options import PositiveCount
 
-USUAL_SHARE = 0.6  # of the recorded answers, if there is no budget
-ENOUGH_FOR_TWO = 2.5  # answers a task
+DEFAULT_BUDGET_SHARE = 0.6  # of the recorded answers, if there is no budget
+BUDGET_FOR_TWO_ANSWERS = 2.5  # answers a task: with less, the first batch buys one each
 
 
-class Batches(ProtocolOptions):
-    batches: PositiveCount = Field(default=5, description="orders, each placed after a refit")
+class BatchesOptions(ProtocolOptions):
+    batches: PositiveCount = Field(default=5, description="how many orders to place")
     exclude: bool = Field(default=True, description="leave poor workers out of later batches")
 
 
 def _budget(setting: RecordedSetting) -> int:
-    usual = round(USUAL_SHARE * len(setting.offers))
-    return min(setting.options.budget or usual, len(setting.offers))
+    default = round(DEFAULT_BUDGET_SHARE * len(setting.offers))
+    return min(setting.options.budget or default, len(setting.offers))
 
 
 def forecast(setting: RecordedSetting) -> Forecast:
     return Forecast(labels=_budget(setting), labels_held=_budget(setting))
 
 
-def _refit(basket: Basket, gold: Indices) -> tuple[Weights, Mask]:
-    """Each task's priority, and the poor workers."""
+def _refit(recorded: RecordedAnswers, gold: Indices) -> tuple[Weights, Mask]:
+    """Return each task's priority for another answer, and a mask of the poor workers."""
     from pacwire.learning.crowds.buying import poor_workers, priorities
     from pacwire.learning.crowds.confidence import Scale, Tempered, Track
     from pacwire.learning.crowds.pooled import pooled, screen
 
-    answers = basket.answers
+    answers = recorded.answers
     counted = screen(answers).counted
     beliefs = pooled(counted, gold).beliefs
     log_odds = Tempered(counted, beliefs).log_odds(answers.decide(beliefs, gold))
@@ -48,27 +48,26 @@ def _refit(basket: Basket, gold: Indices) -> tuple[Weights, Mask]:
     return priorities(Scale.usual()(log_odds), answers.each), poor
 
 
-@register("batches", options=Batches, forecast=forecast)
+@register("batches", options=BatchesOptions, forecast=forecast)
 def batches(net: RecordedNetwork) -> Indices:
-    """Five orders for the least sure tasks, answered by whoever comes."""
+    """Order five batches of answers to the least certain tasks, from random workers."""
     from pacwire.learning.crowds.buying import order
 
     setting = net.setting
-    options = Batches.of(setting)
-    basket = Basket(net)
+    options = BatchesOptions.of(setting)
+    recorded = RecordedAnswers(net)
     offers = setting.offers
     budget = _budget(setting)
     with net.phase("label"):
-        basket.buy(
-            basket.unbought, 2 if budget >= ENOUGH_FOR_TWO * setting.tasks else 1, most=budget
-        )
+        first_answers = 2 if budget >= BUDGET_FOR_TWO_ANSWERS * setting.tasks else 1
+        recorded.buy(recorded.unbought_offers, first_answers, at_most=budget)
         for batches_left in range(options.batches - 1, 0, -1):
-            priority, poor = _refit(basket, setting.gold)
-            rows = basket.unbought
-            rows = rows[setting.gold[offers.task[rows]] == NO_LABEL]
+            priority, poor = _refit(recorded, setting.gold)
+            candidates = recorded.unbought_offers
+            candidates = candidates[setting.gold[offers.task[candidates]] == NO_LABEL]
             if options.exclude:
-                rows = rows[~poor[offers.worker[rows]]]
-            room = np.bincount(offers.task[rows], minlength=setting.tasks)
-            share = (budget - len(basket.answers)) // batches_left
-            basket.buy(rows, order(priority, room, share))
-    return basket.decide()
+                candidates = candidates[~poor[offers.worker[candidates]]]
+            on_offer = np.bincount(offers.task[candidates], minlength=setting.tasks)
+            share = (budget - len(recorded.answers)) // batches_left
+            recorded.buy(candidates, order(priority, on_offer, share))
+    return recorded.aggregate()

@@ -1,12 +1,12 @@
 """The three-step idea on a recorded crowd: a pilot, then one answer a task from its best worker.
 
-Cost: one label for each task, and a tenth as many again for the pilot.
+Cost: one label for each task, and about 10% more for the pilot.
 """
 
 import numpy as np
 
 from pacwire.center.forecast import Forecast
-from pacwire.center.labelling.steps.basket import Basket, Pilot
+from pacwire.center.labelling.steps.recorded_answers import PilotOptions, RecordedAnswers
 from pacwire.center.registry import register
 from pacwire.learning.crowds.dawid_skene import POOLED_ITERATIONS
 from pacwire.learning.sample import Indices
@@ -14,17 +14,18 @@ from pacwire.protocol import RecordedNetwork, RecordedSetting
 
 PILOT_SHARE = 1 / 20
 PILOT_DEPTH = 3
-FEWEST_PILOT_TASKS = 30
+MIN_PILOT_TASKS = 30
 
 
-def _pilot(setting: RecordedSetting) -> tuple[int, int]:
-    tasks = max(int(setting.tasks * PILOT_SHARE), FEWEST_PILOT_TASKS)
-    options = Pilot.of(setting)
+def _pilot_size(setting: RecordedSetting) -> tuple[int, int]:
+    """Return the number of tasks in the pilot, and the answers to buy for each."""
+    tasks = max(int(setting.tasks * PILOT_SHARE), MIN_PILOT_TASKS)
+    options = PilotOptions.of(setting)
     return min(options.pilot_tasks or tasks, setting.tasks), options.pilot_depth or PILOT_DEPTH
 
 
 def forecast(setting: RecordedSetting) -> Forecast:
-    tasks, depth = _pilot(setting)
+    tasks, depth = _pilot_size(setting)
     offered = np.bincount(setting.offers.task, None, setting.tasks)
     labels = (
         tasks * np.minimum(offered, depth).mean() + (setting.tasks - tasks) * (offered > 0).mean()
@@ -32,14 +33,14 @@ def forecast(setting: RecordedSetting) -> Forecast:
     return Forecast(labels=labels, labels_held=labels)
 
 
-@register("best-workers", options=Pilot, forecast=forecast)
+@register("best-workers", options=PilotOptions, forecast=forecast)
 def best_workers(net: RecordedNetwork) -> Indices:
-    """A pilot, then one answer each from the best."""
-    basket = Basket(net)
-    basket.pilot(*_pilot(net.setting))
-    accuracy = basket.fit(POOLED_ITERATIONS).accuracy
-    rows = basket.unbought
-    rows = rows[~np.isin(basket.offers.task[rows], basket.answers.task)]
+    """Rate workers in a pilot, then buy one answer a task from its best worker."""
+    recorded = RecordedAnswers(net)
+    recorded.buy_pilot(*_pilot_size(net.setting))
+    accuracy = recorded.fit(POOLED_ITERATIONS).accuracy
+    candidates = recorded.unbought_offers
+    candidates = candidates[~np.isin(net.setting.offers.task[candidates], recorded.answers.task)]
     with net.phase("label"):
-        basket.buy(rows, 1, accuracy[basket.offers.worker[rows]])
-    return basket.decide()
+        recorded.buy(candidates, 1, accuracy[net.setting.offers.worker[candidates]])
+    return recorded.aggregate()

@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from pacwire.center.forecast import Forecast
-from pacwire.center.labelling.steps.basket import Basket
+from pacwire.center.labelling.steps.recorded_answers import RecordedAnswers
 from pacwire.center.registry import register
 from pacwire.learning.sample import Indices
 from pacwire.protocol import ProtocolOptions, RecordedNetwork, RecordedSetting
@@ -25,7 +25,7 @@ def forecast(setting: RecordedSetting) -> Forecast:
 @register("fixed-redundancy", options=Redundancy, forecast=forecast)
 def fixed_redundancy(net: RecordedNetwork) -> Indices:
     """A few random answers for each task."""
-    basket = Basket(net)
+    recorded = RecordedAnswers(net)
     with net.phase("label"):
-        basket.buy(basket.unbought, Redundancy.of(net.setting).redundancy)
-    return basket.decide()
+        recorded.buy(recorded.unbought_offers, Redundancy.of(net.setting).redundancy)
+    return recorded.aggregate()

@@ -1,68 +1,40 @@
-"""Find the good workers, then stop voting. Our own protocol, for a crowd that labels a table.
+"""Find accurate workers while learning, so that most rows need only one answer.
 
-It is told no rates, and has no gold. Each pass:
+This is pacwire's own protocol for a crowd that labels a table. It is told no noise rates, and needs
+no true labels. For each batch it:
 
-1. Races newcomers, while the leaders could be bettered and the search is within its allowance.
-2. Chooses a fifth more rows: mostly those of the smallest margin (Lewis and Gale 1994), and some at
-   random. Rows whose labels the model denies get another opinion.
-3. Has them labelled by the leaders, who overlap on some. A row in doubt goes on to other workers,
-   so a crowd with no experts votes.
-4. Fits the learner to every answer so far, the race's too, each weighted by its worker.
+1. Tests new workers on a few rows, unless it already has accurate ones or has spent enough on that.
+2. Chooses 20% more rows: mostly those that the model is least sure of (Lewis and Gale 1994), and
+   some at random. Rows whose labels the model contradicts get another vote.
+3. Has the top workers label them. A row whose label is still uncertain goes on to other workers,
+   so in a crowd with no experts this becomes a weighted vote.
+4. Fits the learner to every label so far, including those from the tests.
 
-It stops at its budget, when the pool runs out, or when newer models no longer beat older ones on
-the rows where they differ. It assumes that most answers are right more often than wrong.
+It stops when newer models no longer beat older ones by the tolerance, at its budget, or when every
+row is labelled. It assumes that a random worker is right more often than a guess would be.
 """
 
 import numpy as np
 
-from pacwire.center.crowd.steps.selectors import TaskLimit
 from pacwire.center.forecast import Forecast
-from pacwire.center.labelling.steps.choosing import Chooser
-from pacwire.center.labelling.steps.labelling import MOST_VOTES, audit, label, leaders
-from pacwire.center.labelling.steps.panel import LEANING, Panel
-from pacwire.center.labelling.steps.race import GOOD_ENOUGH, Search
-from pacwire.center.labelling.steps.spending import out_of_labels, out_of_workers, pool_of
+from pacwire.center.labelling.steps.active_learning import ActiveLearner
+from pacwire.center.labelling.steps.answer_store import budget_spent, task_limit_reached
+from pacwire.center.labelling.steps.screening import Screening
+from pacwire.center.labelling.steps.voting import MAX_VOTES, audit, vote_one_at_a_time
+from pacwire.center.labelling.steps.worker_model import WEAK_Z, WorkerModel
 from pacwire.center.registry import register
-from pacwire.learning import Hypothesis, Sample
-from pacwire.learning.pools import PoolModel
-from pacwire.protocol import CrowdNetwork, Halt, PoolSetting
+from pacwire.learning import Hypothesis
+from pacwire.protocol import CrowdNetwork, PoolSetting
+from pacwire.protocol.crowds.options import TaskLimit
 
-GROWTH = 0.2
-SMALLEST_BATCH = 20
-VOTES_WHILE_SEARCHING = 2  # a good worker may yet make votes needless
-HOPELESS = 10_000  # labels, after which a crowd that looks like guessing is given up
-UNCONFIRMED = (
-    "The crowd agrees with its leaders little more than guessers would, so it cannot show whether "
-    "they are experts or a gang. Check a few labels yourself."
+MAX_VOTES_WHILE_SCREENING = 2  # an accurate worker may yet make more votes needless
+CONTRADICTED = (
+    "Other workers tend to contradict the top workers, who may be a gang. Buy more labels."
 )
-
-
-def fit(setting: PoolSetting, panel: Panel) -> PoolModel:
-    rows, beliefs = panel.beliefs()
-    lead = np.ptp(np.sort(beliefs)[:, -2:], axis=1)
-    sample = Sample(rows, setting.labels.cast(beliefs.argmax(axis=1)))
-    return setting.hypotheses.fit(sample, lead**2 + 1e-6)
-
-
-def report(net: CrowdNetwork, panel: Panel) -> None:
-    team = leaders(panel, net.setting, 1)
-    accuracy = panel.accuracy[team].max(initial=0)
-    net.report(
-        auditioned=panel.met,
-        selected=panel.names(team),
-        leaders_accuracy=accuracy,
-        voted=accuracy < GOOD_ENOUGH,
-        rows=len(np.unique(panel.rows)),
-    )
-
-
-def is_guessing(panel: Panel) -> bool:
-    """Whether even many votes leave most of their rows in doubt."""
-    rows, beliefs = panel.beliefs()
-    voted = np.bincount(panel.rows)[rows] >= MOST_VOTES
-    return bool(
-        panel.bought > HOPELESS and (beliefs[voted].max(axis=1) < 0.7).sum() > len(rows) / 2
-    )
+UNCONFIRMED = (
+    "Other workers agree with the top workers little more than guessers would, so the top workers "
+    "could be experts or a gang. Check a few labels yourself."
+)
 
 
 def forecast(setting: PoolSetting) -> Forecast:
@@ -71,37 +43,33 @@ def forecast(setting: PoolSetting) -> Forecast:
 
 @register("race-and-learn", options=TaskLimit, forecast=forecast)
 def race_and_learn(net: CrowdNetwork) -> Hypothesis:
-    """Race workers against each other, and have the best label the rows that matter."""
-    setting = pool_of(net)
-    panel = Panel(net)
-    search = Search(net, panel)
-    chooser = Chooser(net, panel)
-    model = None
+    """Find accurate workers by their agreement, and have them label the most useful rows."""
+    crowd = WorkerModel(net)
+    screening = Screening(net, crowd)
+    learner = ActiveLearner(net, crowd)
+    strategy = learner.strategy
     while True:
-        bought = panel.bought
-        labelled = setting.rows - len(chooser.unlabelled)
-        size = max(SMALLEST_BATCH, 2 * setting.classes, round(GROWTH * labelled))
+        bought_before = crowd.labels_bought
+        size = strategy.batch_size
         with net.phase("race"):
-            searching = search.go_on(chooser.unlabelled, size, model)
-        rows = net.rng.permutation(np.union1d(chooser.new_rows(size), chooser.old_rows(size)))
+            still_screening = screening.screen_workers(strategy.unlabelled, size, strategy.model)
+        rows = np.union1d(strategy.choose_new_rows(size), strategy.choose_rows_to_relabel(size))
         with net.phase("label"):
-            label(net, panel, rows, VOTES_WHILE_SEARCHING if searching else MOST_VOTES)
-            audit(net, panel, to_the_end=chooser.has_levelled_off())
-        model = fit(setting, panel)
-        chooser.adopt(model)
-        net.checkpoint(model)
-        report(net, panel)
+            max_votes = MAX_VOTES_WHILE_SCREENING if still_screening else MAX_VOTES
+            vote_one_at_a_time(net, crowd, net.rng.permutation(rows), max_votes)
+            audit(net, crowd, until_settled=learner.has_converged())
+        model = learner.refit()
 
         if net.labels_left < 1:
-            if panel.backing < 0:
-                net.note("The crowd does not back its leaders, who may be a gang. Buy more labels.")
-            raise out_of_labels(model)
-        if is_guessing(panel):
-            raise Halt("infeasible", "The workers agree little better than guessers would.", model)
-        if panel.bought == bought and len(chooser.unlabelled):
-            raise out_of_workers(model)
-        settled = panel.is_backed and not searching and chooser.has_levelled_off()
-        if settled or panel.bought == bought:
-            if panel.backing < LEANING:
+            if crowd.agreement_z < 0:
+                net.note(CONTRADICTED)
+            raise budget_spent(net, model)
+        learner.give_up_if_crowd_is_guessing()
+        bought_nothing = crowd.labels_bought == bought_before
+        if bought_nothing and len(strategy.unlabelled):
+            raise task_limit_reached(model)
+        workers_are_settled = not (still_screening or crowd.needs_audit)
+        if bought_nothing or (workers_are_settled and learner.has_converged()):
+            if crowd.agreement_z < WEAK_Z:
                 net.note(UNCONFIRMED)
             return model

@@ -9,7 +9,6 @@ import numpy as np
 from pydantic import Field
 
 from pacwire.center.assumptions import GroundTruth
-from pacwire.center.crowd.steps.selectors import Selecting
 from pacwire.errors import InputError
 from pacwire.learning import Grid, Hypothesis, HypothesisClass, Thresholds
 from pacwire.learning.gaussian import GaussianHalfspaces, Halfspace
@@ -19,6 +18,7 @@ from pacwire.players.crowd import Crowd, Gang
 from pacwire.players.distributions import Uniform
 from pacwire.players.sources import Synthetic
 from pacwire.protocol import CrowdSetting
+from pacwire.protocol.crowds.options import TopK
 from pacwire.protocol.options import Count, PositiveCount, options_of
 from pacwire.randomness import generator, key
 from pacwire.worlds.rates import Rates, rates_of
@@ -83,7 +83,7 @@ class Workers(WorldConfig):
 
 
 def _top(parameters: RunParameters) -> int:
-    return options_of(Selecting, parameters["options"]).top
+    return options_of(TopK, parameters["options"]).top
 
 
 def _is_lopsided(rates: Weights) -> bool:

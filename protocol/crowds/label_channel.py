@@ -36,9 +36,22 @@ class LabelChannel(Channel):
 
     @property
     def labels_left(self) -> float:
-        """The labels that `options.budget` and `limits.bits` still allow, or infinity."""
-        by_count = (self._budget or math.inf) - self._ledger._spent["labels"]
-        return min(by_count, self.bits_left // self._bits_each if self._limits.bits else math.inf)
+        """The labels that `options.budget` and the limits on bits still allow, or infinity."""
+        return min(self._labels_left_by_limit().values(), default=math.inf)
+
+    @property
+    def tightest_limit(self) -> str | None:
+        """The setting that decides `labels_left`, such as "limits.bits = 9,000", or None."""
+        left = self._labels_left_by_limit()
+        return min(left, key=left.__getitem__, default=None)
+
+    def _labels_left_by_limit(self) -> dict[str, float]:
+        left: dict[str, float] = {}
+        if budget := self._budget:
+            left[f"options.budget = {budget:,}"] = budget - self._ledger._spent["labels"]
+        if bits := self._limits.bits:
+            left[f"limits.bits = {bits:,}"] = self.bits_left // self._bits_each
+        return left
 
     def require_room(self, labels: int) -> None:
         """End the trial as `budget-spent` if one round of this many labels would pass a limit."""

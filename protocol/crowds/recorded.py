@@ -1,5 +1,7 @@
 """The center's only way to reach a recorded crowd."""
 
+from functools import cached_property
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -36,3 +38,26 @@ class RecordedNetwork(LabelChannel):
         if not (rows.ndim == 1 and rows.dtype.kind in "iu" and rows.min() >= 0):
             raise ProtocolError("buy takes a list of row numbers of setting.offers")
         return self._buy(*self._rows(known.worker[rows], known.task[rows]))
+
+    def label(self, workers: ArrayLike, tasks: ArrayLike) -> Indices:
+        """Buy `workers[i]`'s answer to `tasks[i]`, in one round, as from a simulated crowd.
+
+        Args:
+            workers: Workers' numbers.
+            tasks: Tasks' numbers. Every pair must be in `setting.offers`.
+
+        Returns:
+            The class of each answer.
+        """
+        who, what = self._rows(workers, tasks)
+        if not who.size:
+            return np.zeros(who.shape, np.int64)
+        if not np.isin(what.astype(np.int64) * self.setting.workers + who, self._offered).all():
+            raise ProtocolError("label takes (worker, task) pairs that are in setting.offers")
+        return self._buy(who.ravel(), what.ravel()).reshape(who.shape)
+
+    @cached_property
+    def _offered(self) -> Indices:
+        """One number for each offer's (task, worker) pair."""
+        offers = self.setting.offers
+        return offers.task.astype(np.int64) * self.setting.workers + offers.worker

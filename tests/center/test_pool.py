@@ -17,7 +17,7 @@ from pacwire.center.labelling.race_and_learn import race_and_learn
 from pacwire.protocol import Cost, CrowdNetwork
 from pacwire.results.standing_table import standing_table
 from pacwire.trials.prepare import prepare
-from pacwire.worlds import likeness
+from pacwire.worlds.fitted_crowd import fit_crowd
 
 
 def test_repeated_labels_cost_what_a_count_by_hand_gives():
@@ -133,12 +133,12 @@ def test_a_fitted_crowd_recovers_the_one_that_made_the_file():
     workers = (rows * 7 + np.arange(9000) % 5 * 11) % 60
     labels = pd.DataFrame({"task": rows, "worker": workers, "label": crowd.answer(workers, rows)})
     truth = pd.DataFrame({"task": range(1800), "label": crowd.truth(np.arange(1800))})
-    fitted = likeness.fit_crowd(labels, truth, list("3210"), 1000)
+    fitted = fit_crowd(labels, truth, list("3210"), 1000)
     assert fitted.difficulty == approx(0.4, abs=0.06)
     assert np.quantile(fitted.rates, [0.1, 0.9]) == approx([0.135, 0.415], abs=0.04)
     assert all(real == approx(simulated, abs=0.015) for real, simulated in fitted.votes.values())
     assert not [note for note in fitted.notes if "faithful" in note or "not copied" in note]
-    unchecked = " ".join(likeness.fit_crowd(labels, None, ["a", "b"], 1000).notes)
+    unchecked = " ".join(fit_crowd(labels, None, ["a", "b"], 1000).notes)
     assert all(words in unchecked for words in ("may not be faithful", "not copied"))
 
 

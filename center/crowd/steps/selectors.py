@@ -15,18 +15,12 @@ from pacwire.center.crowd.steps.gold import Gold
 from pacwire.center.crowd.steps.votes import Voting
 from pacwire.learning.sample import Indices, Weights
 from pacwire.learning.sizes import least
-from pacwire.protocol import CrowdNetwork, CrowdSetting, Halt, ProtocolOptions
+from pacwire.protocol import CrowdNetwork, CrowdSetting, Halt
+from pacwire.protocol.crowds.options import TaskLimit, TopK
 from pacwire.protocol.options import PositiveCount
 
 
-class TaskLimit(ProtocolOptions):
-    task_limit: PositiveCount | None = Field(
-        default=None, description="the most labels from one worker"
-    )
-
-
-class Selecting(Voting, TaskLimit):
-    top: PositiveCount = Field(default=1, description="how many workers to select")
+class Selecting(Voting, TopK, TaskLimit):
     slack: Annotated[float, Field(gt=0, lt=0.5)] | None = Field(
         default=None, description="Δ, how far from the best they may be; else (½ − η*)/2"
     )
