@@ -1,19 +1,19 @@
-"""What can go wrong, each with a message written for the user."""
+"""pacwire's exceptions, and helpers for wording messages to the user."""
 
 import difflib
 from collections.abc import Iterable
 
 
 class PacwireError(Exception):
-    """A run could not finish."""
+    """The base class of pacwire's exceptions. Raised directly when a run cannot finish."""
 
 
 class InputError(PacwireError):
-    """A setting or a file is wrong, or the run would pass a limit. Commands exit with 2."""
+    """A setting or a file is wrong, or the run would exceed a limit. Commands exit with 2."""
 
 
 class ProtocolError(PacwireError):
-    """A protocol broke a rule of the message layer, or its code raised."""
+    """A protocol's code raised an exception, or broke a rule of the message layer."""
 
 
 def count_of(n: float, noun: str, plural: str | None = None) -> str:

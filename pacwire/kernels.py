@@ -11,5 +11,9 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 def kernel(function: _Function) -> _Function:
-    """numba's cache notices changes to one file only, so kernels call none in another file."""
+    """Compile a function with numba, and cache the machine code on disk.
+
+    The cache notices changes only to the function's own file, so a kernel must not call a kernel
+    in another file.
+    """
     return cast(_Function, numba.njit(cache=True, nogil=True)(function))

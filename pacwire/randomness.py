@@ -1,4 +1,8 @@
-"""Randomness keyed by what it is for, so that order and placement cannot change it."""
+"""Random streams derived from a seed and a purpose, such as (seed, "player", 3).
+
+Each stream is independent of the others, so results do not depend on the order in which work is
+done, or on the process that does it.
+"""
 
 import hashlib
 
@@ -6,7 +10,7 @@ import numpy as np
 
 
 def key(seed: int, *purpose: str | int) -> int:
-    """64 bits that depend on the seed and the purpose, and reveal neither."""
+    """A 64-bit hash of the seed and the purpose."""
     text = "/".join(map(str, (seed, *purpose)))
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest())
 

@@ -1,4 +1,4 @@
-"""Tables, sentences and progress on a terminal. Users' text is never read as markup."""
+"""Printing tables, sentences and progress. Users' text is never interpreted as markup."""
 
 import json
 import sys
@@ -42,13 +42,16 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], left: int 
 
 
 def print_frame(frame: Any, left: int = 1) -> None:
-    """A DataFrame of text."""
+    """Print a DataFrame whose cells are already formatted as text."""
     print_table(list(frame), frame.itertuples(index=False), left)
 
 
 @contextmanager
 def progress(label: str) -> Iterator[Callable[[int, int], None]]:
-    """A bar on a terminal, and an occasional line elsewhere. Nothing shows until the first call."""
+    """Yield a function `update(finished, total)` that shows progress on standard error.
+
+    A terminal gets a bar, and a log an occasional line. Nothing is shown before the first call.
+    """
     console = Console(stderr=True)
     columns = label, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
     bar = Progress(*columns, console=console, transient=True, redirect_stdout=False)
@@ -65,7 +68,8 @@ def progress(label: str) -> Iterator[Callable[[int, int], None]]:
         elif finished == total or time.monotonic() - last_line > SECONDS_BETWEEN_LINES:
             last_line = time.monotonic()
             left = bar.tasks[0].time_remaining
-            warn(f"{label}: {finished}/{total}" + (f", about {left:.0f} s left" if left else ""))
+            estimate = f", about {left:,.0f} s left" if left else ""
+            warn(f"{label}: {finished:,}/{total:,}{estimate}")
 
     try:
         yield update

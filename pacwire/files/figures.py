@@ -1,4 +1,4 @@
-"""The look of every figure, and its bytes. Users' text is never read as mathematics."""
+"""The common style of all figures, and saving them. Users' text is never parsed as TeX."""
 
 import io
 import os
@@ -32,6 +32,7 @@ _STYLE: Any = {
 
 @contextmanager
 def styled() -> Iterator[None]:
+    """Apply pacwire's matplotlib style inside the block, or to a decorated function."""
     import matplotlib
 
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):
@@ -39,16 +40,17 @@ def styled() -> Iterator[None]:
 
 
 def new_axes(x: str, y: str, height: float = 3.8) -> Any:
-    from pacwire.files.shown_figure import ShownFigure
+    """Create a figure with one pair of axes, labelled `x` and `y`."""
+    from pacwire.files.notebook_figure import NotebookFigure
 
-    axes = ShownFigure((6.4, height), layout="constrained").subplots()
+    axes = NotebookFigure((6.4, height), layout="constrained").subplots()
     axes.set(xlabel=x, ylabel=y)
     axes.grid(True)
     return axes
 
 
 def drawable(text: str) -> str:
-    """Escaped as on a terminal: control characters, and those that the font would draw as boxes."""
+    """Escape control characters, and any characters that the font cannot draw."""
     from matplotlib.font_manager import FontProperties, findfont, get_font
 
     glyphs = get_font(findfont(FontProperties())).get_charmap()
@@ -56,16 +58,18 @@ def drawable(text: str) -> str:
 
 
 def look(place: int) -> dict[str, Any]:
+    """The colour and marker for the series with this index, as arguments for `plot`."""
     return {"color": COLOURS[place % len(COLOURS)], "marker": MARKERS[place % len(MARKERS)]}
 
 
 def log_scale(axes: Any, which: str) -> None:
-    """With plain numbers on the ticks, and enough of them when the range is short."""
+    """Make the "x" or "y" axis logarithmic, with plain numbers on its ticks."""
     from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
     getattr(axes, f"set_{which}scale")("log")
     axis = getattr(axes, f"{which}axis")
     low, high = axis.get_view_interval()
+    # A short range needs ticks between the powers of ten, or it might have none.
     steps = (1,) if high > 300 * low else (1, 2, 5)
     axis.set_major_locator(LogLocator(subs=steps) if high > 5 * low else MaxNLocator(5))
     axis.set_major_formatter(
@@ -88,14 +92,15 @@ def figure_bytes(figure: Any, kind: str) -> bytes:
 
 
 def as_image(figure: Any) -> str:
-    """For a notebook's HTML."""
+    """An HTML image tag that embeds the figure, for display in a notebook."""
     drawn = b64encode(figure_bytes(figure, "svg")).decode()
     return f'<img src="data:image/svg+xml;base64,{drawn}" alt="A figure">'
 
 
 def figure_kind(path: str | os.PathLike[str]) -> str:
+    """The image format that a file's name asks for. An unknown one is refused."""
     if (kind := Path(path).suffix.lower()[1:]) not in FORMATS:
-        raise InputError(f"Name the figure .png, .svg or .pdf, not {os.fspath(path)!r}.")
+        raise InputError(f"A figure's name must end in .png, .svg or .pdf: {os.fspath(path)!r}.")
     return kind
 
 

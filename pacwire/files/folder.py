@@ -1,4 +1,4 @@
-"""A folder on disk or behind a URI, whose files appear whole or not at all."""
+"""A folder of results, on disk or at a URI such as s3://bucket/path."""
 
 import os
 from collections.abc import Iterator
@@ -12,15 +12,17 @@ PERMISSIONS = "pacwire must be allowed to list, read, write and delete there."
 
 
 class Unreadable(InputError):
-    """The file is there, and may be perfectly good."""
+    """A file exists but cannot be read. It may be intact, so it must not be overwritten."""
 
 
 class Folder:
+    """Reads and writes files by their relative names. A file appears complete or not at all."""
+
     def __init__(self, location: Location) -> None:
         from pyarrow import fs
 
         self.name = os.fspath(location)
-        with self._explained(InputError, "open"):
+        with self._report_errors(InputError, "open"):
             if "://" in self.name:
                 self._system, self._root = fs.FileSystem.from_uri(self.name)
             else:
@@ -28,12 +30,13 @@ class Folder:
                 self._root = str(Path(location).absolute())
 
     def place(self, name: str) -> str:
-        """A file's address, for the user."""
+        """A file's full path or URI, for use in messages."""
         base, mark, query = self.name.partition("?") if "://" in self.name else (self.name, "", "")
         return f"{base.rstrip('/')}/{name}{mark}{query}"
 
     def require_writable(self, subfolder: str) -> None:
-        with self._explained(InputError, "keep results in"):
+        """Check that files can be written and deleted, and clear away abandoned partial files."""
+        with self._report_errors(InputError, "keep results in"):
             self._write(probe := f"{subfolder}/{partial_name()}", b"")
             self._system.delete_file(f"{self._root}/{probe}")
             if self._is_local:
@@ -41,16 +44,17 @@ class Folder:
                 remove_abandoned(Path(self._root, subfolder))
 
     def names(self, subfolder: str, suffix: str) -> list[str]:
+        """The sorted names of the files in a subfolder that have this suffix and are not hidden."""
         from pyarrow.fs import FileSelector
 
-        with self._explained(InputError, "read"):
+        with self._report_errors(InputError, "read"):
             selector = FileSelector(f"{self._root}/{subfolder}", allow_not_found=True)
             found = [info.base_name for info in self._system.get_file_info(selector)]
         own = (name for name in found if name.endswith(suffix) and not name.startswith("."))
         return sorted(f"{subfolder}/{name}" for name in own)
 
     def read(self, name: str) -> bytes | None:
-        """None if there is no such file."""
+        """Return a file's contents, or None if there is no such file."""
         try:
             with self._system.open_input_stream(f"{self._root}/{name}") as stream:
                 return bytes(stream.read())
@@ -61,7 +65,7 @@ class Folder:
             raise Unreadable(f"Cannot read {self.place(name)}: {cause}. {PERMISSIONS}") from None
 
     def write(self, name: str, data: bytes) -> None:
-        with self._explained(PacwireError, f"write {name} in"):
+        with self._report_errors(PacwireError, f"write {name} in"):
             self._write(name, data)
 
     def _write(self, name: str, data: bytes) -> None:
@@ -79,7 +83,7 @@ class Folder:
         return bool(self._system.type_name == "local")
 
     @contextmanager
-    def _explained(self, kind: type[PacwireError], action: str) -> Iterator[None]:
+    def _report_errors(self, kind: type[PacwireError], action: str) -> Iterator[None]:
         try:
             yield
         except (OSError, ValueError, NotImplementedError) as error:

@@ -1,4 +1,4 @@
-"""A table of text as a LaTeX tabular, in which users' text stays text. It needs booktabs."""
+"""Writing a table as LaTeX, for use with the booktabs package. Users' text is escaped."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Rewriting our own files in a folder, and never a user's."""
+"""Replacing the files that pacwire wrote earlier, and never a user's."""
 
 import hashlib
 import itertools
@@ -18,11 +18,11 @@ class OwnFiles:
     any that was edited since, belongs to the user and is never replaced.
     """
 
-    def __init__(self, folder: Folder, _: object = None) -> None:
+    def __init__(self, folder: Folder) -> None:
         self.folder = folder
         self.notes: list[str] = []
         self._digests = self._read_manifest()
-        self._waiting: dict[str, bytes] = {}
+        self._queued: dict[str, bytes] = {}
 
     def add(self, wanted: str, content: bytes) -> str:
         """Queue a file and return its name, which is not `wanted` if the user has such a file."""
@@ -30,19 +30,17 @@ class OwnFiles:
         others = (str(path.with_stem(f"{path.stem}.pacwire-{n}")) for n in itertools.count(1))
         name = next(filter(self._is_free, itertools.chain([wanted], others)))
         if name != wanted:
-            self.notes.append(
-                f"{self.folder.place(wanted)} is yours and was kept. The new file is {name}."
-            )
-        self._waiting[name] = content
+            self.notes.append(f"{self.folder.place(wanted)} is yours, so the new file is {name}.")
+        self._queued[name] = content
         return name
 
     def write(self) -> None:
         """Write the queued files."""
         # Until the end the manifest lists both the old and the new digests, so that after an
         # interruption either version is still recognised.
-        new = {name: [_digest(content)] for name, content in self._waiting.items()}
+        new = {name: [_digest(content)] for name, content in self._queued.items()}
         self._write_manifest({name: self._digests.get(name, []) + new[name] for name in new})
-        for name, content in self._waiting.items():
+        for name, content in self._queued.items():
             self.folder.write(name, content)
         self._write_manifest(new)
 

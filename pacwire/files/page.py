@@ -1,4 +1,4 @@
-"""A page of sentences, figures and tables, as one HTML file that needs no other."""
+"""Rendering a report as one self-contained HTML file of sentences, figures and tables."""
 
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
@@ -16,7 +16,7 @@ MOST_ROWS = 300
 
 @dataclass(frozen=True)
 class Picture:
-    """`name` is a file name, and so never a user's text."""
+    """A figure with its caption. `name` is used in file names, so it must not be a user's text."""
 
     name: str
     caption: str
@@ -37,7 +37,11 @@ def render(
     sections: list[Section],
     kept: Mapping[str, Mapping[str, bytes]] | None = None,
 ) -> bytes:
-    """`kept` has the files in which each picture is also kept, by the picture's name."""
+    """Render the page, with `findings` at the top.
+
+    If pictures are also saved as files, `kept` maps each picture's name to those files' names and
+    contents. The caption then names the files, and the SVG is not drawn a second time.
+    """
     from jinja2 import Environment
 
     embedded = {}

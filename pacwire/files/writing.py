@@ -1,4 +1,4 @@
-"""The one place that writes to disk. A file appears whole or not at all."""
+"""Writing files to disk atomically: a file appears complete or not at all."""
 
 import errno
 import os
@@ -28,11 +28,12 @@ def _machine() -> str:
 
 
 def partial_name() -> str:
+    """A name for a file that is still being written. It identifies the writing process."""
     return f".pacwire-{_machine()}-{os.getpid()}-{uuid.uuid4().hex}"
 
 
 def write_whole(files: Mapping[Path, Content]) -> None:
-    """Nothing is moved into place until all of the files have been written."""
+    """Write all of the files under temporary names, and only then move them into place."""
     partials = {path: path.with_name(partial_name()) for path in files}
     try:
         for path, content in files.items():
@@ -52,17 +53,17 @@ def write_new(files: Mapping[Any, Content], replaces: Callable[[Path], bool] | N
     """Write files that a user named. One that exists is an error, unless `replaces` allows it."""
     paths = {Path(name): content for name, content in files.items()}
     for path in paths:
-        with explained(path):
+        with report_write_errors(path):
             if not (replaces and path.is_file() and replaces(path)):
                 require_new(path)
-    with explained(", ".join(map(str, paths))):
+    with report_write_errors(", ".join(map(str, paths))):
         for folder in {path.parent for path in paths}:
             remove_abandoned(folder)
         write_whole(paths)
 
 
 def remove_abandoned(folder: Path) -> None:
-    """Delete the partial files of writers that were killed, and not those of one at work."""
+    """Delete the partial files left by killed processes, but not those still being written."""
     import psutil
 
     for path in folder.glob(".*"):
@@ -77,7 +78,7 @@ def remove_abandoned(folder: Path) -> None:
 
 
 @contextmanager
-def explained(place: Location) -> Iterator[None]:
+def report_write_errors(place: Location) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -85,7 +86,8 @@ def explained(place: Location) -> Iterator[None]:
 
 
 def require_new_folder(folder: Location, names: Iterable[str]) -> None:
-    with explained(folder):
+    """Create the folder, and check that each of the named files can be newly written in it."""
+    with report_write_errors(folder):
         Path(folder).mkdir(parents=True, exist_ok=True)
     for name in names:
         require_new(Path(folder) / name)
@@ -93,17 +95,17 @@ def require_new_folder(folder: Location, names: Iterable[str]) -> None:
 
 def require_new_csv(path: Location) -> None:
     if Path(path).suffix.lower() in (".gml", ".graphml", ".json", ".parquet", ".xls", ".xlsx"):
-        raise InputError(f"{path} would hold CSV, so name it .csv.")
+        raise InputError(f"{path} would be written as CSV, so name it .csv.")
     require_new(path)
 
 
 def require_new(path: Location) -> None:
-    """Check before any work is spent that `path` can be written, and would replace nothing."""
+    """Check, before any work is done, that `path` can be written and would replace nothing."""
     try:
         if os.path.lexists(path):
             raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST))
         tempfile.TemporaryFile(dir=Path(path).parent).close()
         with suppress(FileNotFoundError):
-            Path(path).lstat()  # a name that is too long
+            Path(path).lstat()  # raises if the name is too long
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose another name.") from None

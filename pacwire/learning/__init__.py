@@ -1,4 +1,4 @@
-"""Examples, hypothesis classes and their empirical risk minimisers (ERM)."""
+"""Examples, hypothesis classes, and their learning rules: empirical risk minimisation (ERM)."""
 
 from pacwire.learning.ensembles import majority_of
 from pacwire.learning.estimators import Estimator, Halfspaces

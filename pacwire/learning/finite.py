@@ -1,4 +1,4 @@
-"""Finite classes: every labelling of a finite domain, or a short list."""
+"""Finite hypothesis classes: every labelling of a finite set, or a short list of classifiers."""
 
 import math
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from pacwire.learning.spaces import Grid
 
 @dataclass(frozen=True, eq=False)
 class Lookup:
-    """Labels point x with `table[x]`. The last entry serves every later point too."""
+    """Labels point x with `table[x]`. Points beyond the table get its last entry."""
 
     table: Labels
 
@@ -24,72 +24,82 @@ class Lookup:
 
 @dataclass(frozen=True)
 class Labelings:
-    """All labellings of the first `dimension` grid points. Later points are labelled 0."""
+    """The class of all binary labellings of the first `dimension` points of a grid.
+
+    Later points are labelled 0.
+
+    Attributes:
+        dimension: The number of points that can be labelled freely, which is the VC dimension.
+    """
 
     dimension: int
     exact = True
 
     @property
     def log_size(self) -> float:
-        """ln|H|, for proved sample sizes."""
+        """The natural logarithm of the number of members, which proved sample sizes use."""
         return self.dimension * math.log(2)
 
     def fit(self, sample: Sample, weights: Weights | None = None) -> Lookup:
-        """Each point's weighted majority, with 0 for ties and unseen points."""
+        """Give each point its weighted majority label. Ties and unseen points get 0."""
         votes = np.bincount(sample.points, gains(sample, weights), self.dimension)
         return Lookup(np.append(votes[: self.dimension] > 0, False))
 
     def pack(self, h: Hypothesis) -> bytes:
-        """A member's labels."""
+        """Encode a member as its label for each point."""
         require_member(h, Lookup, self)
         return BINARY.pack(h.predict(np.arange(self.dimension)))
 
     def unpack(self, packed: bytes) -> Lookup:
-        """The member that `pack` was given."""
+        """Decode a member from the bytes that `pack` returned."""
         return Lookup(np.append(BINARY.unpack(packed, self.dimension), False))
 
     def bits(self, packed: bytes) -> int:
-        """The price of a packed member: a bit for each point."""
+        """The bits charged for sending a member: one for each point."""
         return self.dimension
 
 
 @dataclass(frozen=True, eq=False)
 class Listed:
-    """A class that is small enough to list. ERM tries every one of the `members`."""
+    """A hypothesis class that is small enough to list. `fit` tries every member.
+
+    Attributes:
+        members: The classifiers.
+    """
 
     members: Sequence[Hypothesis]
     exact = True
 
     @property
     def dimension(self) -> int:
-        """An upper bound: shattering d points takes 2^d members."""
+        """An upper bound on the VC dimension, since shattering d points takes 2^d members."""
         return max(1, len(self.members).bit_length() - 1)
 
     @property
     def log_size(self) -> float:
-        """ln|H|, for proved sample sizes."""
+        """The natural logarithm of the number of members, which proved sample sizes use."""
         return math.log(len(self.members))
 
     def losses(self, sample: Sample) -> Labels:
-        """A row for each example, saying which members label it wrongly."""
+        """A Boolean matrix of mistakes: a row for each example and a column for each member."""
         return np.array([h.predict(sample.points) != sample.labels for h in self.members]).T
 
     def fit(self, sample: Sample, weights: Weights | None = None) -> Hypothesis:
-        """The first member with the least weighted error."""
+        """Return the first member that has the least weighted error on the sample."""
         gain = gains(sample, weights)
         return max(self.members, key=lambda h: float(gain[h.predict(sample.points)].sum()))
 
     def pack(self, h: Hypothesis) -> bytes:
-        """A member's place in the list."""
+        """Encode a member as its index in the list."""
         places = [i for i, member in enumerate(self.members) if member is h]
         if not places:
             raise TypeError(f"this {type(h).__name__} is not one of the listed members")
         return Grid(len(self.members)).pack(np.array(places[:1]))
 
     def unpack(self, packed: bytes) -> Hypothesis:
-        """The member that `pack` was given."""
+        """Decode a member from the bytes that `pack` returned."""
         return self.members[int(Grid(len(self.members)).unpack(packed)[0])]
 
     def bits(self, packed: bytes) -> int:
-        """The price of a packed member."""
+        """The bits charged for sending a member: those of an index into the list."""
         return Grid(len(self.members)).bits

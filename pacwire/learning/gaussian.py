@@ -9,11 +9,13 @@ from pacwire.learning.hashing import chance
 from pacwire.learning.sample import Indices, Labels, Points, Sample, Weights, gains
 
 POOL_KEY = 0x9E3779B9
-SHARPENING = 1.6
+SHARPENING = 1.6  # each step divides the sigmoid's width by this
+BAND_WIDTHS = 10  # points further than this many widths from the boundary are ignored
+DIMENSIONS_PER_POINT = 10  # stop when under one point for this many dimensions is within a width
 
 
 def coordinates(rows: Indices, dimension: int) -> Weights:
-    """Each row number stands for one point. Anybody can work it out."""
+    """The Gaussian point that each row number stands for. Any party can compute it."""
     from scipy.special import ndtri
 
     uniform = chance(POOL_KEY, np.arange(dimension)[None, :], rows[:, None])
@@ -31,10 +33,12 @@ class Halfspace:
 
 @dataclass(frozen=True)
 class GaussianHalfspaces:
-    """Exact ERM is intractable, and a convex loss would need 1/ε² noisy labels and not 1/ε.
+    """The class of halfspaces through the origin, with a heuristic learner.
 
-    So this minimises a sigmoid that sharpens towards the 0-1 loss, in a band that narrows with it,
-    as in the localisation of Awasthi, Balcan and Long (2017).
+    Exact ERM is intractable, and a convex loss would need 1/ε² noisy labels instead of 1/ε. So
+    `fit` minimises a sigmoid loss that it sharpens step by step towards the 0-1 loss, on a band
+    around the boundary that narrows with it. This follows the localisation of Awasthi, Balcan and
+    Long (2017).
     """
 
     dimension: int
@@ -46,23 +50,25 @@ class GaussianHalfspaces:
         return self.dimension
 
     def fit(self, sample: Sample, weights: Weights | None = None) -> Halfspace:
+        # Negative examples are mirrored, so a point is classified rightly if signed @ normal > 0.
         signed = coordinates(sample.points, self.dimension) * gains(sample, None)[:, None]
-        best = normal = _unit(signed.sum(axis=0))
+        best = normal = _normalise(signed.sum(axis=0))
         width = 1.0
         with reproducibly():
-            while width * len(sample) > self.dimension / 10:
-                normal = _sharpened(signed[np.abs(signed @ normal) < 10 * width], normal, width)
+            while width * len(sample) > self.dimension / DIMENSIONS_PER_POINT:
+                in_band = np.abs(signed @ normal) < BAND_WIDTHS * width
+                normal = _minimise_sigmoid_loss(signed[in_band], normal, width)
                 if (signed @ normal > 0).sum() >= (signed @ best > 0).sum():
                     best = normal
                 width /= SHARPENING
         return Halfspace(best)
 
 
-def _unit(vector: Weights) -> Weights:
+def _normalise(vector: Weights) -> Weights:
     return vector / (np.linalg.norm(vector) or 1)
 
 
-def _sharpened(signed: Weights, start: Weights, width: float) -> Weights:
+def _minimise_sigmoid_loss(signed: Weights, start: Weights, width: float) -> Weights:
     from scipy.optimize import minimize
     from scipy.special import expit
 
@@ -74,4 +80,4 @@ def _sharpened(signed: Weights, start: Weights, width: float) -> Weights:
         return wrong.sum(), slope - normal * (slope @ normal)
 
     step = minimize(loss, np.zeros(len(start)), jac=True, method="L-BFGS-B").x
-    return _unit(start + width * step)
+    return _normalise(start + width * step)

@@ -1,4 +1,4 @@
-"""Random numbers that depend only on their place, so that asking again gives the same."""
+"""Random numbers computed by hashing, so that the same question always gets the same answer."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,7 +7,7 @@ from pacwire.learning.sample import Indices, Points, Weights
 
 
 def chance(key: int, workers: Indices, points: Points) -> Weights:
-    """A number in [0, 1) for each row, as good as independent between different rows."""
+    """A uniform number in [0, 1) for each (worker, point) pair, fixed by the pair and the key."""
     hashed = _mix(_mix(workers.astype(np.uint64) + np.uint64(key)) + points.astype(np.uint64))
     return (hashed >> np.uint64(11)).astype(np.float64) * 2.0**-53
 

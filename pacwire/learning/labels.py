@@ -9,46 +9,52 @@ from pacwire.learning.sample import Labels
 
 @dataclass(frozen=True)
 class Classes:
-    """The whole numbers below `count`. Noise turns a label into any other, with equal chances."""
+    """A label space whose classes are the integers from 0 to `count` − 1.
+
+    Noise replaces a label by one of the other classes, chosen uniformly.
+
+    Attributes:
+        count: The number of classes.
+    """
 
     count: int
 
     @property
     def bits(self) -> int:
-        """The price of one label."""
+        """The bits charged for sending one label."""
         return (self.count - 1).bit_length()
 
     def cast(self, labels: Labels) -> Labels:
-        """Class numbers, in the type that this space's labels have."""
+        """Convert class numbers to the array type that this space uses."""
         return np.asarray(labels, np.int64)
 
     def pack(self, labels: Labels) -> bytes:
-        """Labels as bytes. One outside the space is a ValueError."""
+        """Encode labels as bytes. A label outside the space raises ValueError."""
         if labels.size and not 0 <= labels.min() <= labels.max() < self.count:
             raise ValueError(f"labels must be from 0 to {self.count - 1}")
         return pack_bits(labels, self.bits)
 
     def unpack(self, data: bytes, count: int) -> Labels:
-        """The `count` labels that `pack` was given."""
+        """Decode `count` labels from the bytes that `pack` returned."""
         return self.cast(unpack_bits(data, self.bits, count))
 
     def corrupt(self, labels: Labels, eta: float, rng: np.random.Generator) -> Labels:
-        """The labels, each changed with probability η."""
+        """Return a copy of the labels in which each is changed with probability `eta`."""
         changed = rng.random(len(labels)) < eta
         return self.cast((labels + changed * rng.integers(1, self.count, len(labels))) % self.count)
 
     def signal(self, eta: float) -> float:
-        """How much likelier a noisy label is to be the true one than a given other."""
+        """The probability that a noisy label is the true one, minus that of any one other class."""
         return 1 - eta * self.count / (self.count - 1)
 
     def mistake_rate(self, error: float, eta: float) -> float:
-        """How often a classifier with this clean error misses the noisy label."""
+        """The rate at which a classifier with this true `error` disagrees with noisy labels."""
         return eta + self.signal(eta) * error
 
 
 @dataclass(frozen=True)
 class Binary(Classes):
-    """False and True."""
+    """The label space of False and True."""
 
     count: int = 2
 
@@ -68,7 +74,7 @@ def label_space(classes: int) -> Classes:
 
 
 def pack_bits(values: Labels, bits: int) -> bytes:
-    """Whole numbers below 2^bits, end to end."""
+    """Encode integers below 2^bits, using exactly `bits` bits for each."""
     if bits == 1:
         return np.packbits(values).tobytes()
     digits = np.empty((len(values), bits), np.uint8)

@@ -1,6 +1,7 @@
 """Thresholds and unions of intervals on a grid, with exact weighted ERM.
 
-Both switch label midway between neighbouring examples, and extend the outermost labels.
+A fitted classifier switches label midway between two neighbouring examples. Beyond the outermost
+examples it keeps their labels.
 """
 
 import heapq
@@ -26,7 +27,7 @@ from pacwire.learning.spaces import Grid
 
 @dataclass(frozen=True, eq=False)
 class Steps:
-    """Labels 0 below the first of the sorted `cuts`, and switches label at each."""
+    """A step function: 0 below the first of the sorted `cuts`, switching label at each cut."""
 
     cuts: Indices
 
@@ -34,35 +35,39 @@ class Steps:
         return (np.searchsorted(self.cuts, points, side="right") & 1).astype(np.bool_)
 
 
-class _OnALine:
+class _StepFunctionClass:
     cells: int
 
     def pack(self, h: Hypothesis) -> bytes:
-        """A member's cuts."""
+        """Encode a member as the positions of its cuts."""
         require_member(h, Steps, self)
-        return self._places.pack(cast(Steps, h).cuts)
+        return self._cut_positions.pack(cast(Steps, h).cuts)
 
     def unpack(self, packed: bytes) -> Steps:
-        """The member that `pack` was given."""
-        return Steps(self._places.unpack(packed))
+        """Decode a member from the bytes that `pack` returned."""
+        return Steps(self._cut_positions.unpack(packed))
 
     def bits(self, packed: bytes) -> int:
-        """The price of a packed member: a place on the line for each cut."""
-        return len(packed) // self._places.bytes_each * self._places.bits
+        """The bits charged for sending a member: those of a grid position for each cut."""
+        return len(packed) // self._cut_positions.bytes_each * self._cut_positions.bits
 
     @property
-    def _places(self) -> Grid:
+    def _cut_positions(self) -> Grid:
         return Grid(self.cells + 1)
 
 
 @dataclass(frozen=True)
-class Thresholds(_OnALine):
-    """The classifiers x ≥ t on a grid of `cells` points.
+class Thresholds(_StepFunctionClass):
+    """The class of classifiers x ≥ t on a grid.
 
-    >>> import numpy as np
-    >>> sample = pacwire.learning.Sample(np.array([1, 7]), np.array([False, True]))
-    >>> pacwire.learning.Thresholds(10).fit(sample).predict(np.array([3, 4])).tolist()
-    [False, True]
+    Attributes:
+        cells: The number of points in the grid.
+
+    Example:
+        >>> import numpy as np
+        >>> sample = pacwire.learning.Sample(np.array([1, 7]), np.array([False, True]))
+        >>> pacwire.learning.Thresholds(10).fit(sample).predict(np.array([3, 4])).tolist()
+        [False, True]
     """
 
     cells: int
@@ -71,18 +76,23 @@ class Thresholds(_OnALine):
 
     @property
     def log_size(self) -> float:
-        """ln|H|, for proved sample sizes."""
+        """The natural logarithm of the number of members, which proved sample sizes use."""
         return math.log(self.cells + 1)
 
     def fit(self, sample: Sample, weights: Weights | None = None) -> Steps:
-        """The lowest threshold with the least weighted error."""
+        """Return the lowest threshold that has the least weighted error on the sample."""
         points, gain = gains_by_value(sample.points, gains(sample, weights))
-        return _steps(points, np.array([prefix_sums(gain).argmin()]))
+        return _switching_at(points, np.array([prefix_sums(gain).argmin()]))
 
 
 @dataclass(frozen=True)
-class Intervals(_OnALine):
-    """Unions of at most `count` intervals on a grid of `cells` points."""
+class Intervals(_StepFunctionClass):
+    """The class of unions of intervals on a grid.
+
+    Attributes:
+        count: The largest number of intervals in a union.
+        cells: The number of points in the grid.
+    """
 
     count: int
     cells: int
@@ -95,26 +105,26 @@ class Intervals(_OnALine):
 
     @property
     def log_size(self) -> float:
-        """ln|H|, for proved sample sizes."""
+        """The natural logarithm of the number of members, which proved sample sizes use."""
         ends = np.arange(1, min(2 * self.count, self.cells + 1) + 1)
         log_choose = np.cumsum(np.log((self.cells + 2 - ends) / ends))
         return float(np.logaddexp.reduce(log_choose[1::2], initial=0.0))
 
     def fit(self, sample: Sample, weights: Weights | None = None) -> Steps:
-        """A union with the least weighted error."""
+        """Return a union of intervals that has the least weighted error on the sample."""
         points, gain = gains_by_value(sample.points, gains(sample, weights))
         # The label need only switch where the gain changes sign.
         switches = np.flatnonzero(np.diff(gain > 0, prepend=False, append=False))
         if len(switches) > 2 * self.count:
-            switches = switches[_best_ends(prefix_sums(gain)[switches], self.count)]
-        return _steps(points, switches)
+            switches = switches[_best_interval_ends(prefix_sums(gain)[switches], self.count)]
+        return _switching_at(points, switches)
 
 
 def prefix_sums(gain: Weights) -> Weights:
     return np.concatenate([[0.0], np.cumsum(gain)])
 
 
-def _steps(points: Points, switches: Indices) -> Steps:
+def _switching_at(points: Points, switches: Indices) -> Steps:
     """Switch label just before each of the sorted `points` that `switches` indexes."""
     inside = switches[switches < len(points)]
     below = points[inside - 1].astype(np.int64)
@@ -122,7 +132,7 @@ def _steps(points: Points, switches: Indices) -> Steps:
     return Steps(np.where(inside == 0, 0, below + (above - below + 1) // 2))
 
 
-def _best_ends(prefix: Weights, count: int) -> list[int]:
+def _best_interval_ends(prefix: Weights, count: int) -> list[int]:
     """The ends of at most `count` disjoint ranges with the largest total gain.
 
     Each step opens the best range in a gap, or cuts the best hole in a range. These are the

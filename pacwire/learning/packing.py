@@ -1,4 +1,4 @@
-"""Classifiers as bytes. Each class packs its own members, and prices them by what it packed."""
+"""Helpers for sending classifiers as bytes. Each hypothesis class encodes its own members."""
 
 import io
 import pickle
@@ -9,10 +9,10 @@ import numpy as np
 
 
 class WholeBytes:
-    """For a class whose packed members waste no part of a byte worth counting."""
+    """A mixin for a hypothesis class whose members are charged by their length in bytes."""
 
     def bits(self, packed: bytes) -> int:
-        """The price of a packed member."""
+        """The bits charged for sending a member: eight for each byte."""
         return 8 * len(packed)
 
 
@@ -22,9 +22,13 @@ def require_member(h: Any, kind: type, owner: object) -> None:
 
 
 def pack_fitted(model: Any) -> bytes:
-    """scikit-learn has no other format. It is only ever read inside the trial that wrote it."""
+    """Encode a fitted scikit-learn model so that equal models give equal bytes.
+
+    This is a pickle, because scikit-learn has no other format. It is never stored, and is read
+    only inside the trial that wrote it.
+    """
     written = io.BytesIO()
-    pickler = _Canonical(written, protocol=4)
+    pickler = _CanonicalPickler(written, protocol=4)
     pickler.fast = True  # or the bytes would depend on which objects happen to be shared
     pickler.dump(model)
     return zlib.compress(written.getvalue(), 9)
@@ -34,7 +38,7 @@ def unpack_fitted(packed: bytes) -> Any:
     return pickle.loads(zlib.decompress(packed))
 
 
-class _Canonical(pickle.Pickler):
+class _CanonicalPickler(pickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         if not (isinstance(value, np.ndarray) and value.dtype.names):
             return NotImplemented

@@ -12,17 +12,17 @@ def noise_margin(eta: float) -> float:
 
 
 def union_bound_size(complexity: float, epsilon: float, delta: float, eta: float) -> int:
-    """The collaborative size: a theorem when `complexity` is ln|H|."""
+    """The sample size for collaborators. It is a proved bound when `complexity` is ln|H|."""
     return math.ceil((complexity + math.log(1 / delta)) / (epsilon * noise_margin(eta)))
 
 
 def practical_size(d: int, epsilon: float, delta: float, eta: float, multiplier: float = 1) -> int:
-    """The crowd size that sufficed in measurements on uniform data. Not a theorem."""
+    """A sample size for crowds that sufficed in measurements on uniform data. It is not proved."""
     return math.ceil(multiplier * (d + math.log(1 / delta)) / (epsilon * (1 - 2 * eta) ** 2))
 
 
 def vc_size(d: int, epsilon: float, delta: float, eta: float) -> int:
-    """The proved crowd size, for exact ERM under independent flips of probability at most η.
+    """A proved sample size for exact ERM, when labels flip independently at a rate of at most η.
 
     Without noise this is the bound of Blumer et al. (1989). With noise, every bad hypothesis
     differs from the target on θεm sample points (Anthony and Shawe-Taylor 1993), and the flips
@@ -65,7 +65,7 @@ def least(holds: Callable[[int], bool], start: int = 1) -> int:
 
 
 def upper_limit(events: int, trials: int, failure: float) -> float:
-    """The one-sided Clopper–Pearson limit on a probability."""
+    """A Clopper–Pearson upper bound on a probability, wrong with probability at most `failure`."""
     from scipy.special import betainccinv
 
     return 1.0 if events >= trials else float(betainccinv(events + 1, trials - events, failure))

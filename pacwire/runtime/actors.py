@@ -1,7 +1,8 @@
-"""A trial on Ray: one center actor, and host actors that each hold many players.
+"""Running a trial on Ray: one actor for the center, and host actors that each hold many players.
 
-Actors are never restarted, because a restarted host would answer from lost state. A trial that
-loses one runs again on fresh actors, and since it is deterministic it costs the same.
+Actors are never restarted, because a restarted host would have lost its players' state and would
+answer wrongly. Instead the whole trial runs again on fresh actors. Trials are deterministic, so
+the second run has the same cost and result.
 """
 
 from collections.abc import Mapping, Sequence
@@ -18,24 +19,30 @@ PING_SECONDS = 1
 
 
 class HostActor:
+    """The process in which one host and its players live."""
+
     def load(self, maker: bytes) -> None:
         self._host = unpack(maker)()
         self._calls = 0
 
     def serve(self, number: int, call: Any) -> Any:
+        """Answer the center's call. Its number reveals a call that was lost or repeated."""
         if number != self._calls:
             raise PacwireError(f"a host got call {number} when it expected call {self._calls}")
         self._calls += 1
         return self._host.serve(call)
 
     def kept(self) -> bytes:
+        """The players' final models, or the error that arose in collecting them."""
         try:
             return pack(self._host.kept())
         except PacwireError as failure:
             return pack(failure)
 
 
-class OverRay:
+class RayTransport:
+    """Carries the center's calls to the host actors, all of one round in parallel."""
+
     def __init__(self, actors: Sequence[Any]) -> None:
         self.hosts = len(actors)
         self._actors = actors
@@ -56,27 +63,28 @@ class OverRay:
 
 class CenterActor:
     def run(self, center: bytes, hosts: Sequence[Any]) -> bytes:
-        """The record or, so that it reaches the user without Ray's frames, the failure."""
+        """Run the protocol. An error is returned, not raised, to keep Ray's frames out of it."""
         try:
-            return pack(unpack(center).run(OverRay(hosts)))
+            return pack(unpack(center).run(RayTransport(hosts)))
         except (PacwireError, HostLost) as failure:
             return pack(failure)
 
 
 def working_nodes() -> list[str]:
-    """The live nodes that have CPUs. A head that has none is used only if it is alone."""
+    """The ids of the live nodes that have CPUs or, if none has any, of all live nodes."""
     alive = [node for node in ray.nodes() if node["Alive"]]
-    return [n["NodeID"] for n in [node for node in alive if node["Resources"].get("CPU")] or alive]
+    with_cpus = [node for node in alive if node["Resources"].get("CPU")]
+    return [node["NodeID"] for node in with_cpus or alive]
 
 
-def worker_failure(error: Any) -> PacwireError:
+def explain_worker_failure(error: Any) -> PacwireError:
     if isinstance(error.cause, ImportError):
         return InputError(f"A Ray worker lacks a package: {error.cause}. Install it on every node.")
     return PacwireError(f"A Ray worker failed: {error.cause!r}")
 
 
 class ActorGroup:
-    """The actors for trials that run one after another, dealt evenly over the nodes."""
+    """The actors for trials that run one after another, spread evenly over the nodes."""
 
     def __init__(self, hosts: int) -> None:
         self._size = hosts
@@ -84,23 +92,26 @@ class ActorGroup:
         self._nodes: list[str] = []
 
     def run(self, trial: Trial) -> Record:
-        # Ray can list a dead node as alive for half a minute, so where an actor died is avoided.
+        # Ray can list a dead node as alive for half a minute, so a retry avoids such nodes.
         avoided: set[str] = set()
         for _ in range(ATTEMPTS):
             try:
                 return self._attempt(trial, avoided)
             except ray.exceptions.RayTaskError as error:
-                raise worker_failure(error) from error
+                raise explain_worker_failure(error) from error
             except (HostLost, ray.exceptions.RayError):
-                avoided |= self._silent_nodes()
+                avoided |= self._find_unresponsive_nodes()
                 self.close()
-        raise PacwireError(f"The trial lost a Ray process {ATTEMPTS} times. Is memory running out?")
+        raise PacwireError(
+            f"A Ray process died in each of {ATTEMPTS} attempts at the trial. "
+            "Check whether memory is running out."
+        )
 
     def close(self) -> None:
         while self._actors:
             ray.kill(self._actors.pop())
 
-    def _silent_nodes(self) -> set[str]:
+    def _find_unresponsive_nodes(self) -> set[str]:
         pings = [actor.__ray_ready__.remote() for actor in self._actors]
         silent = set()
         ray.wait(pings, num_returns=len(pings), timeout=PING_SECONDS)
@@ -128,12 +139,12 @@ class ActorGroup:
         center, *hosts = self._actors
         makers = trial.hosts(self._size)
         ray.get([host.load.remote(pack(make)) for host, make in zip(hosts, makers, strict=True)])
-        record: Record = _unless_failed(ray.get(center.run.remote(pack(trial.center()), hosts)))
+        record: Record = _unpack_or_raise(ray.get(center.run.remote(pack(trial.center()), hosts)))
         kept = ray.get([host.kept.remote() for host in hosts])
-        return record.with_kept(list(map(_unless_failed, kept)))
+        return record.with_kept(list(map(_unpack_or_raise, kept)))
 
 
-def _unless_failed(packed: bytes) -> Any:
+def _unpack_or_raise(packed: bytes) -> Any:
     if isinstance(outcome := unpack(packed), BaseException):
         raise outcome
     return outcome

@@ -13,13 +13,13 @@ from pathlib import Path
 from typing import Any
 
 from pacwire.errors import PacwireError
-from pacwire.runtime.ray_patches import hushed, lean, loopback, ray
+from pacwire.runtime.ray_patches import loopback, minimal, quiet, ray
 
 OBJECT_STORE_BYTES = 200 * 2**20
 # Socket paths may have 107 bytes, and Ray adds nearly 70 to its folder's name.
-LONGEST_TEMP_ROOT = 20
+MAX_TEMP_ROOT_LENGTH = 20
 START_ATTEMPTS = 2  # on a busy machine, a node can give up waiting for its own agent
-SECONDS_TO_DIE = 10
+EXIT_WAIT_SECONDS = 10
 
 
 @contextmanager
@@ -29,21 +29,22 @@ def cluster() -> Iterator[None]:
         yield
         return
     with ExitStack() as stack:
-        folder = stack.enter_context(short_folder())
+        folder = stack.enter_context(make_short_temp_folder())
         stack.enter_context(loopback())
-        stack.enter_context(lean())
+        stack.enter_context(minimal())
         stack.callback(_stop, folder, signal.getsignal(signal.SIGTERM))
         _start(folder)
         yield
 
 
-def short_folder() -> "tempfile.TemporaryDirectory[str]":
-    root = tempfile.gettempdir() if len(tempfile.gettempdir()) <= LONGEST_TEMP_ROOT else "/tmp"
+def make_short_temp_folder() -> "tempfile.TemporaryDirectory[str]":
+    """A temporary folder whose path is short enough for Ray's sockets."""
+    root = tempfile.gettempdir() if len(tempfile.gettempdir()) <= MAX_TEMP_ROOT_LENGTH else "/tmp"
     return tempfile.TemporaryDirectory(prefix="pw", dir=root, ignore_cleanup_errors=True)
 
 
 def ensure_token() -> None:
-    """Make the token that Ray would make on its first start, without its line on the terminal."""
+    """Create Ray's authentication token if there is none. Ray would do so, but print a message."""
     path = Path.home() / ".ray" / "auth_token"
     with suppress(OSError):  # it exists already, or Ray will say what is wrong
         path.parent.mkdir(mode=0o700, exist_ok=True)
@@ -57,7 +58,7 @@ def _start(folder: str) -> None:
     ensure_token()
 
     def start() -> None:
-        with uninterrupted(), hushed():
+        with uninterrupted(), quiet():
             ray.init(
                 address="local",
                 include_dashboard=False,
@@ -71,6 +72,7 @@ def _start(folder: str) -> None:
 
 
 def with_retries(start: Callable[[], None], clean_up: Callable[[], None]) -> None:
+    """Call `start` until it succeeds, cleaning up after each failure."""
     for attempt in range(1, START_ATTEMPTS + 1):
         try:
             start()
@@ -86,15 +88,15 @@ def with_retries(start: Callable[[], None], clean_up: Callable[[], None]) -> Non
 
 
 def _shut_down(folder: str) -> None:
-    with uninterrupted(), ending_processes_of(folder):
+    with uninterrupted(), kill_leftover_processes(folder):
         ray.shutdown()
 
 
 @contextmanager
-def ending_processes_of(folder: str) -> Iterator[None]:
-    """After the block, no process of the cluster in this folder is left.
+def kill_leftover_processes(folder: str) -> Iterator[None]:
+    """After the block, kill every process of the cluster in this folder, and wait for it to end.
 
-    Ray forgets those of a start that failed, and does not wait for the others.
+    Ray loses track of the processes of a start that failed, and does not wait for the others.
     """
     import psutil
 
@@ -109,7 +111,7 @@ def ending_processes_of(folder: str) -> Iterator[None]:
         for process in own:
             with suppress(psutil.Error):
                 process.kill()
-        deadline = time.monotonic() + SECONDS_TO_DIE
+        deadline = time.monotonic() + EXIT_WAIT_SECONDS
         for process in own:
             with suppress(psutil.Error):
                 while process.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
@@ -124,7 +126,7 @@ def _stop(folder: str, on_terminate: Any) -> None:
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """Hold Ctrl-C until the block ends: a half-started or half-stopped cluster leaks processes."""
+    """Delay Ctrl-C until the block ends: a half-started or half-stopped Ray leaks processes."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return

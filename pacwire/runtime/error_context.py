@@ -8,12 +8,13 @@ from pacwire.errors import ProtocolError
 from pacwire.runtime.sources import is_users
 
 
-class Blamed(ProtocolError):
-    """Already says where it happened."""
+class LocatedError(ProtocolError):
+    """An error whose message already says where it happened."""
 
 
 @contextmanager
 def error_context(where: str, arrays: Sequence[str] = ()) -> Iterator[None]:
+    """Re-raise any exception from the block as a ProtocolError that says where it happened."""
     try:
         yield
     except Exception as error:
@@ -21,8 +22,11 @@ def error_context(where: str, arrays: Sequence[str] = ()) -> Iterator[None]:
 
 
 def blame(error: Exception, where: str, arrays: Sequence[str] = ()) -> ProtocolError:
-    """`arrays` names the setting's own, since NumPy does not say which one was read-only."""
-    if isinstance(error, Blamed):
+    """Describe an exception by the party or step (`where`) and the last line of the user's code.
+
+    `arrays` names the setting's arrays, because NumPy does not say which array was read-only.
+    """
+    if isinstance(error, LocatedError):
         return error
     cause = str(error) if isinstance(error, ProtocolError) else f"{type(error).__name__}: {error}"
     if isinstance(error, ValueError) and "read-only" in cause:
@@ -32,8 +36,8 @@ def blame(error: Exception, where: str, arrays: Sequence[str] = ()) -> ProtocolE
     frames = [f for f in traceback.extract_tb(error.__traceback__) if ".pyx" not in f.filename]
     own = [frame for frame in frames if is_users(frame.filename)]
     if not own:
-        return Blamed(f"{where}: {cause}")
+        return LocatedError(f"{where}: {cause}")
     line = f"\n    {own[-1].line}" if own[-1].line else ""
-    return Blamed(
+    return LocatedError(
         f"{where}: {cause}\n  {own[-1].filename}, line {own[-1].lineno}, in {own[-1].name}{line}"
     )

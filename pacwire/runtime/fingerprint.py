@@ -17,15 +17,15 @@ _first_seen: dict[Path, tuple[Any, bytes]] = {}
 
 
 def fingerprint(code: Iterable[Any]) -> str:
-    """Covers the simulator, the user's files that define these objects, and what those import."""
-    digest = hashlib.sha256(_simulator())
+    """A digest of pacwire's code, the user's files that define these objects, and their imports."""
+    digest = hashlib.sha256(_pacwire_digest())
     seen = set[Path]()
     for each in code:
         if bound := _bound_values(each):
             digest.update(state_of(bound).encode())
         module = _module_of(each)
         if file := _file_of(module):
-            digest.update(b"".join(_sources(file, seen)))
+            digest.update(b"".join(_read_with_imports(file, seen)))
         elif getattr(module, "__name__", "") == "__main__":
             digest.update(_pickled(each))  # typed into a notebook, so there is no file to read
     _require_unchanged(seen)
@@ -33,9 +33,9 @@ def fingerprint(code: Iterable[Any]) -> str:
 
 
 def users_text(code: Any) -> bytes:
-    """The user's files behind this object, end to end. It is empty if they cannot be read."""
+    """The source of the user's files behind this object, or nothing if it has no file."""
     file = _file_of(_module_of(code))
-    return b"".join(_sources(file, set())) if file else b""
+    return b"".join(_read_with_imports(file, set())) if file else b""
 
 
 def _module_of(code: Any) -> Any:
@@ -49,7 +49,7 @@ def _file_of(module: Any) -> Path | None:
 
 
 def _bound_values(code: Any) -> list[Any]:
-    """What tells two callables from one file apart."""
+    """The values that distinguish two callables defined in the same file."""
     if isinstance(code, partial):
         return [code.args, code.keywords, _bound_values(code.func)]
     if inspect.ismethod(code):
@@ -61,7 +61,11 @@ def _bound_values(code: Any) -> list[Any]:
 
 
 def _require_unchanged(paths: set[Path]) -> None:
-    """Or an old module's results would be stored under its new text. Reloading makes a new spec."""
+    """Refuse a file that was edited after it was imported, and has not been reloaded.
+
+    Otherwise the old code's results would be stored under the digest of the new code. A reload
+    is recognised by the module's new `__spec__`.
+    """
     for module in list(sys.modules.values()) if paths else ():
         own = getattr(module, "__dict__", {})
         if (spec := own.get("__spec__")) and (path := Path(own.get("__file__") or "")) in paths:
@@ -95,25 +99,26 @@ def _pickled(value: Any) -> bytes:
 
 
 @cache
-def _simulator() -> bytes:
+def _pacwire_digest() -> bytes:
     code = (path for _, path in sorted(own_files().items()) if path.suffix == ".py")
     return hashlib.sha256(b"".join(path.read_bytes() for path in code)).digest()
 
 
-def _sources(path: Path, seen: set[Path]) -> Iterator[bytes]:
+def _read_with_imports(path: Path, seen: set[Path]) -> Iterator[bytes]:
+    """Yield the source of a user's file, and of the user's files that it imports, once each."""
     if path in seen or path.suffix != ".py" or not is_users(str(path)):
         return
     seen.add(path)
     yield (source := path.read_bytes())
     for node in ast.walk(ast.parse(source)):
-        for name in _imported(node):
+        for name in _imported_names(node):
             stem = path.parent.joinpath(*name.split("."))
             loaded = getattr(sys.modules.get(name), "__file__", None)
             for file in filter(None, [f"{stem}.py", stem / "__init__.py", loaded]):
-                yield from _sources(Path(file), seen) if Path(file).is_file() else ()
+                yield from _read_with_imports(Path(file), seen) if Path(file).is_file() else ()
 
 
-def _imported(node: ast.AST) -> list[str]:
+def _imported_names(node: ast.AST) -> list[str]:
     if isinstance(node, ast.Import):
         return [alias.name for alias in node.names]
     if isinstance(node, ast.ImportFrom):

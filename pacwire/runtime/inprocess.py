@@ -1,4 +1,4 @@
-"""The transport with no processes. Messages still cross it as bytes."""
+"""Running a trial in this process. Messages are still encoded, and cross as bytes."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from pacwire.runtime.trial import Record, Trial
 
 
-class InProcess:
+class InProcessTransport:
     def __init__(self, hosts: Sequence[Any]) -> None:
         self.hosts = len(hosts)
         self._hosts = hosts
@@ -17,4 +17,4 @@ class InProcess:
 
 def run_in_process(trial: Trial, hosts: int = 1) -> Record:
     made = [make() for make in trial.hosts(hosts)]
-    return trial.center().run(InProcess(made)).with_kept([host.kept() for host in made])
+    return trial.center().run(InProcessTransport(made)).with_kept([host.kept() for host in made])

@@ -11,15 +11,15 @@ from unittest import mock
 from pacwire.errors import InputError
 from pacwire.runtime.cluster import (
     OBJECT_STORE_BYTES,
-    ending_processes_of,
     ensure_token,
-    short_folder,
+    kill_leftover_processes,
+    make_short_temp_folder,
     uninterrupted,
     with_retries,
 )
 from pacwire.runtime.ray_patches import loopback
 
-MOST_NODES = 16
+MAX_NODES = 16
 # With Ray's defaults a dead node is listed as alive for half a minute.
 _HEALTH_CHECKS = {
     "health_check_initial_delay_ms": 1000,
@@ -31,15 +31,32 @@ _HEALTH_CHECKS = {
 
 @contextmanager
 def local_cluster(nodes: int = 3) -> Iterator[str]:
-    """Run a cluster of this many nodes for the block, and give its address."""
+    """Run a Ray cluster of several nodes on this machine, for the duration of a `with` block.
+
+    Use it to check that a protocol works across nodes before you move to a real cluster. The nodes
+    listen on the loopback interface only.
+
+    Args:
+        nodes: The number of nodes, from 1 to 16.
+
+    Yields:
+        The cluster's address, as `HOST:PORT`, to pass as `address` to `run` or `sweep`.
+
+    Example:
+        >>> with pacwire.local_cluster(2) as address:
+        ...     comparison = pacwire.run("blocks", protocols="local", hosts=2, address=address)
+        >>> comparison.results[0].success
+        True
+    """
     with local_nodes(nodes) as started:
         yield started.address
 
 
 @contextmanager
 def local_nodes(nodes: int) -> Iterator[Any]:
-    if not 1 <= nodes <= MOST_NODES:
-        raise InputError(f"nodes must be from 1 to {MOST_NODES}, not {nodes}.")
+    """Like `local_cluster`, but yield Ray's `Cluster` object, with which nodes can be removed."""
+    if not 1 <= nodes <= MAX_NODES:
+        raise InputError(f"nodes must be from 1 to {MAX_NODES}, not {nodes}.")
     from ray.cluster_utils import Cluster
 
     ensure_token()
@@ -55,13 +72,13 @@ def local_nodes(nodes: int) -> Iterator[Any]:
                 clusters[0].add_node(**size, **({} if node else head))
 
     def stop() -> None:
-        with uninterrupted(), ending_processes_of(folder):
+        with uninterrupted(), kill_leftover_processes(folder):
             if clusters:
                 clusters.pop().shutdown()
 
     with ExitStack() as stack:
         stack.enter_context(loopback())
-        folder = stack.enter_context(short_folder())
+        folder = stack.enter_context(make_short_temp_folder())
         stack.enter_context(mock.patch.dict(os.environ, RAY_TMPDIR=folder))
         stack.enter_context(mock.patch.object(logging.getLogger("ray"), "level", logging.CRITICAL))
         stack.callback(stop)

@@ -1,4 +1,4 @@
-"""Every use of a private name in Ray, and of the settings that it reads on import.
+"""All uses of Ray's private names, and of the environment variables that it reads on import.
 
 Left to its defaults, Ray finds its address by connecting to 8.8.8.8, and its API server asks cloud
 metadata addresses even with usage statistics off. Import Ray through this module only.
@@ -14,20 +14,22 @@ from unittest import mock
 
 __all__ = ["ray"]
 
-QUIET = {
+NO_REPORTING = {
     "RAY_USAGE_STATS_ENABLED": "0",
-    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or `uv run` builds workers another environment
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or, under `uv run`, workers get another environment
 }
-TOKEN = {"RAY_AUTH_MODE": "token"}  # older releases leave it off
-LOOPBACK = QUIET | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # binds to loopback, on Linux too
-# Ray reads these when it is imported. They are not left set: a user's own Ray is not ours to steer.
+TOKEN = {"RAY_AUTH_MODE": "token"}  # older releases of Ray leave it off
+LOOPBACK = NO_REPORTING | {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"
+}  # binds to loopback, on Linux too
+# Ray reads these when it is imported. They are then unset, so as not to affect a user's Ray.
 with mock.patch.dict(os.environ, LOOPBACK):
     ray: Any = import_module("ray")
 
 # Otherwise a fresh worker's glibc hands each large array back to the system, and a quarter of a
 # trial's time goes on page faults.
 KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
-# For a process of its own, because Ray's client cannot be told to give up.
+# This runs in a subprocess, because Ray's client cannot be given a timeout for connecting.
 LIST_NODES = """
 import sys, ray
 nodes = ray._raylet.GcsClient(sys.argv[1]).get_all_node_info(timeout=3).values()
@@ -38,9 +40,12 @@ print("nodes:", *(address for _, address in alive))
 
 @contextmanager
 def with_token() -> Iterator[None]:
-    """Token authentication, unless the user chose a mode. Ray reads it once, so it must reread."""
+    """Turn on token authentication for the block, unless the user has chosen a mode.
+
+    Ray caches its configuration, so it is told to read it again on the way in and out.
+    """
     try:
-        with mock.patch.dict(os.environ, TOKEN | dict(os.environ) | QUIET):
+        with mock.patch.dict(os.environ, TOKEN | dict(os.environ) | NO_REPORTING):
             ray._raylet.Config.initialize("")
             yield
     finally:
@@ -60,8 +65,8 @@ def loopback() -> Iterator[None]:
 
 
 @contextmanager
-def lean() -> Iterator[None]:
-    """For a cluster that lasts one command: no autoscaler, no log relay, and no slow goodbye."""
+def minimal() -> Iterator[None]:
+    """Start no autoscaler or log monitor, and stop at once. This suits a one-command cluster."""
     node = import_module("ray._private.node").Node
     kill_all = node.kill_all_processes
 
@@ -78,14 +83,14 @@ def lean() -> Iterator[None]:
 
 @contextmanager
 def beyond_loopback() -> Iterator[None]:
-    """For joining a cluster whose nodes are on other machines."""
+    """Allow Ray to use a real network address, to join nodes on other machines."""
     with mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", True):
         yield
 
 
 @contextmanager
-def hushed() -> Iterator[None]:
-    """Ray prints the cluster's complaints on standard output, whatever its log settings."""
+def quiet() -> Iterator[None]:
+    """Silence the cluster's warnings, which Ray prints whatever its log settings are."""
     with (
         warnings.catch_warnings(action="ignore"),
         mock.patch("ray._private.worker.listen_error_messages"),
@@ -93,5 +98,5 @@ def hushed() -> Iterator[None]:
         yield
 
 
-def heads_on_this_machine() -> list[str]:
+def find_local_heads() -> list[str]:
     return sorted(ray._private.services.find_gcs_addresses())

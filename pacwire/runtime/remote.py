@@ -1,4 +1,4 @@
-"""Joining a running Ray cluster. Its nodes need Ray and our dependencies, and get the rest."""
+"""Joining a running Ray cluster. Its nodes need pacwire's dependencies, but not pacwire itself."""
 
 import ipaddress
 import logging
@@ -17,9 +17,9 @@ from pacwire.errors import InputError, PacwireError
 from pacwire.runtime.ray_patches import (
     LIST_NODES,
     beyond_loopback,
-    heads_on_this_machine,
-    hushed,
+    find_local_heads,
     loopback,
+    quiet,
     ray,
     with_token,
 )
@@ -35,11 +35,11 @@ def joined(address: str) -> Iterator[None]:
     if ray.is_initialized():
         yield
         return
-    address = _find() if address == "auto" else address
-    address, own_ip = _reach(address)
+    address = _find_head() if address == "auto" else address
+    address, own_ip = _resolve_addresses(address)
     with ExitStack() as stack:
         stack.enter_context(with_token())
-        address, own_ip = as_nodes_know_them(address, own_ip, _nodes_of(address))
+        address, own_ip = resolve_node_addresses(address, own_ip, _list_nodes(address))
         if _is_loopback(own_ip):
             stack.enter_context(loopback())
         else:
@@ -54,16 +54,19 @@ def _is_loopback(host: str) -> bool:
     return ipaddress.ip_address(socket.getaddrinfo(host, None)[0][4][0]).is_loopback
 
 
-def _find() -> str:
+def _find_head() -> str:
     if (given := os.environ.get("RAY_ADDRESS", "auto")) != "auto":
         return given
-    if len(found := heads_on_this_machine()) != 1:
+    if len(found := find_local_heads()) != 1:
         raise InputError(f"Found {len(found)} Ray clusters on this machine. Give HOST:PORT.")
     return str(found[0])
 
 
-def _reach(address: str) -> tuple[str, str]:
-    """The head's numeric address, and ours on the way to it. Ray would find ours via 8.8.8.8."""
+def _resolve_addresses(address: str) -> tuple[str, str]:
+    """Return the head's numeric address, and our own IP address on the route to it.
+
+    Ray would find ours by opening a socket to 8.8.8.8.
+    """
     try:
         parts = urlsplit(f"//{address}")
         if "://" in address or not (parts.hostname and parts.port):
@@ -84,26 +87,29 @@ def _reach(address: str) -> tuple[str, str]:
     return f"[{head}]:{parts.port}" if ":" in head else f"{head}:{parts.port}", own
 
 
-def _nodes_of(address: str) -> list[str]:
+def _list_nodes(address: str) -> list[str]:
     """The addresses of the live nodes, with the head's first."""
     try:
         command = [sys.executable, "-P", "-c", LIST_NODES, address]
         asked = subprocess.run(command, capture_output=True, text=True, timeout=ANSWER_SECONDS)
-        complaint = asked.returncode and (asked.stdout + asked.stderr).lower()
+        failure = f"failed: {asked.stdout}{asked.stderr}".lower() if asked.returncode else ""
     except subprocess.TimeoutExpired:
-        complaint = "silence"
-    if complaint and ("authenticat" in complaint or "token" in complaint):
+        failure = "timed out"
+    if "authenticat" in failure or "token" in failure:
         raise InputError(
             f"The cluster at {address} needs its token, and ours is wrong or missing. Put it in "
             "~/.ray/auth_token or RAY_AUTH_TOKEN. If it has none, set RAY_AUTH_MODE=disabled."
         )
-    if complaint:
-        raise InputError(f"{address} does not answer as a Ray head. Ray's own port is 6379.")
+    if failure:
+        raise InputError(f"{address} does not answer as a Ray head. Ray's default port is 6379.")
     return asked.stdout.rpartition("nodes:")[2].splitlines()[0].split()
 
 
-def as_nodes_know_them(address: str, own_ip: str, nodes: list[str]) -> tuple[str, str]:
-    """A head reached by localhost may know itself, and this machine, by another address."""
+def resolve_node_addresses(address: str, own_ip: str, nodes: list[str]) -> tuple[str, str]:
+    """Return the head's address and our own as the cluster's nodes know them.
+
+    When the head is reached through localhost, the cluster may list it under another address.
+    """
     if own_ip in nodes or not _is_loopback(own_ip):
         return address, own_ip
     if not (here := next(filter(_is_this_machine, nodes), None)):
@@ -125,7 +131,7 @@ def _is_this_machine(host: str) -> bool:
 
 
 def _copy_package(folder: Path) -> Path:
-    """This very pacwire, so that the nodes cannot run another version."""
+    """Copy the running pacwire for shipping, so that the nodes cannot run another version."""
     package = folder / "pacwire"
     for name, path in own_files().items():
         (package / name).parent.mkdir(parents=True, exist_ok=True)
@@ -135,7 +141,7 @@ def _copy_package(folder: Path) -> Path:
 
 def _connect(address: str, own_ip: str, package: Path) -> None:
     try:
-        with hushed():
+        with quiet():
             ray.init(
                 address,
                 runtime_env={"py_modules": [str(package)]},

@@ -1,7 +1,7 @@
-"""Moves a trial's objects between processes, with the user's own code, which workers lack.
+"""Sending a trial's objects to Ray's processes, together with the user's code, which they lack.
 
-Nothing here is a message or a stored result. Pickling in one piece also copies arrays out of Ray's
-shared memory, which goes away with the cluster.
+These pickles are neither protocol messages nor stored results. Pickling an object in one piece
+also copies its arrays out of Ray's shared memory, which disappears with the cluster.
 """
 
 import copyreg
@@ -20,7 +20,7 @@ cloudpickle: Any = ray.cloudpickle
 
 
 def _reduce_cache(cache: "cached_property[Any]") -> Any:
-    """In Python 3.11 it holds a lock, which would stop a user's class from being shipped."""
+    """Pickle a `cached_property` without the lock that it holds in Python 3.11."""
     return cached_property, (cache.func,), {"attrname": cache.attrname}
 
 
@@ -44,19 +44,13 @@ def unpack(packed: bytes) -> Any:
 
 @contextmanager
 def by_value(code: Iterable[object]) -> Iterator[None]:
-    """Ship the user's modules that define this code, and those beside them, and not their names."""
+    """Inside the block, pickle the user's modules by their contents, not by their names.
+
+    This covers the modules that define `code`, and the user's other modules in the same folders.
+    """
     files = {getattr(sys.modules.get(getattr(c, "__module__", "")), "__file__", None) for c in code}
     folders = {_import_root(Path(file)) for file in files if file and is_users(file)}
-    modules = [
-        module
-        for name, module in list(sys.modules.items())
-        if folders
-        and (file := vars(module).get("__file__") if hasattr(module, "__dict__") else None)
-        and file.endswith(".py")
-        and name == module.__name__
-        and is_users(file)
-        and _import_root(Path(file)) in folders
-    ]
+    modules = list(_users_modules_in(folders)) if folders else []
     for module in modules:
         cloudpickle.register_pickle_by_value(module)
     try:
@@ -64,6 +58,15 @@ def by_value(code: Iterable[object]) -> Iterator[None]:
     finally:
         for module in modules:
             cloudpickle.unregister_pickle_by_value(module)
+
+
+def _users_modules_in(folders: set[Path]) -> Iterator[Any]:
+    for name, module in list(sys.modules.items()):
+        # Not getattr(module, "__file__"), which would make a lazy module import itself.
+        file = getattr(module, "__dict__", {}).get("__file__") or ""
+        is_users_source = file.endswith(".py") and name == module.__name__ and is_users(file)
+        if is_users_source and _import_root(Path(file)) in folders:
+            yield module
 
 
 def _import_root(file: Path) -> Path:

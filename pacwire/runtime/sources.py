@@ -6,13 +6,13 @@ from importlib.resources import files
 from pathlib import Path
 
 # The checkout keeps these at its top level, and they are installed inside the package.
-KEPT_APART = ("center", "players", "protocol")
+TOP_LEVEL_PACKAGES = ("center", "players", "protocol")
 
 
 @cache
 def own_folders() -> dict[str, Path]:
     """Each folder of our code, by its path inside the installed package."""
-    packages = {"": "pacwire"} | {part: f"pacwire.{part}" for part in KEPT_APART}
+    packages = {"": "pacwire"} | {part: f"pacwire.{part}" for part in TOP_LEVEL_PACKAGES}
     return {part: Path(str(files(name))).resolve() for part, name in packages.items()}
 
 
@@ -22,7 +22,8 @@ def own_files() -> dict[Path, Path]:
         part / path.relative_to(folder): path
         for part, folder in own_folders().items()
         for path in folder.rglob("*")
-        if path.is_file() and not {"__pycache__", *KEPT_APART} & set(path.relative_to(folder).parts)
+        if path.is_file()
+        and not {"__pycache__", *TOP_LEVEL_PACKAGES} & set(path.relative_to(folder).parts)
     }
 
 

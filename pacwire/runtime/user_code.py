@@ -15,13 +15,14 @@ from pacwire.runtime.error_context import blame
 
 
 def load_function(reference: str) -> Callable[[Any], Any]:
+    """Run the user's file and return the named function, which must take one argument."""
     file, _, name = reference.rpartition(":")
     if not file.endswith(".py"):
         raise InputError(f"Name your protocol as FILE.py:FUNCTION, not {reference!r}.")
     module = _run_file(Path(file))
     if not callable(function := getattr(module, name, None)):
         own = [n for n, f in vars(module).items() if inspect.isfunction(f)]
-        hint = suggest(name, own) if own else "It defines none."
+        hint = suggest(name, own) if own else "It defines no functions."
         raise InputError(f"{file} has no function {name!r}. {hint}")
     try:
         inspect.signature(function).bind(None)

@@ -21,6 +21,7 @@ from pacwire.learning import (
     Stumps,
     Thresholds,
     Vectors,
+    majority_of,
     sizes,
 )
 
@@ -92,6 +93,14 @@ def test_heuristic_learners_learn_and_are_deterministic(make):
     assert not hypotheses.exact
     assert sample[300:].error_of(first) < 0.08
     assert (first.predict(points) == second.predict(points)).all()
+
+
+@pytest.mark.parametrize("container", [list, np.array])
+def test_a_vote_follows_its_weights(container):
+    labels = np.array([False, True])
+    members = [Thresholds(10).fit(Sample(np.array([t - 1, t]), labels)) for t in (2, 5, 8)]
+    assert majority_of(members).predict(np.arange(10)).argmax() == 5
+    assert majority_of(members, container([1, 1, 3])).predict(np.arange(10)).argmax() == 8
 
 
 def test_a_point_outside_its_space_cannot_be_packed():

@@ -15,7 +15,7 @@ from helpers import PACWIRE, SAMPLES, TINY, once, start, wait_for
 import pacwire
 from pacwire.runtime.actors import working_nodes
 from pacwire.runtime.nodes import local_nodes
-from pacwire.runtime.remote import as_nodes_know_them, joined
+from pacwire.runtime.remote import joined, resolve_node_addresses
 
 # In round 3 of 5, the victim says where it runs, and waits there to be killed.
 PROTOCOL = """
@@ -69,7 +69,7 @@ def protocol(tmp_path):
     return f"{tmp_path / 'pausing.py'}:run"
 
 
-def disturbed(run, folder, victim, kill, times=1):
+def run_with_kills(run, folder, victim, kill, times=1):
     """What `run(settings)` returns when `kill(node, pid)` is called at each pause."""
     custom, seen = {"victim": victim, "folder": str(folder), "times": times}, set()
 
@@ -93,9 +93,9 @@ def kill_process(node, pid):
 
 
 def assert_undisturbed(result, protocol):
-    calm = once(TINY, protocol)
-    assert calm.cost.examples_sent == 3 * 15 + 5 * 3
-    assert (result.cost, result.transcript) == (calm.cost, calm.transcript)
+    undisturbed = once(TINY, protocol)
+    assert undisturbed.cost.examples_sent == 3 * 15 + 5 * 3
+    assert (result.cost, result.transcript) == (undisturbed.cost, undisturbed.transcript)
 
 
 def test_a_wrong_token_is_refused_before_any_work(nodes, tmp_path):
@@ -120,7 +120,7 @@ def test_a_killed_actor_changes_nothing(connected, protocol, tmp_path, victim):
     def run(settings):
         return once(TINY, protocol, settings, backend="ray", hosts=2)
 
-    assert_undisturbed(disturbed(run, tmp_path, victim, kill_process), protocol)
+    assert_undisturbed(run_with_kills(run, tmp_path, victim, kill_process), protocol)
 
 
 def test_a_task_that_is_killed_every_time_is_recorded_and_the_rest_go_on(
@@ -129,7 +129,7 @@ def test_a_task_that_is_killed_every_time_is_recorded_and_the_rest_go_on(
     def run(settings):
         return pacwire.sweep(TINY, protocols=[protocol, "local"], settings=settings)
 
-    lost, other = disturbed(run, tmp_path, "center", kill_process, 3).comparisons[0].results
+    lost, other = run_with_kills(run, tmp_path, "center", kill_process, 3).comparisons[0].results
     assert (lost.status, other.status) == ("failed", "ok")
     assert "3 times" in lost.notes[0]
 
@@ -157,7 +157,7 @@ def test_a_killed_node_changes_nothing(connected, protocol, tmp_path):
     def run(settings):
         return once(TINY, protocol, settings, backend="ray", hosts=2)
 
-    assert_undisturbed(disturbed(run, tmp_path, victim, kill_node), protocol)
+    assert_undisturbed(run_with_kills(run, tmp_path, victim, kill_node), protocol)
 
 
 def test_the_cluster_command_prints_its_address_and_leaves_nothing():
@@ -180,7 +180,7 @@ def test_the_cluster_command_prints_its_address_and_leaves_nothing():
 def test_a_head_reached_by_localhost_is_joined_by_its_own_address():
     # Any address in 127/8 is this machine's. The other is reserved for documentation.
     local = "127.0.0.1:6379", "127.0.0.1"
-    assert as_nodes_know_them(*local, ["127.0.0.1"]) == local
-    assert as_nodes_know_them(*local, ["127.0.0.9"]) == ("127.0.0.9:6379", "127.0.0.9")
+    assert resolve_node_addresses(*local, ["127.0.0.1"]) == local
+    assert resolve_node_addresses(*local, ["127.0.0.9"]) == ("127.0.0.9:6379", "127.0.0.9")
     with pytest.raises(pacwire.InputError, match="none of its nodes is this machine"):
-        as_nodes_know_them(*local, ["192.0.2.1"])
+        resolve_node_addresses(*local, ["192.0.2.1"])

@@ -1,11 +1,14 @@
-"""A figure that a notebook shows without pyplot. It stands apart, as matplotlib loads slowly."""
+"""A figure that a notebook can display without pyplot.
+
+This is a module of its own so that matplotlib, which is slow to import, loads only when needed.
+"""
 
 import io
 
 from matplotlib.figure import Figure
 
 
-class ShownFigure(Figure):
+class NotebookFigure(Figure):
     def _repr_png_(self) -> bytes:
         drawn = io.BytesIO()
         self.savefig(drawn, format="png", dpi=110)
