@@ -10,17 +10,18 @@ from matplotlib import colormaps
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
+from pacwire.errors import count_of
 from pacwire.files.figures import COLOURS, legend, new_axes, styled
 from pacwire.kernels import Array
 from pacwire.resilience.closed_forms import stars
 
-MOST_IN_LEGEND = 20
-MOST_DRAWN = 24  # vertices on a side
+MAX_IN_LEGEND = 20
+MAX_DRAWN = 24  # vertices on a side
 
 
 @styled()
 def curve_figure(mu: float, p: Array, infected: Array, error: Array) -> Any:
-    axes = new_axes("p, the chance that an edge passes infection on", "infected fraction")
+    axes = new_axes("p, the probability of infection along an edge", "infected fraction")
     axes.fill_between(p, infected - 2 * error, infected + 2 * error, color=COLOURS[0], alpha=0.25)
     axes.plot(p, infected, color=COLOURS[0], marker="." if len(p) <= 50 else "")
     axes.set(title=f"μ = {mu:g}", ylim=(0, 1.02))
@@ -40,7 +41,7 @@ def stars_figure(n: int, mu: float, p: float) -> Any:
 
 @styled()
 def graph_figure(graph: Any, title: str) -> Any:
-    axes = Figure((6.4, 3), layout="constrained").subplots()
+    axes = Figure((6.4, 3), state="constrained").subplots()
     _draw(axes, graph, COLOURS[0], 120)
     axes.set_title(title)
     return axes.figure
@@ -48,10 +49,10 @@ def graph_figure(graph: Any, title: str) -> Any:
 
 @styled()
 def map_figure(title: str, winner: Array, regions: Sequence[tuple[Any, str, float]]) -> Any:
-    palette = [*COLOURS[:6], *colormaps["tab20b"](np.arange(20) * 7 % 20)][:MOST_IN_LEGEND]
-    shown = regions[:MOST_IN_LEGEND]
+    palette = [*COLOURS[:6], *colormaps["tab20b"](np.arange(20) * 7 % 20)][:MAX_IN_LEGEND]
+    shown = regions[:MAX_IN_LEGEND]
     columns = -(-len(shown) // 5)
-    figure = Figure((5.4 + 2.3 * columns, 5.4), layout="constrained")
+    figure = Figure((5.4 + 2.3 * columns, 5.4), state="constrained")
     halves: Any = figure.subfigures(1, 2, width_ratios=[5.4, 2.3 * columns])
     axes = halves[0].subplots()
     side = halves[1]
@@ -65,10 +66,11 @@ def map_figure(title: str, winner: Array, regions: Sequence[tuple[Any, str, floa
         interpolation="none",
     )
     axes.set(
-        xlabel="μ, the chance of spontaneous infection", ylabel="p, the chance of passing it on"
+        xlabel="μ, the probability of infection from outside",
+        ylabel="p, the probability of infection along an edge",
     )
     others = len(regions) - len(shown)
-    figure.suptitle(f"{title} ({others} smaller regions are white)" if others else title)
+    figure.suptitle(f"{title} (white: {count_of(others, 'smaller region')})" if others else title)
     for place, ((graph, name, share), colour) in enumerate(zip(shown, palette, strict=False)):
         key = side.add_subplot(max(3, -(-len(shown) // columns)), columns, place + 1)
         _draw(key, graph, colour, 36)
@@ -77,9 +79,9 @@ def map_figure(title: str, winner: Array, regions: Sequence[tuple[Any, str, floa
 
 
 def _draw(axes: Any, graph: Any, colour: Any, size: float) -> None:
-    """L is the upper row of a half-regular graph."""
+    """Draw a half-regular graph as two rows, with L above, or a tree by its levels."""
     if nx.get_node_attributes(graph, "bipartite"):
-        graph = graph.subgraph(v for v in graph if int(v[1:]) < MOST_DRAWN)
+        graph = graph.subgraph(v for v in graph if int(v[1:]) < MAX_DRAWN)
         places = {v: (int(v[1:]), int(v[0] == "L")) for v in graph}
     else:
         places = nx.bfs_layout(graph, nx.periphery(graph)[0])

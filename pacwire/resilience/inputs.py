@@ -15,7 +15,7 @@ from pacwire.kernels import Array
 def check_probabilities(**named: float) -> None:
     for name, value in named.items():
         if not 0 <= value <= 1:
-            raise InputError(f"{name} is a probability, from 0 to 1, and not {value:g}.")
+            raise InputError(f"{name} is a probability, so it must be from 0 to 1, not {value:g}.")
 
 
 def check_positive(**named: float) -> None:
@@ -25,7 +25,7 @@ def check_positive(**named: float) -> None:
 
 
 def as_edges(graph: Any) -> Edges:
-    """A networkx graph, made simple and undirected."""
+    """Convert a networkx graph to an edge array, as a simple undirected graph."""
     if isinstance(graph, Edges):
         return graph
     if not hasattr(graph, "is_directed"):
@@ -41,6 +41,6 @@ def as_edges(graph: Any) -> Edges:
 
 
 def adjacency(n: int, ends: Array) -> Any:
-    """Vertex v's neighbours are `indices[indptr[v] : indptr[v + 1]]`."""
+    """A CSR adjacency matrix. Vertex v's neighbours are `indices[indptr[v] : indptr[v + 1]]`."""
     both_ways = ends.ravel(), ends[:, ::-1].ravel()
     return csr_array((np.ones(ends.size), both_ways), shape=(n, n))

@@ -8,26 +8,33 @@ import numpy as np
 
 from pacwire.errors import InputError
 from pacwire.kernels import Array
-from pacwire.resilience.closed_forms import bicliques, hubs, stars
-from pacwire.resilience.families import (
-    Choice,
-    Family,
+from pacwire.resilience.candidates import (
+    Candidates,
+    Selection,
+    build_candidates,
     check_size,
     describe,
-    family,
     half_regular,
-    knapsack,
+    solve_knapsack,
 )
-from pacwire.resilience.polynomials import exactly_healthy, healthy
+from pacwire.resilience.closed_forms import bicliques, hubs, stars
+from pacwire.resilience.polynomials import exact_healthy_counts, healthy_count
 from pacwire.resilience.search import NEAR_TIE
 
-FINEST_GRID = 500
-LARGEST_LIMIT_DEGREE = 8
+MAX_GRID = 500
+MAX_LIMIT_DEGREE = 8
 
 
 @dataclass(frozen=True)
 class Region:
-    """A graph, the share of the square where it wins, and one (μ, p) at which it does."""
+    """The part of a map in which one graph is the most resilient.
+
+    Attributes:
+        graph: The networkx graph.
+        name: A description of its shape.
+        share: The fraction of the (μ, p) square in which it wins.
+        example: One (μ, p) at which it wins.
+    """
 
     graph: Any
     name: str
@@ -37,7 +44,14 @@ class Region:
 
 @dataclass(frozen=True)
 class Map:
-    """`regions[winner[j, i]]` wins at μ = `axis[i]`, p = `axis[j]`. The largest comes first."""
+    """The most resilient graph at each point of a grid over μ and p.
+
+    Attributes:
+        title: What was searched.
+        axis: The values of μ, which are also those of p.
+        winner: At μ = `axis[i]` and p = `axis[j]`, the winner is `regions[winner[j, i]]`.
+        regions: The winning graphs, the one with the largest region first.
+    """
 
     title: str
     axis: Array
@@ -45,7 +59,7 @@ class Map:
     regions: list[Region]
 
     def figure(self) -> Any:
-        """A matplotlib figure, with each winner's graph in the legend."""
+        """Colour the square by its winners, draw them in the legend, and return the figure."""
         from pacwire.resilience.drawing import map_figure
 
         legend = [(region.graph, region.name, region.share) for region in self.regions]
@@ -53,29 +67,69 @@ class Map:
 
 
 def best_map(n: int, degree: int, grid: int = 200) -> Map:
-    """`best` at the centres of grid × grid cells."""
-    axis = _axis(grid)
+    """Find the most resilient half-regular graph, as `best` does, over a grid of μ and p.
+
+    Args:
+        n: The number of vertices on each side.
+        degree: The degree of each R-vertex, from 1 to 6.
+        grid: The number of values of μ, and of p. They are the centres of equal cells.
+
+    Returns:
+        A `Map`, whose `figure()` draws it.
+
+    Example:
+        >>> from pacwire import resilience
+        >>> [region.name for region in resilience.best_map(2, 1, grid=10).regions]
+        ['2 × K(1,1)', 'K(1,2) + 1 isolated']
+    """
+    axis = _cell_centres(grid)
     title = f"The most resilient graph of degree {degree} on {n} + {n} vertices"
     check_size(n, degree)
     if degree > 1:
-        return _searched(title, family(n, degree), axis)
+        return _search_map(title, build_candidates(n, degree), axis)
     graphs = [half_regular(n, ((r // k, r) for r in range(n))) for k in (1, n)]
     star_wins = stars(n, axis, axis[:, None]) < stars(1, axis, axis[:, None])
-    return _map(title, axis, star_wins.astype(int), graphs, [*map(describe, graphs)])
+    return _build_map(title, axis, star_wins.astype(int), graphs, [*map(describe, graphs)])
 
 
 def tree_map(n: int, grid: int = 200) -> Map:
-    """`best_tree` at the centres of grid × grid cells."""
-    axis = _axis(grid)
+    """Find the most resilient tree, as `best_tree` does, over a grid of μ and p.
+
+    Args:
+        n: The number of vertices, from 1 to 17.
+        grid: The number of values of μ, and of p. They are the centres of equal cells.
+
+    Returns:
+        A `Map`, whose `figure()` draws it.
+
+    Example:
+        >>> from pacwire import resilience
+        >>> [region.name for region in resilience.tree_map(5).regions]
+        ['path', 'star', 'fork']
+    """
+    axis = _cell_centres(grid)
     check_size(n, None)
-    return _searched(f"The most resilient tree on {n} vertices", family(n, None), axis)
+    return _search_map(f"The most resilient tree on {n} vertices", build_candidates(n, None), axis)
 
 
 def limit_map(degree: int, grid: int = 200) -> Map:
-    """The better of disjoint copies of K_{d,d} and d hubs, as n grows. No other graph is tried."""
-    if not 1 <= degree <= LARGEST_LIMIT_DEGREE:
-        raise InputError(f"The large-n map is limited to degrees 1 to {LARGEST_LIMIT_DEGREE}.")
-    axis = _axis(grid)
+    """Compare `bicliques` with `hubs` over a grid of μ and p. No other graph is tried.
+
+    Args:
+        degree: The degree of each R-vertex, from 1 to 8.
+        grid: The number of values of μ, and of p. They are the centres of equal cells.
+
+    Returns:
+        A `Map`, whose `figure()` draws it.
+
+    Example:
+        >>> from pacwire import resilience
+        >>> [region.share for region in resilience.limit_map(1).regions]
+        [0.5, 0.5]
+    """
+    if not 1 <= degree <= MAX_LIMIT_DEGREE:
+        raise InputError(f"The large-n map is limited to degrees 1 to {MAX_LIMIT_DEGREE}.")
+    axis = _cell_centres(grid)
     n = 3 * degree
     hubs_win = hubs(degree, axis, axis[:, None]) < bicliques(degree, axis, axis[:, None])
     graphs = [
@@ -84,58 +138,69 @@ def limit_map(degree: int, grid: int = 200) -> Map:
     ]
     names = [f"copies of K({degree},{degree})", f"K({degree},n), the rest isolated"]
     title = f"The better of two graphs of degree {degree}, for large n"
-    return _map(title, axis, hubs_win.astype(int), graphs, names)
+    return _build_map(title, axis, hubs_win.astype(int), graphs, names)
 
 
-def _axis(grid: int) -> Array:
-    if not 2 <= grid <= FINEST_GRID:
-        raise InputError(f"A map is limited to 2 to {FINEST_GRID} points a side, not {grid:,}.")
+def _cell_centres(grid: int) -> Array:
+    if not 2 <= grid <= MAX_GRID:
+        raise InputError(f"A map is limited to 2 to {MAX_GRID} points a side, not {grid:,}.")
     return (np.arange(grid) + 0.5) / grid
 
 
-def _searched(title: str, among: Family, axis: Array) -> Map:
-    candidates = sorted({choice for p in axis for choice in _winners(among, axis, p)})
-    ways = np.array([_whole(among, choice) for choice in candidates])
-    winner = np.array([_settled(ways, axis, p) for p in axis])
-    graphs = [among.graph(choice) for choice in candidates]
-    return _map(title, axis, winner, graphs, [*map(describe, graphs)])
+def _search_map(title: str, candidate_set: Candidates, axis: Array) -> Map:
+    """Collect the graphs that win anywhere in floating point, then compare those at each point."""
+    candidates = sorted(
+        {choice for p in axis for choice in _best_selections(candidate_set, axis, p)}
+    )
+    coefficients = np.array([_combined_polynomial(candidate_set, choice) for choice in candidates])
+    winner = np.array([_break_ties(coefficients, axis, p) for p in axis])
+    graphs = [candidate_set.graph(choice) for choice in candidates]
+    return _build_map(title, axis, winner, graphs, [*map(describe, graphs)])
 
 
-def _winners(among: Family, mus: Array, p: float) -> set[Choice]:
+def _best_selections(candidate_set: Candidates, mus: Array, p: float) -> set[Selection]:
+    """The selections of components that are best at some μ, for this p."""
     index = {}
     gain = {}
-    for shape, ways in among.ways.items():
-        counts = healthy(ways, mus, p)
+    for shape, coefficients in candidate_set.coefficients.items():
+        counts = healthy_count(coefficients, mus, p)
         index[shape] = counts.argmax(axis=1)
         gain[shape] = counts[np.arange(len(mus)), index[shape]] - shape[0] * (1 - mus)
     return {
         tuple((shape, int(index[shape][point])) for shape in sorted(shapes, reverse=True))
-        for point, shapes in enumerate(knapsack(among.n, gain))
+        for point, shapes in enumerate(solve_knapsack(candidate_set.n, gain))
     }
 
 
-def _whole(among: Family, choice: Choice) -> Array:
-    """The polynomial of the parts together."""
-    total = np.zeros(np.max([ways.shape[1:] for ways in among.ways.values()], axis=0))
-    total[1, 0] = among.spare(choice)
+def _combined_polynomial(candidate_set: Candidates, choice: Selection) -> Array:
+    """The polynomial of a whole graph: the sum of its components' and isolated vertices'."""
+    total = np.zeros(
+        np.max(
+            [coefficients.shape[1:] for coefficients in candidate_set.coefficients.values()], axis=0
+        )
+    )
+    total[1, 0] = candidate_set.isolated_count(choice)
     for shape, index in choice:
-        ways = among.ways[shape][index]
-        total[: len(ways), : ways.shape[1]] += ways
+        coefficients = candidate_set.coefficients[shape][index]
+        total[: len(coefficients), : coefficients.shape[1]] += coefficients
     return total
 
 
-def _settled(ways: Array, mus: Array, p: float) -> Array:
-    counts = healthy(ways, mus, p)
+def _break_ties(coefficients: Array, mus: Array, p: float) -> Array:
+    """The index of the best graph at each μ, with near-ties settled by exact fractions."""
+    counts = healthy_count(coefficients, mus, p)
     winner = counts.argmax(axis=1)
     close = counts >= counts.max(axis=1)[:, None] * (1 - NEAR_TIE)
     for point in np.flatnonzero(close.sum(axis=1) > 1):
         tied = np.flatnonzero(close[point])
-        exact = exactly_healthy(ways[tied], mus[point], p)
+        exact = exact_healthy_counts(coefficients[tied], mus[point], p)
         winner[point] = tied[exact.index(max(exact))]
     return np.asarray(winner)
 
 
-def _map(title: str, axis: Array, winner: Array, graphs: Sequence[Any], names: list[str]) -> Map:
+def _build_map(
+    title: str, axis: Array, winner: Array, graphs: Sequence[Any], names: list[str]
+) -> Map:
     cells = np.bincount(winner.ravel())
     ranked = np.argsort(-cells, kind="stable")
     regions = []

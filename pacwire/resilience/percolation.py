@@ -1,6 +1,7 @@
-"""Compiled union-find over randomly opened edges.
+"""Bond percolation: open each edge with probability p, and find the clusters by union-find.
 
-`gap` is −1/ln(1 − p): closed edges are skipped geometrically. `safe` and `size` are as in trees.py.
+`mean_skip` is −1/ln(1 − p). It lets a run of closed edges be skipped with one geometric draw.
+`safe` and `size` are the vertex weights of trees.py.
 """
 
 import numpy as np
@@ -12,15 +13,19 @@ TINY = 1e-150  # arithmetic on subnormal numbers is a hundred times slower
 
 @kernel
 def cluster_totals(
-    ends: Array, safe: Array, size: Array, gap: float, count: int, rng: np.random.Generator
+    ends: Array, safe: Array, size: Array, mean_skip: float, count: int, rng: np.random.Generator
 ) -> tuple[Array, Array, Array, Array]:
-    """Each sample's healthy count, lone vertices' part of it, open edges, and Σ d(d − 1)."""
+    """For each of `count` samples, the healthy count and three control variates.
+
+    They are the isolated vertices' part of that count, the number of open edges, and the number of
+    ordered pairs of open edges that meet at a vertex.
+    """
     totals = np.zeros(count, safe.dtype)
     alone = np.zeros(count, safe.dtype)
     opened = np.zeros(count)
     pairs = np.zeros(count)
     for sample in range(count):
-        parent, degree, safety, sizes = _percolate(ends, safe, size, gap, rng)
+        parent, degree, safety, sizes = _percolate(ends, safe, size, mean_skip, rng)
         total = totals[sample]
         lone = alone[sample]
         ordered_pairs = 0
@@ -37,11 +42,12 @@ def cluster_totals(
 
 @kernel
 def vertex_health(
-    ends: Array, safe: Array, size: Array, gap: float, count: int, rng: np.random.Generator
+    ends: Array, safe: Array, size: Array, mean_skip: float, count: int, rng: np.random.Generator
 ) -> Array:
+    """For each of `count` samples, each vertex's probability of staying healthy."""
     health = np.zeros((count, len(safe)))
     for sample in range(count):
-        parent, _, safety, _ = _percolate(ends, safe, size, gap, rng)
+        parent, _, safety, _ = _percolate(ends, safe, size, mean_skip, rng)
         for v in range(len(safe)):
             health[sample, v] = safety[v] = safety[parent[v]]
     return health
@@ -49,14 +55,18 @@ def vertex_health(
 
 @kernel
 def _percolate(
-    ends: Array, safe: Array, size: Array, gap: float, rng: np.random.Generator
+    ends: Array, safe: Array, size: Array, mean_skip: float, rng: np.random.Generator
 ) -> tuple[Array, Array, Array, Array]:
-    """Rem's algorithm: no parent comes after its child, so one pass sums clusters into roots."""
+    """Draw one sample. Return each vertex's parent and degree, and each cluster's weights.
+
+    In Rem's union-find no parent comes after its child, so one backward pass sums each cluster into
+    its root.
+    """
     chosen = np.empty(len(ends) + 1, np.uint64)
     opened = -1
     reached = -1
     while reached < len(ends):
-        reached += 1 + int(min(rng.standard_exponential() * gap, 1e10))
+        reached += 1 + int(min(rng.standard_exponential() * mean_skip, 1e10))
         opened += 1
         chosen[opened] = reached
     parent = np.arange(len(safe)).astype(np.uint32)

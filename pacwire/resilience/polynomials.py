@@ -1,8 +1,12 @@
-"""A small graph's healthy count as a polynomial with whole coefficients, for exact comparison.
+"""A small graph's healthy count as a polynomial with integer coefficients, for exact comparison.
 
-Explore a cluster from its lowest vertex, testing only edges that lead out of it. If `ways[s, t]`
-explorations end with s vertices after t closed edges, the expected healthy count is
-Σ ways[s, t] · s x^s · p^(s−1) q^t. No term is negative, so floats lose little.
+Explore a cluster from its lowest vertex, testing only edges that lead out of it. Let
+`coefficients[s, t]` be the number of explorations that end with s vertices after finding t closed
+edges. With x = 1−μ and q = 1−p, the expected healthy count is
+
+    Σ coefficients[s, t] · s x^s · p^(s−1) q^t.
+
+No term is negative, so floating point loses little precision.
 """
 
 from collections.abc import Sequence
@@ -13,39 +17,39 @@ import numpy as np
 from pacwire.kernels import Array, kernel
 
 
-def explorations(graphs: Sequence[Sequence[tuple[int, int]]]) -> Array:
-    """`ways` for each of several connected graphs with the same numbers of vertices and edges."""
+def polynomial_coefficients(graphs: Sequence[Sequence[tuple[int, int]]]) -> Array:
+    """The coefficients of several connected graphs with equal numbers of vertices and edges."""
     ends = np.array(graphs, np.int64).reshape(len(graphs), -1, 2)
     n = int(ends.max(initial=0)) + 1
-    ways = np.zeros((len(ends), n + 1, ends.shape[1] + 1))
-    for graph, tally in zip(ends, ways, strict=True):
+    coefficients = np.zeros((len(ends), n + 1, ends.shape[1] + 1))
+    for graph, tally in zip(ends, coefficients, strict=True):
         _explore(graph, tally)
-    return ways
+    return coefficients
 
 
-def healthy(ways: Array, mus: Array, p: float) -> Array:
-    """A row for each μ and a column for each graph."""
-    s = np.arange(1, ways.shape[1])
-    t = np.arange(ways.shape[2])
-    by_size = np.einsum("gst,t->sg", ways[:, 1:], (1 - p) ** t)
+def healthy_count(coefficients: Array, mus: Array, p: float) -> Array:
+    """Evaluate the polynomials, with a row for each μ and a column for each graph."""
+    s = np.arange(1, coefficients.shape[1])
+    t = np.arange(coefficients.shape[2])
+    by_size = np.einsum("gst,t->sg", coefficients[:, 1:], (1 - p) ** t)
     return np.asarray((s * (1 - mus[:, None]) ** s * p ** (s - 1)) @ by_size)
 
 
-def exactly_healthy(ways: Array, mu: float, p: float) -> list[Fraction]:
-    """For each graph, taking μ and p as the decimals that they print as."""
+def exact_healthy_counts(coefficients: Array, mu: float, p: float) -> list[Fraction]:
+    """Evaluate the polynomials exactly, taking μ and p to be the decimals that they print as."""
     x = 1 - Fraction(str(mu))
     open_ = Fraction(str(p))
-    _, sizes, closed = ways.shape
+    _, sizes, closed = coefficients.shape
     scale = x.denominator**sizes * open_.denominator ** (sizes + closed)
-    used = np.argwhere(ways.any(axis=0)).tolist()
+    used = np.argwhere(coefficients.any(axis=0)).tolist()
     terms = [int(scale * s * x**s * open_ ** (s - 1) * (1 - open_) ** t) for s, t in used]
-    counts = ways[:, ways.any(axis=0)].astype(np.int64).astype(object)
+    counts = coefficients[:, coefficients.any(axis=0)].astype(np.int64).astype(object)
     return [Fraction(total, scale) for total in counts @ np.array(terms, object)]
 
 
 @kernel
-def _explore(ends: Array, ways: Array) -> None:
-    n = len(ways) - 1
+def _explore(ends: Array, coefficients: Array) -> None:
+    n = len(coefficients) - 1
     m = len(ends)
     incident = np.zeros(n, np.int64)
     for edge in range(m):
@@ -65,4 +69,4 @@ def _explore(ends: Array, ways: Array) -> None:
                         grown = cluster | 1 << v, touched | incident[v]
                         stack.append((*grown, outward, size + 1, closed))
                     closed += 1
-            ways[size, closed] += 1
+            coefficients[size, closed] += 1

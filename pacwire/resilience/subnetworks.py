@@ -9,26 +9,33 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from pacwire.errors import InputError, some_of
+from pacwire.errors import InputError, count_of, some_of
 from pacwire.files.networks.graphs import Edges
-from pacwire.resilience.annealing import anneal, greedy
-from pacwire.resilience.assignment import assign
-from pacwire.resilience.frontier import MOST_ACTIVE
+from pacwire.resilience.annealing import anneal, greedy_picks
+from pacwire.resilience.assignment import solve_assignment
+from pacwire.resilience.frontier import MAX_ACTIVE
 from pacwire.resilience.inputs import as_edges, check_positive, check_probabilities
-from pacwire.resilience.layout import Layout, Pick
+from pacwire.resilience.local_moves import Pick, SubnetworkState
 from pacwire.resilience.scoring import Score, score
 
-MOST_EDGES = 500_000
-LARGEST_DEGREE = (MOST_ACTIVE - 1) // 2
-HEATS = (0.1, 0.3, 0.1, 0.6, 0.2, 0.3)  # one run of annealing each, while time lasts
+MAX_EDGES = 500_000
+MAX_DEGREE = (MAX_ACTIVE - 1) // 2
+START_TEMPERATURES = (0.1, 0.3, 0.1, 0.6, 0.2, 0.3)  # a run of each, while time lasts
+SOLVER_TIME_SHARE = 0.8  # at degree 1; annealing gets the rest if the solver does not finish
 
 
 @dataclass(frozen=True)
 class Subnetwork:
-    """`graph` has every vertex and the kept `edges`, each as (L, R).
+    """The edges to keep, and the infection before and after dropping the others.
 
-    `optimal` is true only when proved. No subnetwork is better than `after.infected - gap`;
-    `gap` is None where nothing is proved.
+    Attributes:
+        graph: A networkx graph with every original vertex, and the kept edges.
+        edges: The kept edges, each as (L-vertex, R-vertex).
+        before: The score of the original graph.
+        after: The score of the subnetwork.
+        optimal: Whether the subnetwork was proved to be the best.
+        gap: No subnetwork is better than `after.infected - gap`. None if no bound was proved.
+        notes: Remarks on the input, and on whether time ran out.
     """
 
     graph: Any
@@ -51,48 +58,70 @@ def optimize(
     time_limit: float = 60,
     seed: int = 0,
 ) -> Subnetwork:
-    """Keep `degree` edges of each R-vertex, so that the least infection gets through.
+    """Choose the edges that each R-vertex keeps, so that infection spreads least.
 
-    R is `right`, or else the vertices whose `bipartite` attribute is 1. With `allow_fewer`, an
-    R-vertex with too few edges keeps those it has. The search takes about `time_limit` seconds
-    at most.
+    At degree 1 an integer program finds the optimum. At higher degrees the search is simulated
+    annealing, and the result is not proved to be the best.
+
+    Args:
+        graph: A bipartite networkx graph with at most 500,000 edges.
+        degree: The number of edges that each R-vertex keeps, from 1 to 5.
+        mu: The probability that a vertex is infected from outside the graph.
+        p: The probability that an infected vertex infects a given neighbour.
+        right: The R-vertices. By default, those whose `bipartite` attribute is 1.
+        allow_fewer: Whether an R-vertex with too few edges keeps them all. If not, it is an error.
+        time_limit: Roughly the longest that the search may take, in seconds.
+        seed: The seed for annealing and sampling.
+
+    Returns:
+        A `Subnetwork`, with the kept edges and the scores before and after.
+
+    Example:
+        >>> import networkx as nx
+        >>> from pacwire import resilience
+        >>> graph = nx.davis_southern_women_graph()
+        >>> safer = resilience.optimize(graph, 1, mu=0.05, p=0.3, right=graph.graph["top"])
+        >>> round(safer.before.infected, 3), round(safer.after.infected, 3), safer.optimal
+        (0.488, 0.067, True)
     """
     check_probabilities(mu=mu, p=p)
     check_positive(degree=degree, time_limit=time_limit)
     given = as_edges(graph)
-    if len(given.ends) > MOST_EDGES or degree > LARGEST_DEGREE:
-        raise InputError(
-            f"The search is limited to {MOST_EDGES:,} edges and degree {LARGEST_DEGREE}."
-        )
-    choices = _choices(given, _right_side(graph, right), degree, allow_fewer)
-    options = list(choices.values())
+    if len(given.ends) > MAX_EDGES or degree > MAX_DEGREE:
+        raise InputError(f"The search is limited to {MAX_EDGES:,} edges and degree {MAX_DEGREE}.")
+    by_vertex = _neighbours_by_vertex(given, _right_side(graph, right), degree, allow_fewer)
+    neighbours = list(by_vertex.values())
     notes = [*given.notes]
 
-    def kept(picks: list[Pick]) -> list[tuple[int, int]]:
-        return [(v, r) for r, pick in zip(choices, picks, strict=True) for v in pick]
+    def kept_edges(picks: list[Pick]) -> list[tuple[int, int]]:
+        return [(v, r) for r, pick in zip(by_vertex, picks, strict=True) for v in pick]
 
-    def scored(picks: list[Pick]) -> Score:
-        ends = np.array(kept(picks), np.int32).reshape(-1, 2)
+    def score_picks(picks: list[Pick]) -> Score:
+        ends = np.array(kept_edges(picks), np.int32).reshape(-1, 2)
         return score(Edges(given.vertices, ends, []), mu, p, seed=seed)
 
-    found = [greedy(options, degree)]
+    found = [greedy_picks(neighbours, degree)]
     bound = None
-    optimal = p == 0 or mu in (0, 1) or all(len(own) <= degree for own in options)
+    edges_do_not_matter = p == 0 or mu in (0, 1)
+    nothing_to_choose = all(len(own) <= degree for own in neighbours)
+    optimal = edges_do_not_matter or nothing_to_choose
     if degree == 1 and not optimal:
-        solved = assign(options, mu, p, 0.8 * time_limit)
+        solved = solve_assignment(neighbours, mu, p, SOLVER_TIME_SHARE * time_limit)
         optimal = solved.optimal
         bound = mu + solved.bound / len(given.vertices)
         if solved.picks:
             found.insert(0, solved.picks)
-        time_limit *= 0.2
-    picks = min(found, key=lambda each: scored(each).infected)
+        time_limit *= 1 - SOLVER_TIME_SHARE
+    picks = min(found, key=lambda each: score_picks(each).infected)
     if not optimal:
-        picks, hurried = _annealed(options, picks, scored, mu, p, seed, time_limit)
-        if hurried or degree == 1:
+        picks, timed_out = _anneal_repeatedly(
+            neighbours, picks, score_picks, mu, p, seed, time_limit
+        )
+        if timed_out or degree == 1:
             notes.append("The time limit cut the search short. A longer one may do better.")
 
-    edges = [(given.vertices[v], given.vertices[r]) for v, r in kept(picks)]
-    after = scored(picks)
+    edges = [(given.vertices[v], given.vertices[r]) for v, r in kept_edges(picks)]
+    after = score_picks(picks)
     result = nx.Graph()
     result.add_nodes_from(graph.nodes(data=True))
     result.add_edges_from(
@@ -102,27 +131,29 @@ def optimize(
     return Subnetwork(result, edges, score(given, mu, p, seed=seed), after, optimal, gap, notes)
 
 
-def _annealed(
-    options: list[list[int]],
+def _anneal_repeatedly(
+    neighbours: list[list[int]],
     start: list[Pick],
-    scored: Callable[[list[Pick]], Score],
+    score_picks: Callable[[list[Pick]], Score],
     mu: float,
     p: float,
     seed: int,
     seconds: float,
 ) -> tuple[list[Pick], bool]:
     """The best of several runs, and whether time ran out."""
-    layout = Layout(start, mu, p)
+    state = SubnetworkState(start, mu, p)
     rng = random.Random(seed)
     deadline = time.monotonic() + seconds
     best = start
-    least = scored(start).infected
-    for heat in HEATS:
-        hurried = anneal(options, layout, heat, rng, max(deadline - time.monotonic(), 1e-3))
-        if (infected := scored(layout.picks).infected) < least:
-            best = [*layout.picks]
+    least = score_picks(start).infected
+    for start_temperature in START_TEMPERATURES:
+        timed_out = anneal(
+            neighbours, state, start_temperature, rng, max(deadline - time.monotonic(), 1e-3)
+        )
+        if (infected := score_picks(state.picks).infected) < least:
+            best = [*state.picks]
             least = infected
-        if hurried:
+        if timed_out:
             return best, True
     return best, False
 
@@ -130,8 +161,8 @@ def _annealed(
 def _right_side(graph: Any, right: Collection[Any] | None) -> set[Any]:
     if right is None:
         right = [v for v, side in graph.nodes(data="bipartite") if side == 1]
-    if strangers := [str(v) for v in right if v not in graph]:
-        raise InputError(f"The graph has no vertex {some_of(strangers)}.")
+    if unknown := [str(v) for v in right if v not in graph]:
+        raise InputError(f"The graph has no vertex {some_of(unknown)}.")
     if not right:
         raise InputError(
             "The graph has no R-vertex: give `right`, or a `bipartite` attribute of 1."
@@ -139,19 +170,23 @@ def _right_side(graph: Any, right: Collection[Any] | None) -> set[Any]:
     return set(right)
 
 
-def _choices(given: Edges, right: set[Any], degree: int, allow_fewer: bool) -> dict[int, list[int]]:
-    """Each R-vertex's neighbours, by their places."""
+def _neighbours_by_vertex(
+    given: Edges, right: set[Any], degree: int, allow_fewer: bool
+) -> dict[int, list[int]]:
+    """Each R-vertex's neighbours. Vertices are given as indices into `given.vertices`."""
     names = given.vertices
-    choices: dict[int, list[int]] = {r: [] for r, name in enumerate(names) if name in right}
+    by_vertex: dict[int, list[int]] = {r: [] for r, name in enumerate(names) if name in right}
     for u, v in given.ends.tolist():
-        if (u in choices) == (v in choices):
-            raise InputError(f"{names[u]!r} and {names[v]!r} are joined, and on one side.")
-        choices[u if u in choices else v].append(v if u in choices else u)
-    short = [names[r] for r, own in choices.items() if len(own) < degree]
+        if (u in by_vertex) == (v in by_vertex):
+            raise InputError(f"{names[u]!r} and {names[v]!r} share an edge but are on one side.")
+        r, neighbour = (u, v) if u in by_vertex else (v, u)
+        by_vertex[r].append(neighbour)
+    short = [names[r] for r, own in by_vertex.items() if len(own) < degree]
     if short and not allow_fewer:
         named = some_of(str(v[1] if isinstance(v, tuple) and v[0] == "R" else v) for v in short)
         raise InputError(
-            f"{len(short):,} R-vertex(es) have fewer than {degree} edge(s): {named}. Lower the "
-            "degree, or let them keep what they have with --allow-fewer."
+            f"Cannot keep {count_of(degree, 'edge')} at "
+            f"{count_of(len(short), 'R-vertex', 'R-vertices')} with fewer than that: {named}. "
+            "Lower the degree, or add --allow-fewer to keep all of their edges."
         )
-    return {r: own for r, own in choices.items() if own}
+    return {r: own for r, own in by_vertex.items() if own}

@@ -3,16 +3,18 @@
 import numpy as np
 
 from pacwire.kernels import Array, kernel
-from pacwire.resilience.trees import Weighted
+from pacwire.resilience.trees import WeightedGraph
 
-MOST_VERTICES = 19
+MAX_VERTICES = 19
 
 
 def work(n: int) -> float:
-    return 3.0**n if n <= MOST_VERTICES else np.inf
+    """The method's work on n vertices, in units of about a nanosecond."""
+    return 3.0**n if n <= MAX_VERTICES else np.inf
 
 
-def healthy(graph: Weighted, p: float) -> complex:
+def healthy_count(graph: WeightedGraph, p: float) -> complex:
+    """The expected number of healthy vertices: a sum over the sets that can be a cluster."""
     return _healthy(*graph, (1 - p) ** np.arange(len(graph.ends) + 1.0))
 
 

@@ -1,9 +1,13 @@
-"""Folding every hanging tree into the vertex it hangs from, exactly and in linear time.
+"""Folding every hanging tree into the vertex from which it hangs, exactly and in linear time.
 
-What remains of a component is its core, and of a tree, one vertex. Each vertex then has a weight:
-`safe`, the chance that nothing in its hanging tree infects it, and `size`, the expected number of
-that tree's vertices in its cluster when so. A cluster's expected healthy count is
-(Π safe)(Σ size), so every other method works on the core alone.
+What remains of a component is its core (its 2-core), and what remains of a tree is one vertex.
+Each remaining vertex has two weights:
+
+- `safe`, the probability that neither it nor its hanging tree infects it;
+- `size`, the expected number of that tree's vertices in its cluster, given that it is safe.
+
+A cluster is a set of vertices joined by open edges. Its expected number of healthy vertices, or
+healthy count, is (Π safe)(Σ size). So all other methods need to look only at the core.
 """
 
 from dataclasses import dataclass
@@ -15,21 +19,23 @@ from pacwire.kernels import Array, kernel
 from pacwire.resilience.inputs import adjacency
 
 
-class Weighted(NamedTuple):
+class WeightedGraph(NamedTuple):
+    """A graph as an (m, 2) array of the edges' `ends`, with two weights for each vertex."""
+
     ends: Array
     safe: Array
     size: Array
 
-    def restricted(self, kept: Array) -> "Weighted":
-        """To the vertices where `kept` is true."""
+    def subgraph(self, kept: Array) -> "WeightedGraph":
+        """The subgraph on the vertices where `kept` is true, renumbered from 0."""
         place = (np.cumsum(kept) - 1).astype(np.int32)
         inside = kept[self.ends].all(axis=1)
-        return Weighted(place[self.ends[inside]], self.safe[kept], self.size[kept])
+        return WeightedGraph(place[self.ends[inside]], self.safe[kept], self.size[kept])
 
 
 @dataclass(frozen=True)
-class Folded:
-    graph: Weighted
+class FoldedGraph:
+    graph: WeightedGraph
     parent: Array  # -1 in the core
     leaves_first: Array
     p: float
@@ -43,17 +49,19 @@ class Folded:
         _unfold(self.leaves_first, self.parent, self.graph.safe, self.p, health, error)
 
 
-def fold(n: int, ends: Array, x: complex, p: float) -> Folded:
+def fold_trees(n: int, ends: Array, x: complex, p: float) -> FoldedGraph:
+    """Fold the hanging trees of a graph in which each vertex starts healthy with probability x."""
     safe = np.full(n, x)
     size = np.ones(n, type(x))
     neighbours = adjacency(n, ends)
     parent, leaves_first = _peel(neighbours.indptr, neighbours.indices)
     _fold(leaves_first, parent, p, safe, size)
-    return Folded(Weighted(ends, safe, size), parent, leaves_first, p)
+    return FoldedGraph(WeightedGraph(ends, safe, size), parent, leaves_first, p)
 
 
 @kernel
 def _peel(starts: Array, neighbours: Array) -> tuple[Array, Array]:
+    """Remove leaves until none is left. Return each vertex's parent, and the order of removal."""
     n = len(starts) - 1
     degree = starts[1:] - starts[:-1]
     parent = np.full(n, -1)
@@ -76,10 +84,10 @@ def _peel(starts: Array, neighbours: Array) -> tuple[Array, Array]:
 @kernel
 def _fold(leaves_first: Array, parent: Array, p: float, safe: Array, size: Array) -> None:
     for v in leaves_first:
-        spared = 1 - p + p * safe[v]
-        safe[parent[v]] *= spared
-        if spared != 0:
-            size[parent[v]] += p * safe[v] * size[v] / spared
+        not_infected_by = 1 - p + p * safe[v]
+        safe[parent[v]] *= not_infected_by
+        if not_infected_by != 0:
+            size[parent[v]] += p * safe[v] * size[v] / not_infected_by
 
 
 @kernel
@@ -87,7 +95,7 @@ def _unfold(
     leaves_first: Array, parent: Array, safe: Array, p: float, health: Array, error: Array
 ) -> None:
     for v in leaves_first[::-1]:
-        spared = 1 - p + p * safe[v]
-        shared = p * safe[v] / spared if spared else 0.0
+        not_infected_by = 1 - p + p * safe[v]
+        shared = p * safe[v] / not_infected_by if not_infected_by else 0.0
         health[v] = (1 - p) * safe[v] + shared * health[parent[v]]
         error[v] = shared * error[parent[v]]

@@ -16,9 +16,17 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from pacwire import InputError, resilience
-from pacwire.resilience import frontier, loops, methods, polynomials, sampling, subsets, thresholds
+from pacwire.resilience import (
+    belief_propagation,
+    frontier,
+    methods,
+    polynomials,
+    sampling,
+    subsets,
+    thresholds,
+)
 from pacwire.resilience.inputs import as_edges
-from pacwire.resilience.trees import Weighted, fold
+from pacwire.resilience.trees import WeightedGraph, fold_trees
 
 DAVIS = nx.davis_southern_women_graph()
 FORK = nx.Graph([(0, 1), (0, 2), (0, 3), (3, 4)])
@@ -28,8 +36,8 @@ SIX_CYCLE_AND_B2 = from_picks(5, [(0, 1), (1, 2), (0, 2), (3, 4), (3, 4)])
 @pytest.fixture
 def only_sampling(monkeypatch):
     for module in methods, thresholds:
-        monkeypatch.setattr(module, "BUDGET", 0)
-        monkeypatch.setattr(module, "ALLOWANCE_PER_VERTEX", 0)
+        monkeypatch.setattr(module, "WORK_BUDGET", 0)
+        monkeypatch.setattr(module, "WORK_PER_VERTEX", 0)
 
 
 @pytest.mark.parametrize(
@@ -93,16 +101,16 @@ def test_reference_threshold_stars():
 @given(graphs(), probabilities, probabilities, st.randoms(use_true_random=False))
 def test_each_exact_method_equals_brute_force(graph, mu, p, rng):
     n, risk = len(graph), brute_risks(graph, mu, p)
-    plain = Weighted(np.array(graph.edges, np.int32), np.full(n, 1 - mu), np.ones(n))
+    plain = WeightedGraph(np.array(graph.edges, np.int32), np.full(n, 1 - mu), np.ones(n))
     healthy = approx(n - sum(risk.values()), abs=1e-10)
-    assert subsets.healthy(plain, p) == healthy
-    assert frontier.healthy(plain, p, np.array(rng.sample(range(n), n))) == healthy
+    assert subsets.healthy_count(plain, p) == healthy
+    assert frontier.healthy_count(plain, p, np.array(rng.sample(range(n), n))) == healthy
     assert n * (1 - resilience.score(graph, mu, p).infected) == healthy
     assert {v: r.value for v, r in resilience.risks(graph, mu, p).items()} == approx(risk)
     if nx.is_connected(graph):
-        ways = polynomials.explorations([list(graph.edges)])
-        assert polynomials.healthy(ways, np.array([mu]), p)[0, 0] == healthy
-        assert float(polynomials.exactly_healthy(ways, mu, p)[0]) == healthy
+        coefficients = polynomials.polynomial_coefficients([list(graph.edges)])
+        assert polynomials.healthy_count(coefficients, np.array([mu]), p)[0, 0] == healthy
+        assert float(polynomials.exact_healthy_counts(coefficients, mu, p)[0]) == healthy
 
 
 @given(graphs(), probabilities)
@@ -114,9 +122,9 @@ def test_susceptibility_is_the_mean_cluster_size(graph, p):
 @pytest.mark.parametrize("seed", range(5))
 def test_the_frontier_equals_subsets_on_wider_graphs(seed):
     graph, rng = nx.gnm_random_graph(10, 28, seed), np.random.default_rng(seed)
-    weighted = Weighted(np.array(graph.edges, np.int32), rng.random(10), 1 + rng.random(10))
-    expected = approx(subsets.healthy(weighted, 0.2), rel=1e-10)
-    assert frontier.healthy(weighted, 0.2, rng.permutation(10)) == expected
+    weighted = WeightedGraph(np.array(graph.edges, np.int32), rng.random(10), 1 + rng.random(10))
+    expected = approx(subsets.healthy_count(weighted, 0.2), rel=1e-10)
+    assert frontier.healthy_count(weighted, 0.2, rng.permutation(10)) == expected
 
 
 def test_large_trees_and_long_narrow_graphs_are_exact():
@@ -152,8 +160,8 @@ def test_sampling_errs_as_much_as_it_says(only_sampling, mu, p, exact):
 @given(graphs(), st.floats(0.01, 0.99), st.floats(0.01, 0.99))
 def test_sampling_finds_the_exact_value_within_its_error(graph, mu, p):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(methods, "BUDGET", 0)
-        patch.setattr(methods, "ALLOWANCE_PER_VERTEX", 0)
+        patch.setattr(methods, "WORK_BUDGET", 0)
+        patch.setattr(methods, "WORK_PER_VERTEX", 0)
         found = resilience.score(graph, mu, p, standard_error=0.001)
     assert abs(found.infected - brute_infected(graph, mu, p)) <= 4 * found.standard_error + 1e-12
 
@@ -216,10 +224,16 @@ def test_the_correction_for_loops_is_unbiased_whatever_the_messages(
     exact = resilience.score(graph, mu, p)
     assert not exact.standard_error
     if not sweeps:
-        monkeypatch.setattr(loops, "_messages", lambda first, back, *_: np.full(len(back), 0.5))
-    folded = fold(len(graph), as_edges(graph).ends, 1 - mu, p)
-    explorer = loops.Explorer(folded.graph.restricted(folded.parent < 0), p, 1e-4)
-    healthy = explorer.batch(40_000, np.random.default_rng(0)) + folded.healthy_when_cut_off().real
+        monkeypatch.setattr(
+            belief_propagation, "_messages", lambda first, back, *_: np.full(len(back), 0.5)
+        )
+    folded = fold_trees(len(graph), as_edges(graph).ends, 1 - mu, p)
+    correction = belief_propagation.LoopCorrection(
+        folded.graph.subgraph(folded.parent < 0), p, 1e-4
+    )
+    healthy = (
+        correction.batch(40_000, np.random.default_rng(0)) + folded.healthy_when_cut_off().real
+    )
     infected = 1 - healthy / len(graph)
     assert abs(infected.mean() - exact.infected) < 4 * infected.std() / 200 < 0.03
 
@@ -227,23 +241,27 @@ def test_the_correction_for_loops_is_unbiased_whatever_the_messages(
 def test_near_the_threshold_loops_are_sampled_and_err_no_more_than_they_say(monkeypatch):
     graph = as_edges(nx.gnm_random_graph(2000, 6000, seed=0))
     found = [resilience.score(graph, 0.01, 0.17, standard_error=2e-4, seed=s) for s in range(10)]
-    monkeypatch.setattr(sampling, "_by_loops", lambda *_: [])
+    monkeypatch.setattr(sampling, "_estimate_by_loop_correction", lambda *_: [])
     plain = resilience.score(graph, 0.01, 0.17, standard_error=2e-4)
     assert plain != found[0]
     assert np.std([each.infected for each in found]) < 3e-4
     assert np.mean([each.infected for each in found]) == approx(plain.infected, abs=7e-4)
 
 
-def test_a_graph_that_only_a_tree_would_doom_is_scored_rightly():
+def test_a_graph_that_belief_propagation_gets_wrong_is_scored_rightly():
     # Every open cluster is the whole graph, which is healthy unless a vertex infects itself.
     found = resilience.score(nx.random_regular_graph(20, 1000, seed=0), 0.001, 0.9)
     assert found.infected == approx(1 - 0.999**1000, abs=1e-4)
 
 
 @pytest.mark.parametrize("dense", [nx.complete_graph(64), nx.random_regular_graph(8, 512, seed=0)])
-def test_a_dense_part_that_a_tree_would_doom_is_followed_to_its_end_many_times(dense):
+def test_a_dense_part_of_low_estimated_health_is_followed_to_its_end_many_times(dense):
     graph = as_edges(nx.disjoint_union(nx.cycle_graph(20_000), dense))
     n = len(graph.vertices)
-    explorer = loops.Explorer(Weighted(graph.ends, np.full(n, 0.999), np.ones(n)), 0.48, 1e-4)
-    healthy = explorer.batch(int(10 * sampling.FEWEST_STARTS * n), np.random.default_rng(0))
+    correction = belief_propagation.LoopCorrection(
+        WeightedGraph(graph.ends, np.full(n, 0.999), np.ones(n)), 0.48, 1e-4
+    )
+    healthy = correction.batch(
+        int(10 * sampling.MIN_STARTS_PER_VERTEX * n), np.random.default_rng(0)
+    )
     assert (healthy - np.median(healthy) > 0.1 * n).sum() > 10 * 10

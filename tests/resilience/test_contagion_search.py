@@ -7,7 +7,7 @@ from contagion import from_picks
 from pytest import approx
 
 from pacwire import InputError, resilience
-from pacwire.resilience.pieces import connected_pieces, left
+from pacwire.resilience.enumeration import connected_graphs, left_size
 
 DAVIS = nx.davis_southern_women_graph()
 WOMEN = DAVIS.graph["top"]
@@ -18,16 +18,16 @@ def infected(graph, mu, p):
 
 
 def test_reference_counts_of_multigraphs():
-    by_edges = Counter(map(len, connected_pieces(9, 2)))
+    by_edges = Counter(map(len, connected_graphs(9, 2)))
     assert [by_edges[b] for b in range(4, 9)] == [12, 33, 103, 333, 1183]
 
 
 @pytest.mark.parametrize(("n", "classes"), [(4, 11), (5, 35), (6, 132), (7, 471), (8, 1806)])
 def test_reference_counts_of_half_regular_graphs(n, classes):
     ways = Counter({(0, 0): 1})
-    for piece in connected_pieces(n, 2):
-        for a, b in product(range(left(piece), n + 1), range(len(piece), n + 1)):
-            ways[a, b] += ways[a - left(piece), b - len(piece)]
+    for connected in connected_graphs(n, 2):
+        for a, b in product(range(left_size(connected), n + 1), range(len(connected), n + 1)):
+            ways[a, b] += ways[a - left_size(connected), b - len(connected)]
     assert sum(ways[a, n] for a in range(n + 1)) == classes
 
 
@@ -87,7 +87,8 @@ def test_the_thesis_maps():
         (1, 0.05, 0.3, 0.06701984),
         (1, 0.302, 0.801, 0.51044856),
         (1, 0.8, 0.5, 0.86858367),
-        (2, 0.05, 0.3, 0.09710501),
+        pytest.param(2, 0.05, 0.3, 0.09710501, marks=pytest.mark.slow),
+        pytest.param(2, 0.302, 0.801, 0.76748743, marks=pytest.mark.slow),
     ],
 )
 def test_reference_subnetworks_of_davis(degree, mu, p, expected):
@@ -112,10 +113,12 @@ def test_small_subnetworks_equal_brute_force(degree, mu, p):
 
 def test_out_of_time_the_gap_still_holds():
     graph = nx.bipartite.gnmk_random_graph(60, 200, 1600, seed=0)
-    hurried = resilience.optimize(graph, 1, 0.05, 0.3, time_limit=1e-4)
+    timed_out = resilience.optimize(graph, 1, 0.05, 0.3, time_limit=1e-4)
     best = resilience.optimize(graph, 1, 0.05, 0.3)
-    assert (hurried.optimal, best.optimal, len(hurried.edges)) == (False, True, 200)
-    assert hurried.after.infected - hurried.gap <= best.after.infected <= hurried.after.infected
+    assert (timed_out.optimal, best.optimal, len(timed_out.edges)) == (False, True, 200)
+    assert (
+        timed_out.after.infected - timed_out.gap <= best.after.infected <= timed_out.after.infected
+    )
 
 
 def test_an_r_vertex_with_too_few_edges_is_named_or_allowed():

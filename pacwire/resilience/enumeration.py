@@ -1,7 +1,6 @@
-"""Every connected half-regular graph, once for each isomorphism class.
+"""Listing every connected half-regular graph, once for each isomorphism class.
 
-A piece is a sorted tuple with one bit mask for each R-vertex: the L-vertices that it is joined
-to. At degree 2 that is a multigraph on L.
+A graph is a sorted tuple with one bit mask for each R-vertex, which marks its neighbours in L.
 """
 
 from functools import cache
@@ -11,34 +10,42 @@ import numpy as np
 
 from pacwire.kernels import Array, kernel
 
-Piece = tuple[int, ...]
+MaskGraph = tuple[int, ...]
+REFINEMENT_ROUNDS = 3
 
 
-def connected_pieces(n: int, degree: int) -> list[Piece]:
-    """With at most n vertices on each side. Each is a smaller one with one R-vertex added."""
-    level: list[Piece] = [((1 << degree) - 1,)]
+def connected_graphs(n: int, degree: int) -> list[MaskGraph]:
+    """All such graphs with at most n vertices on each side.
+
+    Each is made from a smaller one by adding an R-vertex. Duplicates have the same canonical form.
+    """
+    level: list[MaskGraph] = [((1 << degree) - 1,)]
     found = [*level]
     for _ in range(n - 1):
-        grown = set[Piece]()
-        for piece in level:
-            children = _canonical_children(np.array(piece), _additions(left(piece), degree, n))
+        grown = set[MaskGraph]()
+        for graph in level:
+            children = _canonical_children(
+                np.array(graph), _new_vertex_masks(left_size(graph), degree, n)
+            )
             grown.update(map(tuple, children.tolist()))
         found += (level := sorted(grown))
     return found
 
 
-def left(piece: Piece) -> int:
-    return piece[-1].bit_length()
+def left_size(graph: MaskGraph) -> int:
+    """The number of L-vertices."""
+    return graph[-1].bit_length()
 
 
-def edges_of(piece: Piece) -> list[tuple[int, int]]:
-    """L-vertices come first."""
-    a = left(piece)
-    return [(v, a + r) for r, mask in enumerate(piece) for v in range(a) if mask >> v & 1]
+def edges_of(graph: MaskGraph) -> list[tuple[int, int]]:
+    """The edges, with the L-vertices numbered first."""
+    a = left_size(graph)
+    return [(v, a + r) for r, mask in enumerate(graph) for v in range(a) if mask >> v & 1]
 
 
 @cache
-def _additions(a: int, degree: int, n: int) -> Array:
+def _new_vertex_masks(a: int, degree: int, n: int) -> Array:
+    """The ways to join a new R-vertex to at least one of `a` old L-vertices, and to new ones."""
     return np.array(
         [
             sum(1 << v for v in (*old, *range(a, a + new)))
@@ -49,11 +56,11 @@ def _additions(a: int, degree: int, n: int) -> Array:
 
 
 @kernel
-def _canonical_children(piece: Array, additions: Array) -> Array:
-    children = np.zeros((len(additions), len(piece) + 1), np.int64)
+def _canonical_children(graph: Array, additions: Array) -> Array:
+    children = np.zeros((len(additions), len(graph) + 1), np.int64)
     for child, addition in zip(children, additions):  # noqa: B905 (numba has no `strict`)
         for r in range(len(child)):
-            child[r] = piece[r] if r < len(piece) else addition
+            child[r] = graph[r] if r < len(graph) else addition
         for r, mask in enumerate(_canonical(child)):
             child[r] = mask
     return children
@@ -61,7 +68,10 @@ def _canonical_children(piece: Array, additions: Array) -> Array:
 
 @kernel
 def _canonical(masks: Array) -> Array:
-    """The least relabelling that individualising and refining reaches (McKay 1981)."""
+    """The canonical form: the least relabelling found by individualisation and refinement.
+
+    The method is that of McKay (1981).
+    """
     a = 0
     for mask in masks:
         while mask >> a:
@@ -91,27 +101,28 @@ def _canonical(masks: Array) -> Array:
                 # A vertex that can change places with the first would give the same labellings.
                 if v == tied or _precedes(swapped, identity) or _precedes(identity, swapped):
                     stack.append(colour.copy())
-                    stack[-1][v] = _mixed(colour[v] + 1)
+                    stack[-1][v] = _hash(colour[v] + 1)
     return best
 
 
 @kernel
 def _refined(colour: Array, masks: Array) -> Array:
-    for _ in range(3):
-        heard = colour.copy()
+    """Colour refinement: mix into each L-vertex's colour the colours of those two steps away."""
+    for _ in range(REFINEMENT_ROUNDS):
+        refined = colour.copy()
         for mask in masks:
             ends = 1
             for v in range(len(colour)):
-                ends += (mask >> v & 1) * _mixed(colour[v])
+                ends += (mask >> v & 1) * _hash(colour[v])
             for v in range(len(colour)):
-                heard[v] += (mask >> v & 1) * _mixed(ends)
-        colour = heard
+                refined[v] += (mask >> v & 1) * _hash(ends)
+        colour = refined
     return colour
 
 
 @kernel
 def _relabelled(masks: Array, label: Array) -> Array:
-    """Sorted, by insertion: numba takes seconds to compile numpy's sort."""
+    """Relabel L, and sort the masks by insertion: numba takes seconds to compile a NumPy sort."""
     result = np.zeros(len(masks), np.int64)
     for r, mask in enumerate(masks):
         renamed = 0
@@ -134,6 +145,6 @@ def _precedes(one: Array, other: Array) -> bool:
 
 
 @kernel
-def _mixed(value: int) -> int:
+def _hash(value: int) -> int:
     value = (value ^ value >> 30 ^ 0x2545F4914F6CDD1D) * 0x3F58476D1CE4E5B9
     return value ^ value >> 27
