@@ -10,6 +10,7 @@ demo: install
 	@$(BIN)/pacwire run digit-sites --protocol local --protocol send-all \
 		--protocol boundary-rows --protocol fedavg
 
+# `test` leaves out the tests marked slow. CI runs it and then `test-slow`.
 test: .venv/dev-installed
 	$(BIN)/pytest -m 'not slow'
 
@@ -60,7 +61,7 @@ install: .venv/installed
 	$(INSTALL) -e '.[dev]'
 	@touch $@
 
-# The libraries that run in the same process as pacwire, to share its clock.
+# The libraries that the benchmarks time in the same process as pacwire.
 build/peers/installed: .venv/installed
 	$(BIN)/uv venv --clear --python $(BIN)/python build/peers
 	$(BIN)/uv pip install --python build/peers -c constraints.txt -e . crowd-kit cynetdiff

@@ -13,7 +13,7 @@ os.environ |= {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": s
 
 
 def simulate(server, client, clients):
-    """An actor for each core."""
+    """Run a Flower app with one Ray actor for each core."""
     from flwr.simulation import run_simulation
 
     with (

@@ -15,11 +15,11 @@ from pacwire import InputError
 from pacwire.cli.app import app
 
 CAP_GB = 6
-HERE = "--backend inprocess"
+IN_PROCESS = "--backend inprocess"
 rng = np.random.default_rng(0)
 
 
-def capped(command):
+def run_with_memory_cap(command):
     resource.setrlimit(resource.RLIMIT_DATA, (CAP_GB * 10**9,) * 2)
     started, outcome, quiet = time.perf_counter(), "ran", io.StringIO()
     try:
@@ -33,7 +33,7 @@ def capped(command):
 def table(rows):
     frame = pd.DataFrame(rng.uniform(100, 999, (rows, 18)).round(5)).add_prefix("x")
     frame.assign(site=rng.integers(8, size=rows), y=frame["x0"] > 500).to_csv("t.csv", index=False)
-    return f"collaborate t.csv --label y --player site --learner stump {HERE}"
+    return f"collaborate t.csv --label y --player site --learner stump {IN_PROCESS}"
 
 
 def labels(rows):
@@ -58,7 +58,7 @@ def edges(lines):
 
 
 def trial(settings):
-    return f"run {settings} {HERE}"
+    return f"run {settings} {IN_PROCESS}"
 
 
 CASES = [
@@ -80,5 +80,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         for make, size in CASES:
-            memory, outcome = peak_gb(capped, make(size))
+            memory, outcome = peak_gb(run_with_memory_cap, make(size))
             print(f"{make.__name__} {size}: {memory:.2f} GB, {outcome}", flush=True)

@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 
 QUICK = "--quick" in sys.argv
-SECONDS_BETWEEN_WEIGHINGS = 0.5
+MEMORY_POLL_SECONDS = 0.5
 
 
 def fastest(work, repeats=3, clock=time.perf_counter):
@@ -24,7 +24,10 @@ def fastest(work, repeats=3, clock=time.perf_counter):
 
 
 def in_turns(one, other, turns):
-    """The least of the times that each returns. A busy machine slows alternate turns alike."""
+    """Call two timing functions alternately, and return the least time that each reported.
+
+    Alternating means that a busy machine slows both alike.
+    """
     return map(min, zip(*((one(), other()) for _ in range(turns)), strict=True))
 
 
@@ -41,20 +44,22 @@ def _with_peak(work, arguments):
 
 
 def whole_command(command, environment=None):
-    """A command's seconds, the peak GB of all its processes together, and what it printed."""
+    """Run a command. Return its seconds, the peak GB of all its processes, and its output."""
     started = time.perf_counter()
     peak = 0
     with psutil.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
         while True:
             with suppress(subprocess.TimeoutExpired):
-                printed, _ = process.communicate(timeout=SECONDS_BETWEEN_WEIGHINGS)
+                printed, _ = process.communicate(timeout=MEMORY_POLL_SECONDS)
                 break
-            peak = max(peak, sum(map(_own_share, [process, *process.children(recursive=True)])))
+            peak = max(
+                peak, sum(map(_proportional_memory, [process, *process.children(recursive=True)]))
+            )
     assert process.returncode == 0, command
     return time.perf_counter() - started, peak / 1e9, printed
 
 
-def _own_share(process):
+def _proportional_memory(process):
     """Pages that several processes share are divided among them."""
     with suppress(psutil.Error):
         return process.memory_full_info().pss

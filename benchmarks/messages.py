@@ -78,10 +78,10 @@ if __name__ == "__main__":
         lambda: fastest(lambda: bare_loop(1000, 80), 1),
         20 if QUICK else 50,
     )
-    here, bare = 20_000 / ours, 80_000 / theirs
+    in_process, bare = 20_000 / ours, 80_000 / theirs
     on_ray = 200_000 / seconds(1000, 200, "ray")
-    print(f"replies a second: {on_ray:,.0f} on Ray, {here:,.0f} in process, {bare:,.0f} bare")
-    print(f"in process takes {bare / here:.1f}× the time of a bare msgpack loop")
+    print(f"replies a second: {on_ray:,.0f} on Ray, {in_process:,.0f} in process, {bare:,.0f} bare")
+    print(f"in process takes {bare / in_process:.1f}× the time of a bare msgpack loop")
     if flower := [word for word in sys.argv[1:] if word != "--quick"]:
         theirs = float(
             subprocess.check_output([*flower, "1000", "1" if QUICK else "3"], text=True).split()[-1]

@@ -1,6 +1,6 @@
 """Every ratio in docs/benchmarks.md: python benchmarks/run_all.py FLOWER_PYTHON [--quick].
 
-`make bench` installs the peers and calls this. The quick form has fewer turns and smaller races.
+`make bench` installs the other tools and calls this. --quick repeats less, and skips the limits.
 """
 
 import subprocess

@@ -13,10 +13,9 @@ def seconds(*arguments):
 
 
 if __name__ == "__main__":
-    here = seconds(*JOB, "--backend", "inprocess")
+    in_process = seconds(*JOB, "--backend", "inprocess")
     on_ray = seconds(*JOB)
     ray = seconds("-c", RAY_ALONE)
-    print(
-        f"--help: {seconds('-m', 'pacwire', '--help'):.2f} s; run blocks in process: {here:.2f} s"
-    )
+    help_only = seconds("-m", "pacwire", "--help")
+    print(f"--help: {help_only:.2f} s; run blocks in process: {in_process:.2f} s")
     print(f"on Ray: {on_ray:.2f} s, {on_ray / ray:.2f}× starting and stopping an idle cluster")

@@ -20,14 +20,16 @@ def timed(backend, trials, epsilon):
 
 
 epsilon = 0.05
-for _ in range(3):  # the time of a trial goes as 1/ε
+for _ in range(3):  # a trial's time is proportional to 1/ε, so this makes it one second
     epsilon *= timed("inprocess", 2, epsilon)[0] / 2
-here = on_ray = 0
+total_in_process = total_on_ray = 0
 for _ in range(TURNS):
-    (alone, one), (shared, other) = (
-        timed(where, TRIALS, epsilon) for where in ("inprocess", "ray")
+    seconds_in_process, results_in_process = timed("inprocess", TRIALS, epsilon)
+    seconds_on_ray, results_on_ray = timed("ray", TRIALS, epsilon)
+    assert results_in_process == results_on_ray
+    print(f"{TRIALS} trials: {seconds_in_process:.0f} s in process, {seconds_on_ray:.0f} s on Ray")
+    total_in_process, total_on_ray = (
+        total_in_process + seconds_in_process,
+        total_on_ray + seconds_on_ray,
     )
-    assert one == other
-    print(f"{TRIALS} trials: {alone:.0f} s in process, {shared:.0f} s on Ray with its start")
-    here, on_ray = here + alone, on_ray + shared
-print(f"{here / on_ray:.2f}× faster")
+print(f"{total_in_process / total_on_ray:.2f}× faster")

@@ -18,9 +18,9 @@ HERE = Path(__file__).parent
 KUBERNETES = "1.31"
 
 
-def require(holds, complaint):
-    if not holds:
-        raise ValueError(complaint)
+def require(condition, message):
+    if not condition:
+        raise ValueError(message)
 
 
 def check_launcher(config):

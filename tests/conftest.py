@@ -9,16 +9,18 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
 
-START_RAY = {"commands", "faults", "local_cluster", "own_protocols", "placement", "transports"}
-START_RAY |= {"nothing_travels_free"}
+# Modules that start Ray without the `ray_cluster` fixture.
+START_RAY = {"test_commands", "test_faults", "test_local_cluster"}
+START_RAY |= {"test_nothing_travels_free", "test_transports"}
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A module stays in one process, and only one process starts clusters."""
+    """Keep each module in one test process, and all that start Ray in the same one."""
+    with_ray = START_RAY | {item.path.stem for item in items if "ray_cluster" in item.fixturenames}
     for item in items:
-        name = item.path.stem.removeprefix("test_")
-        item.add_marker(pytest.mark.xdist_group("ray" if name in START_RAY else name))
+        module = item.path.stem
+        item.add_marker(pytest.mark.xdist_group("ray" if module in with_ray else module))
 
 
 @pytest.fixture(scope="module")

@@ -58,7 +58,7 @@ def solve_assignment(
         integrality=1,
         bounds=Bounds(0, 1),
         constraints=LinearConstraint(block_array([row[0] for row in rows]), lower, upper),
-        neighbours={"time_limit": seconds, "mip_rel_gap": 0},
+        options={"time_limit": seconds, "mip_rel_gap": 0},
     )
     # Each R-vertex adds at least its share of the cheapest star that it could be in.
     share = np.full(len(names), np.inf)

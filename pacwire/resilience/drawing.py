@@ -41,7 +41,7 @@ def stars_figure(n: int, mu: float, p: float) -> Any:
 
 @styled()
 def graph_figure(graph: Any, title: str) -> Any:
-    axes = Figure((6.4, 3), state="constrained").subplots()
+    axes = Figure((6.4, 3), layout="constrained").subplots()
     _draw(axes, graph, COLOURS[0], 120)
     axes.set_title(title)
     return axes.figure
@@ -52,7 +52,7 @@ def map_figure(title: str, winner: Array, regions: Sequence[tuple[Any, str, floa
     palette = [*COLOURS[:6], *colormaps["tab20b"](np.arange(20) * 7 % 20)][:MAX_IN_LEGEND]
     shown = regions[:MAX_IN_LEGEND]
     columns = -(-len(shown) // 5)
-    figure = Figure((5.4 + 2.3 * columns, 5.4), state="constrained")
+    figure = Figure((5.4 + 2.3 * columns, 5.4), layout="constrained")
     halves: Any = figure.subfigures(1, 2, width_ratios=[5.4, 2.3 * columns])
     axes = halves[0].subplots()
     side = halves[1]

@@ -50,6 +50,7 @@ def test_a_report_replaces_its_own_files_and_none_of_the_users(cli, tmp_path):
     assert not list(tmp_path.rglob("*.pacwire-2.*"))
 
 
+@pytest.mark.slow
 def test_a_report_replaces_nothing_in_a_folder_without_a_manifest(tmp_path):
     sweep(tmp_path)
     pacwire.report(tmp_path)

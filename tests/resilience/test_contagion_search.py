@@ -101,7 +101,13 @@ def test_reference_subnetworks_of_davis(degree, mu, p, expected):
 
 
 @pytest.mark.parametrize(
-    ("degree", "mu", "p"), [(1, 1e-6, 0.1), (1, 0.7, 0.5), (2, 0.2, 0.4), (3, 0.4, 0.5)]
+    ("degree", "mu", "p"),
+    [
+        (1, 1e-6, 0.1),
+        (1, 0.7, 0.5),
+        (2, 0.2, 0.4),
+        pytest.param(3, 0.4, 0.5, marks=pytest.mark.slow),
+    ],
 )
 def test_small_subnetworks_equal_brute_force(degree, mu, p):
     options = [(0, 1, 2, 4), (1, 2, 3), (0, 3, 4), (0, 1, 3, 4), (2, 3, 4)]

@@ -1,4 +1,4 @@
-"""Every bundled protocol gives the same result in process and on two Ray hosts."""
+"""Every bundled protocol gives the same result in process and on several Ray hosts."""
 
 import pandas as pd
 import pytest
@@ -49,15 +49,20 @@ CASES = [
 
 
 @pytest.mark.usefixtures("ray_cluster")
+@pytest.mark.parametrize("hosts", [2, pytest.param(3, marks=pytest.mark.slow)])
 @pytest.mark.parametrize(("scenario", "protocols", "settings"), CASES)
-def test_placement_changes_nothing(scenario, protocols, settings):
+def test_placement_changes_nothing(scenario, protocols, settings, hosts):
     here = pacwire.run(scenario, protocols=protocols, settings=settings, backend="inprocess")
-    assert pacwire.run(scenario, protocols=protocols, settings=settings, hosts=2) == here
+    assert pacwire.run(scenario, protocols=protocols, settings=settings, hosts=hosts) == here
 
 
-def test_fitted_models_do_not_depend_on_who_shares_a_host():
-    given = {"protocols": ["personalized", "centralized", "boosting"], "backend": "inprocess"}
-    assert pacwire.run("digits", hosts=3, **given) == pacwire.run("digits", **given)
+@pytest.mark.slow
+@pytest.mark.usefixtures("ray_cluster")
+@pytest.mark.parametrize("backend", ["inprocess", "ray"])
+def test_fitted_models_do_not_depend_on_who_shares_a_host(backend):
+    protocols = ["personalized", "centralized", "boosting"]
+    on_one_host = pacwire.run("digits", protocols=protocols, backend="inprocess")
+    assert pacwire.run("digits", protocols=protocols, backend=backend, hosts=3) == on_one_host
 
 
 def test_every_protocol_is_covered():
