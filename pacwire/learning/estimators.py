@@ -115,21 +115,27 @@ def seeded(classifier: Any) -> Any:
 
 
 def encoder(space: Vectors) -> Any:
+    """An unfitted transformer from points of `space` to columns that any learner can use."""
     from sklearn.compose import make_column_transformer
     from sklearn.impute import SimpleImputer
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-    indicators = OneHotEncoder(
+    from pacwire.learning.scaling import FarValueCompressor
+
+    one_hot = OneHotEncoder(
         handle_unknown="infrequent_if_exist",
         max_categories=MOST_INDICATORS,
         sparse_output=False,
         dtype=np.float32,
     )
-    fill = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
+    fill_blanks = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
+    standardise = make_pipeline(FarValueCompressor(), fill_blanks, StandardScaler())
     categorical = np.array([column.categorical for column in space.columns])
+    # Standardising a 0/1 column would magnify a rare word, and a linear model would overfit it.
+    binary = np.array([column.levels == 2 for column in space.columns]) & ~categorical
     return make_column_transformer(
-        (indicators, categorical), (make_pipeline(fill, StandardScaler()), ~categorical)
+        (one_hot, categorical), (standardise, ~categorical & ~binary), (fill_blanks, binary)
     )
 
 
