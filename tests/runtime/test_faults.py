@@ -123,6 +123,7 @@ def test_a_killed_actor_changes_nothing(connected, protocol, tmp_path, victim):
     assert_undisturbed(run_with_kills(run, tmp_path, victim, kill_process), protocol)
 
 
+@pytest.mark.slow
 def test_a_task_that_is_killed_every_time_is_recorded_and_the_rest_go_on(
     connected, protocol, tmp_path
 ):
@@ -143,6 +144,7 @@ def test_a_table_reaches_nodes_that_cannot_read_its_file(connected, tmp_path):
     assert (there.cost, there.transcript) == (here.cost, here.transcript)
 
 
+@pytest.mark.slow
 def test_a_killed_node_changes_nothing(connected, protocol, tmp_path):
     def kill_node(node, pid):
         [doomed] = [each for each in connected.worker_nodes if each.node_id == node]
@@ -160,6 +162,7 @@ def test_a_killed_node_changes_nothing(connected, protocol, tmp_path):
     assert_undisturbed(run_with_kills(run, tmp_path, victim, kill_node), protocol)
 
 
+@pytest.mark.slow
 def test_the_cluster_command_prints_its_address_and_leaves_nothing():
     cluster = start([*PACWIRE, "cluster", "--nodes", "2", "--json"], stdout=subprocess.PIPE)
     try:

@@ -43,6 +43,7 @@ def test_a_first_run_stays_on_loopback_and_prints_nothing_of_rays(tmp_path):
     assert all(line.startswith("Trials on Ray") for line in ran.stderr.splitlines())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("waited_for", ["gcs_server", "ray::CenterActor"])
 def test_ctrl_c_leaves_no_process(waited_for):
     command = [*PACWIRE, "run", "blocks", "--trials", "5000", "--hosts", "2"]
