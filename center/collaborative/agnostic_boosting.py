@@ -1,9 +1,15 @@
-"""Distributed agnostic boosting, after Chen, Balcan and Chau (2016).
+"""Distributed agnostic boosting, after Chen, Balcan and Chau (2016). Algorithm 8 learns with it.
 
-As `boosting`, but a round shrinks the weights of examples it gets right by 1 − γ, and no weight may
-pass 1/(κQ), so that flipped labels cannot take over. Guarantee, with proved sizes and noise at most
-ε/144: mixture error at most ε with probability 1 − δ. Cost: exactly M examples sent in each of B
-rounds. Practical constants are meant for noise up to ε, and are outside the guarantee.
+Steps 1 to 3 of a round are those of `boosting`. Then, with Q examples in all the reservoirs:
+
+    4. Multiply the weights of the correctly classified examples by 1 − γ.
+    5. Project the weights so that they sum to 1 and none is above 1/(κQ).
+
+The cap keeps the flipped labels from taking all the weight, as long as κ is above the noise rate.
+
+Guarantee, with proved sizes and noise at most ε/144: with probability 1 − δ, the mixture error is
+at most ε. The practical constants are meant for noise up to ε, and are outside the guarantee.
+Cost: exactly M examples sent in each of B rounds.
 """
 
 import math
@@ -12,56 +18,59 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import Field, model_validator
 
 from pacwire.center.assumptions import Assumption
-from pacwire.center.collaborative.boosting import proved_reservoir
+from pacwire.center.collaborative.boosting import proved_reservoir_size
 from pacwire.center.collaborative.personalized import pass_delta
-from pacwire.center.collaborative.steps import reservoir
+from pacwire.center.collaborative.steps import assumptions, reservoir
 from pacwire.center.collaborative.steps.lazy_projection import LazyProjection
-from pacwire.center.collaborative.steps.mixture import (
-    HONEST,
-    ONE_TARGET,
-    TWO_CLASSES,
-    Examples,
-    Mixture,
-    vote,
-)
+from pacwire.center.collaborative.steps.mixture import Examples, Mixture, vote
 from pacwire.center.collaborative.steps.projection import most_words, project
 from pacwire.center.collaborative.steps.reservoir import (
+    WORD_BITS,
     Reservoir,
-    Reservoirs,
+    ReservoirOptions,
     ReservoirSizes,
-    as_proved,
 )
 from pacwire.center.forecast import Forecast
+from pacwire.center.printed import is_printed, report_printed
 from pacwire.center.registry import register
 from pacwire.learning import Hypothesis
 from pacwire.protocol import Network, Player, Setting, Shared, UpTo, message
 from pacwire.protocol.options import Fraction
 
-SMALLEST_WEIGHT = 1e-300
+SMALLEST_WEIGHT = 1e-300  # the projection needs every weight to be positive
+PROVED_NOISE_DIVISOR = 144  # the proof allows noise up to ε divided by this
+PRACTICAL_ROUNDS_PER_LOG = 6  # B = 6 ln(1/ε)
+PRACTICAL_EXAMPLES_PER_DIMENSION = 8  # M = 8d
 
 
-class Agnostic(Reservoirs):
-    gamma: Fraction | None = Field(default=None, description="the step; else by formula")
-    kappa: Fraction | None = Field(default=None, description="the smoothness, above the noise")
+class AgnosticOptions(ReservoirOptions):
+    gamma: Fraction | None = Field(
+        default=None, description="the step size γ; by default from a formula"
+    )
+    kappa: Fraction | None = Field(
+        default=None, description="the smoothness κ, which must be above the noise rate"
+    )
     projection: Literal["lazy", "exact"] = Field(
-        default="lazy", description="lazy stops within a tenth; exact with proved sizes"
+        default="lazy", description="lazy is within 10% of exact; exact if proved or as printed"
     )
 
     @model_validator(mode="before")
     @classmethod
-    def _proofs_need_the_exact_projection(cls, given: dict[str, Any]) -> dict[str, Any]:
-        return {"projection": "exact"} | given if given.get("sizes") == "proved" else given
+    def _default_to_the_exact_projection(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return {"projection": "exact"} | given if reservoir.needs_exact_weights(given) else given
 
 
-class Constants(NamedTuple):
+class AgnosticConstants(NamedTuple):
+    """γ, κ, the number of rounds B, and the number of examples M that are sent in each."""
+
     gamma: float
     kappa: float
     rounds: int
     round_size: int
 
 
-def constants(setting: Setting) -> Constants:
-    options = Agnostic.of(setting)
+def constants(setting: Setting) -> AgnosticConstants:
+    options = AgnosticOptions.of(setting)
     epsilon = setting.epsilon
     if options.sizes == "proved":
         gamma = options.gamma or 1 / 8
@@ -71,13 +80,28 @@ def constants(setting: Setting) -> Constants:
     else:
         gamma = options.gamma or 1 / 2
         kappa = options.kappa or max(epsilon, 4 * setting.worst_noise)
-        rounds = options.rounds or math.ceil(6 * math.log(1 / epsilon))
-        size = 8 * setting.hypotheses.dimension
-    return Constants(gamma, kappa, rounds, options.per_round or size)
+        rounds = options.rounds or math.ceil(PRACTICAL_ROUNDS_PER_LOG * math.log(1 / epsilon))
+        size = PRACTICAL_EXAMPLES_PER_DIMENSION * setting.hypotheses.dimension
+    return AgnosticConstants(gamma, kappa, rounds, options.per_round or size)
+
+
+def reservoir_sizes(setting: Setting, mixture: Mixture) -> ReservoirSizes:
+    def size(player: int) -> int:
+        if setting.options.sizes == "proved":
+            return proved_reservoir_size(setting, mixture, constants(setting).rounds)
+        return setting.sample_size(mixture.epsilon, mixture.delta, setting.noise[player])
+
+    return reservoir.divide_sample(setting, mixture, size)
+
+
+def weight_cap(setting: Setting, sizes: ReservoirSizes) -> float:
+    return 1 / (constants(setting).kappa * sizes.total)
 
 
 @message
 class SmoothResample:
+    """Step 2."""
+
     count: Annotated[int, UpTo(lambda setting: constants(setting).round_size)]
 
     def answer(self, me: Player) -> Examples:
@@ -86,6 +110,8 @@ class SmoothResample:
 
 @message
 class ShrinkCorrect:
+    """Step 4."""
+
     h: Shared[Hypothesis]
 
     def answer(self, me: Player) -> None:
@@ -94,42 +120,33 @@ class ShrinkCorrect:
         own.weights.clip(min=SMALLEST_WEIGHT, out=own.weights)
 
 
-def boost_smoothly(net: Network, mixture: Shared[Mixture]) -> Shared[Hypothesis]:
+def smooth_boost(net: Network, mixture: Shared[Mixture]) -> Shared[Hypothesis]:
+    """Learn a mixture by boosting with capped weights."""
+    if is_printed(net.setting):
+        report_printed(net, "the thesis only cites its agnostic booster, so this is our version")
     _, _, rounds, size = constants(net.setting)
-    smooth = project if Agnostic.of(net.setting).projection == "exact" else LazyProjection()
-    held = net.share(holdings, mixture)
-    totals = reservoir.fill(net, held)
-    cap = net.share(largest_weight, held)
-    members = [reservoir.weak_hypothesis(net, totals, size, SmoothResample)]
+    is_exact = AgnosticOptions.of(net.setting).projection == "exact"
+    projection = project if is_exact else LazyProjection()
+    sizes = net.share(reservoir_sizes, mixture)
+    totals = reservoir.fill_reservoirs(net, sizes)
+    cap = net.share(weight_cap, sizes)
+    members = [reservoir.learn_weak_hypothesis(net, totals, size, SmoothResample)]
     while len(members) < rounds:
         with net.phase("project"):
-            net.broadcast(ShrinkCorrect(members[-1]), to=totals)
-            totals = smooth(net, list(totals), cap)
-        members.append(reservoir.weak_hypothesis(net, totals, size, SmoothResample))
+            net.broadcast(ShrinkCorrect(members[-1]), to=totals)  # step 4
+            totals = projection(net, list(totals), cap)  # step 5
+        members.append(reservoir.learn_weak_hypothesis(net, totals, size, SmoothResample))
     return net.share(vote, *members)
 
 
-def largest_weight(setting: Setting, held: ReservoirSizes) -> float:
-    return 1 / (constants(setting).kappa * held.overall)
-
-
-def holdings(setting: Setting, mixture: Mixture) -> ReservoirSizes:
-    def size(player: int) -> int:
-        if setting.options.sizes == "proved":
-            return proved_reservoir(setting, mixture, constants(setting).rounds)
-        return setting.sample_size(mixture.epsilon, mixture.delta, setting.noise[player])
-
-    return reservoir.holdings_for(setting, mixture, size)
-
-
 def forecast_boost(setting: Setting, mixture: Mixture) -> Forecast:
-    """With the exact projection at its worst, or two exchanges of totals in a lazy one."""
+    """Assume the worst case of the exact projection, or two exchanges of totals for a lazy one."""
     _, _, rounds, size = constants(setting)
-    k = setting.k
-    drawn = holdings(setting, mixture).overall
-    bits = k * (size.bit_length() + 2 * Agnostic.of(setting).weight_bits)
-    if Agnostic.of(setting).projection == "exact":
-        bits += 64 * most_words(k, drawn)
+    options = AgnosticOptions.of(setting)
+    drawn = reservoir_sizes(setting, mixture).total
+    bits = setting.k * (size.bit_length() + 2 * options.weight_bits)
+    if options.projection == "exact":
+        bits += WORD_BITS * most_words(setting.k, drawn)
     return Forecast(
         examples_drawn=drawn,
         examples_sent=rounds * size,
@@ -142,8 +159,15 @@ def forecast(setting: Setting) -> Forecast:
     return forecast_boost(setting, reservoir.uniform_mixture(setting))
 
 
-def _divisor_of_epsilon(setting: Setting) -> int:
-    return 144 if setting.options.sizes == "proved" else 1
+def _noise_allowed(setting: Setting) -> float:
+    proved = setting.options.sizes == "proved"
+    return setting.epsilon / PROVED_NOISE_DIVISOR if proved else setting.epsilon
+
+
+def _has_practical_size(setting: Setting) -> bool:
+    _, _, rounds, size = constants(setting)
+    enough_rounds = rounds >= PRACTICAL_ROUNDS_PER_LOG * math.log(1 / setting.epsilon)
+    return enough_rounds and size >= PRACTICAL_EXAMPLES_PER_DIMENSION * setting.hypotheses.dimension
 
 
 LIGHT_NOISE = (
@@ -161,12 +185,12 @@ LIGHT_NOISE = (
         lambda setting: constants(setting).kappa >= setting.worst_noise,
         lambda setting: (
             f"options.kappa is below the noise rate {setting.worst_noise:g}, so flipped labels "
-            "can take over."
+            "can take all the weight."
         ),
     ),
     Assumption(
-        "noise is at most ε, or ε/144 with proved sizes",
-        lambda setting: setting.worst_noise <= setting.epsilon / _divisor_of_epsilon(setting),
+        "the noise rate is at most ε, or ε/144 with proved sizes",
+        lambda setting: setting.worst_noise <= _noise_allowed(setting),
         lambda setting: (
             f"Noise of {setting.worst_noise:g} is above "
             f"{'ε/144' if setting.options.sizes == 'proved' else 'ε'}, which is outside "
@@ -174,24 +198,28 @@ LIGHT_NOISE = (
         ),
     ),
 )
-
 ENOUGH_ROUNDS = Assumption(
-    "it has the 6 ln(1/ε) rounds, of 8d examples each, that practical sizes give it",
-    lambda s: (
-        constants(s).rounds >= 6 * math.log(1 / s.epsilon)
-        and constants(s).round_size >= 8 * s.hypotheses.dimension
-    ),
-    "It has fewer rounds or examples than its formula, and cannot tell if the rounds run out.",
+    "it has at least 6 ln(1/ε) rounds, of at least 8d examples each",
+    _has_practical_size,
+    "It has fewer rounds or examples than its formula gives, and no test would notice a poor vote.",
 )
 
 
 @register(
     "agnostic-boosting",
-    options=Agnostic,
+    options=AgnosticOptions,
     forecast=forecast,
-    assumes=[TWO_CLASSES, HONEST, ONE_TARGET, *LIGHT_NOISE, as_proved(Agnostic), ENOUGH_ROUNDS],
+    assumes=[
+        assumptions.TWO_CLASSES,
+        assumptions.HONEST,
+        assumptions.ONE_TARGET,
+        assumptions.PRINTED_NEEDS_A_FORMULA,
+        *LIGHT_NOISE,
+        reservoir.covered_by_proof(AgnosticOptions),
+        ENOUGH_ROUNDS,
+    ],
     aim="mixture",
 )
 def agnostic_boosting(net: Network) -> Shared[Hypothesis]:
-    """Boosting with capped weights, for noise."""
-    return boost_smoothly(net, net.share(reservoir.uniform_mixture))
+    """Boosting with capped weights, which tolerates light noise."""
+    return smooth_boost(net, net.share(reservoir.uniform_mixture))

@@ -1,12 +1,16 @@
-"""On-demand sampling (Haghtalab, Jordan and Zhao 2022), for a small listed class and any labels.
+"""On-demand sampling (Haghtalab, Jordan and Zhao 2022), for players who disagree about the labels.
 
-A learner runs multiplicative weights over the hypotheses, on examples from players that an auditor
-picks; the auditor moves its weight to the players on whom the learner does worst. Guarantee: the
-learner's average distribution has worst-player loss at most OPT + ε with probability 1 − δ.
-Cost: exactly 2T examples drawn and sent, for T = 16(2·ln|H| + 9k·ln(k/δ))/ε².
+The center plays a game between two sets of multiplicative weights. The learner's weights, over a
+small list of hypotheses, move towards those with few mistakes. The auditor's weights, over the
+players, move towards those on whom the learner does worst, and choose who supplies the next
+example. The output is a randomized classifier: the average of the learner's distributions.
 
-We move the auditor's weights only after each block of k steps, which keeps them independent of the
-audit examples, and lets a block take one round. The center sends the result, as a word a member.
+Guarantee: with probability 1 − δ, the worst player's loss is within ε of the best possible.
+Cost: exactly 2T examples drawn and sent, where T = 16(2·ln|H| + 9k·ln(k/δ))/ε². The center then
+sends the result, at 64 bits for each hypothesis.
+
+Unlike the paper, we choose the players for k steps at a time. That keeps the choice independent of
+the examples that audit those steps, and lets the k steps share one round.
 """
 
 import math
@@ -15,7 +19,8 @@ from typing import Annotated, cast
 import numpy as np
 
 from pacwire.center.assumptions import Assumption
-from pacwire.center.collaborative.steps.mixture import HONEST, Examples
+from pacwire.center.collaborative.steps.assumptions import HONEST
+from pacwire.center.collaborative.steps.mixture import Examples
 from pacwire.center.forecast import Forecast
 from pacwire.center.registry import register
 from pacwire.learning import Listed, Sample
@@ -24,7 +29,7 @@ from pacwire.learning.sample import Weights
 from pacwire.protocol import Network, Player, Setting, UpTo, message
 from pacwire.protocol.options import Sizing
 
-EXAMPLES_PER_LEDGER_ROUND = 30  # what the record of one round takes in memory
+EXAMPLES_PER_LEDGER_ROUND = 30  # the ledger's record of a round takes as much memory as these
 
 
 @message
@@ -38,21 +43,22 @@ class DrawPicked:
 
 @message
 class KeepAverage:
-    chances: tuple[float, ...]
+    probabilities: tuple[float, ...]
 
     def answer(self, me: Player) -> None:
-        me.keep(Lottery(_listed(me.setting).members, np.array(self.chances)))
+        me.keep(Lottery(_listed(me.setting).members, np.array(self.probabilities)))
 
 
 def horizon(setting: Setting) -> int:
+    """T, the number of steps, rounded up to a multiple of k."""
     k = setting.k
     log_size = _listed(setting).log_size
     steps = 16 * (2 * log_size + 9 * k * math.log(k / setting.delta)) / setting.epsilon**2
     return k * math.ceil(setting.options.multiplier * steps / k)
 
 
-def _normalised(logarithms: Weights) -> Weights:
-    weights: Weights = np.exp(logarithms - logarithms.max())
+def _softmax(log_weights: Weights) -> Weights:
+    weights: Weights = np.exp(log_weights - log_weights.max())
     return weights / float(weights.sum())
 
 
@@ -81,27 +87,28 @@ def forecast(setting: Setting) -> Forecast:
 
 @register("on-demand", options=Sizing, forecast=forecast, assumes=[LISTED, HONEST], aim="minimax")
 def on_demand(net: Network) -> None:
-    """One lottery for players who disagree."""
+    """Learn one randomized classifier for players who disagree about the labels."""
     k = net.setting.k
     steps = horizon(net.setting)
     hypotheses = _listed(net.setting)
     learner_rate = math.sqrt(8 * hypotheses.log_size / steps)
     auditor_rate = math.sqrt(8 * math.log(k) / (k * steps))
-    # Logarithms of weights.
+    # Both sets of weights are kept as logarithms.
     learner = np.zeros(len(hypotheses.members))
     auditor = np.zeros(k)
     average = np.zeros_like(learner)
     for _ in range(steps // k):
-        picks = net.rng.choice(k, k, p=_normalised(auditor))
+        picks = net.rng.choice(k, k, p=_softmax(auditor))
         with net.phase("learn"):
             posts = net.broadcast(DrawPicked(tuple(picks.tolist())))
         losses = hypotheses.losses(Sample.join(post.sample for post in posts.values()))
+        # Each player's first example audits the learner. `rows` steps through its others.
         rows = np.cumsum([0] + [len(post.sample) for post in posts.values()])[:-1]
         audits = losses[rows]
         for player in picks:
-            chances = _normalised(learner)
-            average += chances / steps
-            auditor += auditor_rate * (audits @ chances)
+            probabilities = _softmax(learner)
+            average += probabilities / steps
+            auditor += auditor_rate * (audits @ probabilities)
             rows[player] += 1
             learner -= learner_rate * losses[rows[player]]
     with net.phase("adopt"):

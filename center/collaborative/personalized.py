@@ -1,129 +1,269 @@
-"""Personalized learning: Algorithms 2 and 4 of Heinecke (2020), after Blum et al. (2017).
+"""Personalized learning: Algorithm 4 of Heinecke (2020), after Blum et al. (2017).
 
-Learn the uniform mixture of the players still active to ε/4; each tests the result, and leaves with
-it if it passes. Fewer than half can have error above ε/2, so R = ⌊log2(k + 1)⌋ passes suffice.
+Algorithm 2 is the case without noise. The thesis prints, with δ′ = δ/(2 log k):
 
-Guarantee: every accepted classifier has error at most ε with probability 1 − δ, under any sizes.
-With proved sizes it also ends within R passes. Cost: at most R·(m(ε/4, δ/2R, η) + k) examples sent,
-and one bit for each test. Beyond the paper: pass R + j doubles the sample and halves δ j times, and
-whoever is left after `options.max_passes` is unassigned.
+    N = all k players
+    for j = 1, ..., ⌈log k⌉:
+        1. Draw m(ε/4, δ′, η̄) examples from the uniform mixture of N, whose mean noise is η̄.
+        2. Let h be the hypothesis with the fewest mistakes on them (ERM).
+        3. Let G be the players in N for whom h passes CN-TEST.
+        4. The players in G keep h, and leave N.
+
+If h has error ε/4 on the mixture, fewer than half of N can have error above ε/2. So each pass
+removes at least half of the players.
+
+With `options.as_printed`, exactly that runs, and all of it is in this file. By default, steps 1 to
+3 are replaced by `learn_mixture` and `CNTest`, which correct two sample sizes that are too small
+under noise. The default also plans R = ⌊log₂(k + 1)⌋ passes. If players are left after those, each
+further pass doubles the sample and halves δ′, up to `options.max_passes`.
+
+Guarantee, by default: with probability 1 − δ, every accepted classifier has error at most ε,
+whatever the sample sizes. With proved sizes it also ends within R passes.
+Cost: at most R·(m(ε/4, δ/2R, η) + k) examples sent, and one bit for each test.
 """
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
-from pacwire.center.collaborative.steps.mixture import (
-    HONEST,
-    ONE_TARGET,
-    Mixture,
-    forecast_mixture,
-)
-from pacwire.center.collaborative.steps.testing import (
-    SOUND_TEST,
-    Retrying,
+from pacwire.center.assumptions import Assumption
+from pacwire.center.collaborative.steps import assumptions
+from pacwire.center.collaborative.steps.cn_test import (
+    ROUNDING,
+    VALID_TEST,
+    CNTest,
+    PassOptions,
     Verdict,
+    cn_test,
     forecast_tests,
-    passes,
 )
-from pacwire.center.collaborative.steps.top_up import new_learner
+from pacwire.center.collaborative.steps.mixture import (
+    Examples,
+    Mixture,
+    MixtureLearner,
+    forecast_mixture,
+    forecast_sample,
+)
+from pacwire.center.collaborative.steps.top_up import choose_learner
 from pacwire.center.forecast import Forecast
+from pacwire.center.printed import AsPrinted, is_printed, report_printed
 from pacwire.center.registry import register
-from pacwire.learning import Hypothesis
-from pacwire.protocol import Network, Player, Replies, Setting, Shared, message
+from pacwire.learning import Hypothesis, Sample
+from pacwire.protocol import Network, Player, Setting, Shared, message
 
 
-@message
-class CNTest:
-    plan: Shared[Mixture]
-    h: Shared[Hypothesis]
-
-    def answer(self, me: Player) -> Verdict:
-        plan = me.read(self.plan)
-        h = me.read(self.h)
-        passed = passes(me, h, me.setting.epsilon, plan.delta / len(plan.weights))
-        me.keep(h, accepted=passed)
-        return Verdict(passed)
+class PersonalizedOptions(PassOptions, AsPrinted):
+    """The options that `personalize` reads. Declare them when you register a variant."""
 
 
-Learner = Callable[[Network, Shared[Mixture]], Shared[Hypothesis]]
-Tester = Callable[[Network, Shared[Mixture], Shared[Hypothesis]], Replies[Verdict]]
+# The loop, which Algorithms 7 and 8 share.
 
 
-def check(net: Network, plan: Shared[Mixture], h: Shared[Hypothesis]) -> Replies[Verdict]:
-    with net.phase("test"):
-        return net.broadcast(CNTest(plan, h), to=net.read(plan).weights)
+def personalize(
+    net: Network, learn: MixtureLearner | None = None, test: type[CNTest] | None = None
+) -> None:
+    """Run the loop of Algorithm 4, optionally with another learner or another test.
 
+    The players keep their classifiers, so nothing is returned. The result's `details` give the
+    number of `passes`, and the number of `active_players` in each.
 
-def personalize(net: Network, learn: Learner, test: Tester) -> None:
-    plan = net.share(first_pass)
-    active = []
-    while players := net.read(plan).weights:
-        active.append(len(players))
-        net.report(passes=len(active), active_players=active)
-        h = learn(net, plan)
-        verdicts = test(net, plan, h)
-        plan = net.share(next_pass, plan, verdicts)
-    unserved = not all(verdict.passed for verdict in verdicts.values())
-    if unserved and len(active) == Retrying.of(net.setting).max_passes:
-        net.note("The passes ran out with some players unserved. Raise options.max_passes.")
+    Args:
+        net: The center's network.
+        learn: Steps 1 and 2, as a function like `learn_mixture`. By default, Algorithm 4's.
+        test: Step 3, as a subclass of `CNTest`. By default, Algorithm 4's.
+
+    Example:
+        >>> from pacwire.center.steps import learn_mixture, personalize
+        >>> def variant(net):
+        ...     personalize(net, learn=learn_mixture)
+        >>> pacwire.run("blocks", protocols=variant, backend="inprocess").results[0].details
+        {'passes': 2, 'active_players': [64, 2]}
+    """
+    if is_printed(net.setting):
+        report_printed(net, "⌈log₂ k⌉ passes at most, with the thesis's sample and test sizes")
+        learn, test = learn or learn_as_printed, test or PrintedCNTest
+    else:
+        learn, test = learn or choose_learner(net.setting), test or CNTest
+
+    mixture = net.share(first_pass)  # N = all k players
+    active_players = []
+    while players := net.read(mixture).weights:
+        active_players.append(len(players))
+        net.report(passes=len(active_players), active_players=active_players)
+        h = learn(net, mixture)  # steps 1 and 2
+        verdicts = cn_test(net, mixture, h, test)  # step 3
+        mixture = net.share(next_pass, mixture, verdicts)  # step 4
+
+    if players_who_reject(verdicts) and len(active_players) == pass_limit(net.setting):
+        remedy = "" if is_printed(net.setting) else " Raise options.max_passes."
+        net.note(f"The passes ran out before every player had accepted a classifier.{remedy}")
 
 
 def first_pass(setting: Setting) -> Mixture:
-    return _plan(setting, 1, range(setting.k))
+    """Give the uniform mixture of all the players, which the first pass learns to ε/4 and δ′.
+
+    Args:
+        setting: What every party knows. `net.share(first_pass)` passes it in.
+
+    Returns:
+        The mixture.
+
+    Example:
+        >>> from pacwire.center.steps import first_pass
+        >>> def look(net):
+        ...     net.report(epsilon=net.read(net.share(first_pass)).epsilon)
+        >>> pacwire.run("blocks", protocols=look, backend="inprocess").results[0].details
+        {'epsilon': 0.0125}
+    """
+    return _mixture_of(setting, range(setting.k), number=1)
 
 
 def next_pass(setting: Setting, last: Mixture, verdicts: Mapping[int, Verdict]) -> Mixture:
-    left = [player for player, verdict in verdicts.items() if not verdict.passed]
-    give_up = last.number == Retrying.of(setting).max_passes or last.exhausts(setting, left)
-    return _plan(setting, last.number + 1, () if give_up else left)
+    """Step 4: the mixture of the players who rejected. It is empty if the loop is to end."""
+    left = players_who_reject(verdicts)
+    out_of_rows = not is_printed(setting) and last.exhausts(setting, left)
+    give_up = last.number == pass_limit(setting) or out_of_rows
+    return _mixture_of(setting, () if give_up else left, last.number + 1)
 
 
-def _plan(setting: Setting, number: int, players: Iterable[int]) -> Mixture:
-    extra = max(0, number - planned_passes(setting.k))
+def _mixture_of(setting: Setting, players: Iterable[int], number: int) -> Mixture:
+    extra_passes = max(0, number - planned_passes(setting))
+    doublings = number - 1 if setting.options.sizes == "doubling" else extra_passes
     return Mixture(
         number=number,
         weights=dict.fromkeys(players, 1),
         epsilon=setting.epsilon / 4,
-        delta=pass_delta(setting) / 2**extra,
-        scale=2 ** (number - 1 if setting.options.sizes == "doubling" else extra),
+        delta=pass_delta(setting) / 2**extra_passes,
+        scale=2**doublings,
     )
 
 
-def planned_passes(k: int) -> int:
-    return (k + 1).bit_length() - 1
+def players_who_reject(verdicts: Mapping[int, Verdict]) -> list[int]:
+    return [player for player, verdict in verdicts.items() if not verdict.passed]
+
+
+def planned_passes(setting: Setting) -> int:
+    """R: the number of passes that suffices if each removes more than half of the players."""
+    k = setting.k
+    return max(1, math.ceil(math.log2(k))) if is_printed(setting) else math.floor(math.log2(k + 1))
+
+
+def pass_limit(setting: Setting) -> int:
+    return planned_passes(setting) if is_printed(setting) else PassOptions.of(setting).max_passes
 
 
 def pass_delta(setting: Setting) -> float:
-    return setting.delta / (2 * planned_passes(setting.k))
+    """δ′: the probability with which one pass's learning may fail, and likewise its tests."""
+    passes = max(1, math.log2(setting.k)) if is_printed(setting) else planned_passes(setting)
+    return setting.delta / (2 * passes)
 
 
-def forecast_passes(setting: Setting, learner: Callable[[Setting, Mixture], Forecast]) -> Forecast:
-    """R passes, with the players halving in each, so that they are tested twice on average."""
-    plan = first_pass(setting)
-    rounds = planned_passes(setting.k)
-    each = learner(setting, plan)
-    tests = min(2, rounds)
-    tested = tests * forecast_tests(setting, setting.epsilon, plan.delta / setting.k)
+# Steps 1 to 3, as printed.
+
+
+def printed_sample_size(setting: Setting, mixture: Mixture) -> int:
+    """m(ε/4, δ′, η̄), where η̄ is the mean noise rate of the mixture."""
+    total = mixture.total_weight
+    mean_noise = math.fsum(w / total * setting.noise[i] for i, w in mixture.weights.items())
+    return setting.sample_size(mixture.epsilon, mixture.delta, mean_noise)
+
+
+@message
+class DrawPrintedShare:
+    """Step 1. As in Theorem 39, each player draws and broadcasts its share of the m examples."""
+
+    mixture: Shared[Mixture]
+    m: Shared[int]
+
+    def answer(self, me: Player) -> Examples:
+        return Examples(me.draw(me.read(self.mixture).share_of(me.read(self.m), me.id)))
+
+
+def printed_erm(setting: Setting, posts: Mapping[int, Examples]) -> Hypothesis:
+    """Step 2. Every mistake counts the same, however noisy its player."""
+    return setting.hypotheses.fit(Sample.join(post.sample for post in posts.values()))
+
+
+def learn_as_printed(net: Network, mixture: Shared[Mixture]) -> Shared[Hypothesis]:
+    m = net.share(printed_sample_size, mixture)
+    with net.phase("learn"):
+        sample = net.broadcast(DrawPrintedShare(mixture, m), to=net.read(mixture).players)
+    return net.share(printed_erm, sample)
+
+
+@message
+class PrintedCNTest(CNTest):
+    """Step 3. Here `alpha` is δ′/|N|, and the constant 32 is that of Lemma 29."""
+
+    def accepts(self, me: Player, h: Hypothesis, epsilon: float, alpha: float) -> bool:
+        eta = me.eta
+        size = math.ceil(32 * math.log(1 / alpha) / (epsilon * (1 - 2 * eta)))  # T_i
+        exam = me.examine(h)
+        exam.draw(size)
+        return exam.mistakes <= size * (eta + 3 * epsilon / 4 * (1 - 2 * eta)) + ROUNDING
+
+
+# What it should cost, and what it assumes.
+
+
+def forecast_passes(
+    setting: Setting,
+    forecast_learner: Callable[[Setting, Mixture], Forecast],
+    level_factor: float = 1,
+) -> Forecast:
+    """R passes. If the players halve in each, a player takes part in two of them on average.
+
+    The tests run at `level_factor` times their usual level.
+    """
+    mixture = first_pass(setting)
+    passes = planned_passes(setting)
+    passes_per_player = min(2, passes)
+    learning = forecast_learner(setting, mixture)
+    alpha = level_factor * mixture.delta / setting.k
+    form = "printed" if is_printed(setting) else None
+    testing = forecast_tests(setting, setting.epsilon, alpha, form)
     return Forecast(
-        examples_drawn=rounds * each.examples_drawn + tested,
-        examples_sent=rounds * each.examples_sent,
-        other_bits=tests * (each.other_bits + setting.k),
-        examples_held=each.examples_held,
+        examples_drawn=passes * learning.examples_drawn + passes_per_player * testing,
+        examples_sent=passes * learning.examples_sent,
+        other_bits=passes_per_player * (learning.other_bits + setting.k),
+        examples_held=learning.examples_held,
     )
+
+
+def forecast_printed_mixture(setting: Setting, mixture: Mixture) -> Forecast:
+    m = printed_sample_size(setting, mixture)
+    return forecast_sample(setting, sum(mixture.share_of(m, i) for i in mixture.players))
 
 
 def forecast(setting: Setting) -> Forecast:
+    if is_printed(setting):
+        return forecast_passes(setting, forecast_printed_mixture)
     most = forecast_passes(setting, forecast_mixture)
-    # No example is sent twice.
-    spared = max(0, most.examples_sent - setting.supply.total)
+    repeats = max(0, most.examples_sent - setting.supply.total)  # no row of a table is sent twice
     return replace(
-        most, examples_drawn=most.examples_drawn - spared, examples_sent=most.examples_sent - spared
+        most,
+        examples_drawn=most.examples_drawn - repeats,
+        examples_sent=most.examples_sent - repeats,
     )
 
 
-@register(
-    "personalized", options=Retrying, forecast=forecast, assumes=[HONEST, ONE_TARGET, SOUND_TEST]
+LOOP_ASSUMPTIONS = (
+    assumptions.HONEST,
+    assumptions.ONE_TARGET,
+    VALID_TEST,
+    assumptions.PRINTED_NEEDS_A_FORMULA,
+    assumptions.PRINTED_NEEDS_CLEAN_LABELS,
+    Assumption(
+        "with options.as_printed, there are at least two players",
+        lambda setting: not is_printed(setting) or setting.k > 1,
+        "As printed, the algorithm makes ⌈log k⌉ passes, which is none for one player. Add "
+        "players, or leave options.as_printed off.",
+        required=True,
+    ),
 )
+
+
+@register("personalized", options=PersonalizedOptions, forecast=forecast, assumes=LOOP_ASSUMPTIONS)
 def personalized(net: Network) -> None:
-    """Learn the mixture; whoever it suits leaves (Algorithms 2 and 4)."""
-    personalize(net, new_learner(net.setting).learn, check)
+    """Players who accept the shared classifier keep it; the rest repeat (Algorithms 2 and 4)."""
+    personalize(net)

@@ -4,9 +4,13 @@ from statistics import fmean
 
 import numpy as np
 
-from pacwire.center.collaborative.steps.mixture import Examples, Mixture, learn_mixture
-from pacwire.center.collaborative.steps.reservoir import unweighted_erm
-from pacwire.center.collaborative.steps.testing import Verdict, passes
+from pacwire.center.collaborative.steps.cn_test import Verdict, passes_test
+from pacwire.center.collaborative.steps.mixture import (
+    Examples,
+    Mixture,
+    learn_mixture,
+    unweighted_erm,
+)
 from pacwire.center.crowd.interleaving import filter_points
 from pacwire.center.crowd.steps.poll import Poll, Pool
 from pacwire.center.crowd.steps.votes import vote
@@ -27,7 +31,7 @@ class TestAt:
         setting = me.setting
         assert isinstance(setting.space, Grid)
         h = Steps(np.array([round(self.error * setting.space.size)]))
-        return Verdict(passes(me, h, setting.epsilon, setting.delta))
+        return Verdict(passes_test(me, h, setting.epsilon, setting.delta))
 
 
 def test_known_errors(net: Network) -> None:

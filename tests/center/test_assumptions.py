@@ -37,7 +37,7 @@ def test_proved_sizes_are_refused_where_repeated_answers_would_break_them(protoc
         ("intervals", "send-all", {"world.adversaries": 1}, "does not cover adversaries"),
         ("intervals", "boosting", {"world.adversaries": 1}, "does not cover adversaries"),
         ("liars", "robust", {"options.adversaries": 1}, "more adversaries"),
-        ("rivals", "send-all", {}, "one hypothesis that suits every player"),
+        ("rivals", "send-all", {}, "one hypothesis that is accurate for every player"),
         ("blocks", "boosting", {"options.rounds": 2}, "does not cover your options.rounds"),
         ("intervals", "agnostic-boosting", {"options.rounds": 2}, "fewer rounds"),
     ],

@@ -52,6 +52,7 @@ def test_boosting_costs_what_a_count_by_hand_says(step, reals, width):
     assert result.cost.other_bits == rounds * 16 * (8 + reals * width)
 
 
+@pytest.mark.slow
 def test_long_servedio_defeats_adaboost_and_not_the_agnostic_booster():
     assert once("long-servedio", "boosting").worst_error > 0.2
     assert once("long-servedio", "agnostic-boosting").worst_error < 0.02
@@ -131,15 +132,19 @@ def test_the_lazy_projection_is_within_a_tenth_of_the_cap():
 
 def tripling_errors(net):
     """Each round's weighted error, and the vote's error on the reservoir after it."""
-    held = net.share(boosting.holdings, net.share(reservoir.uniform_mixture))
-    totals, total, rounds = reservoir.fill(net, held), net.share(reservoir.initial_total), []
+    held = net.share(boosting.reservoir_sizes, net.share(reservoir.uniform_mixture))
+    totals, total, rounds = (
+        reservoir.fill_reservoirs(net, held),
+        net.share(reservoir.initial_total),
+        [],
+    )
     for _ in range(12):
-        h = reservoir.weak_hypothesis(net, totals, 160, boosting.Resample)
+        h = reservoir.learn_weak_hypothesis(net, totals, 160, boosting.Resample)
         missed = net.broadcast(boosting.WeighMistakes(h, total))
-        standings = net.broadcast(boosting.Reweight(net.share(boosting.fixed_step, h), total))
-        totals = {i: standing.total for i, standing in standings.items()}
-        total = net.share(reservoir.grand_total, standings)
-        error = np.mean([standing.vote_error for standing in standings.values()])
+        reports = net.broadcast(boosting.Reweight(net.share(boosting.fixed_step, h), total))
+        totals = {i: report.total for i, report in reports.items()}
+        total = net.share(reservoir.grand_total, reports)
+        error = np.mean([report.vote_error for report in reports.values()])
         rounds.append([reservoir.grand_total(None, missed), error, net.read(total)])
     net.report(rounds=rounds)
 

@@ -4,7 +4,7 @@ import pytest
 from helpers import TINY, mean, once, successes, trials
 
 from pacwire.center.collaborative import centralized, on_demand
-from pacwire.center.collaborative.steps.testing import Verdict
+from pacwire.center.collaborative.steps.cn_test import Verdict
 from pacwire.trials.prepare import prepare
 
 
@@ -71,6 +71,7 @@ def test_on_demand_takes_exactly_two_t_draws():
     assert cost.other_bits == 2 * steps + 3 * 64
 
 
+@pytest.mark.slow
 def test_on_demand_protects_the_player_whom_pooling_sacrifices():
     assert successes(trials("rivals", "on-demand", 4)) == 4
     assert successes(trials("rivals", "send-all", 20)) < 20

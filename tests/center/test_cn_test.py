@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
-from pacwire.center.collaborative.steps.testing import (
+from pacwire.center.collaborative.steps.cn_test import (
     FIXED_SIZES,
     mistakes_allowed,
     safe_size,

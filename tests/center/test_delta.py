@@ -20,16 +20,17 @@ DELTA = 0.1
 
 def levels_of_tests(monkeypatch, protocol, scenario, settings):
     """Every test rejects, so that the protocol spends all the δ that it ever could."""
-    module = import_module(f"pacwire.center.collaborative.{protocol.replace('-', '_')}")
+    file = "steps.cn_test" if protocol == "personalized" else protocol.replace("-", "_")
+    module = import_module(f"pacwire.center.collaborative.{file}")
     levels = []
 
-    def rejects(me, h, epsilon, alpha):
+    def rejects(me, h, epsilon, alpha, form=None):
         assert epsilon == me.setting.epsilon
         if not (protocol == "centralized" and alpha == 0.01):  # FAST-TEST certifies nothing
             levels.append(alpha)
         return False
 
-    monkeypatch.setattr(module, "passes", rejects)
+    monkeypatch.setattr(module, "passes_test", rejects)
     once(scenario, protocol, {"delta": DELTA, **settings})
     return levels
 

@@ -9,6 +9,7 @@ from pacwire.center.collaborative.steps.mixture import Examples, Mixture, erm
 from pacwire.learning import Grid, Labelings, Sample
 from pacwire.protocol import Setting
 from pacwire.protocol.options import Options
+from pacwire.trials.prepare import prepare
 
 
 @pytest.mark.parametrize(
@@ -49,7 +50,7 @@ def test_tests_certify_even_from_samples_that_are_far_too_small(protocol, form):
     assert successes(trials("intervals", protocol, 5, starved)) == 5
 
 
-def test_the_referee_fails_a_protocol_with_no_test_on_such_samples():
+def test_the_evaluator_fails_a_protocol_with_no_test_on_such_samples():
     starved = {"epsilon": 0.05, "options.multiplier": 0.01}
     assert successes(trials("intervals", "local", 5, starved)) == 0
 
@@ -62,7 +63,10 @@ def test_players_left_at_the_limit_are_unassigned_with_their_error():
 
 
 def test_one_player_needs_one_pass():
-    assert [planned_passes(k) for k in (1, 2, 3, 4, 7)] == [1, 1, 2, 2, 3]
+    settings = [
+        prepare(TINY, "local", {"world.groups": [k]}).world.setting for k in (1, 2, 3, 4, 7)
+    ]
+    assert list(map(planned_passes, settings)) == [1, 1, 2, 2, 3]
     assert once(TINY, "personalized", {"world.groups": [1]}).success
 
 

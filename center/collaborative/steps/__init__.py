@@ -1,1 +1,1 @@
-"""Steps that this family's protocols share."""
+"""Steps that several collaborative protocols share. `pacwire.center.steps` has the public ones."""

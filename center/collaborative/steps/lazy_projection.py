@@ -1,9 +1,11 @@
-"""A projection that is only nearly exact, for a few bits. Our own design.
+"""An approximate projection for agnostic boosting, which costs few bits. It is our own design.
 
-The clipped weights min(u, s·v) need not sum to exactly 1: if they sum to F, the cap is in effect
-u/F. So try the s that served in the last round, exchange rounded totals, and stop once F is within
-a tenth of 1. Otherwise divide s by F, which moves F towards 1 and not past it, since F is concave.
-The last totals also set the next quotas, so a round that needs one try pays nothing to project.
+The exact projection finds the scale s at which the capped weights min(u, s·v) sum to 1. If they sum
+to F instead, the cap is in effect u/F, which is good enough when F is near 1. So we try the last
+round's scale, and the players send their totals. If F is more than 10% from 1, we divide s by F and
+try again. That never overshoots, because F is concave in s.
+
+The next round needs the players' totals anyway, so a projection that succeeds at once is free.
 """
 
 from collections.abc import Mapping, Sequence
@@ -19,25 +21,25 @@ from pacwire.center.collaborative.steps.reservoir import (
 from pacwire.protocol import Network, Player, Setting, Shared, message
 
 TOLERANCE = 0.1
-MOST_TRIES = 8  # very coarse totals may never come within the tolerance
+MOST_TRIES = 8  # coarsely rounded totals may never come within the tolerance
 
 
 @message
 class TryScale:
     scale: Shared[float]
     cap: Shared[float]
-    first: bool
+    is_first: bool
 
     def answer(self, me: Player) -> WeightTotal:
         own = Reservoir.of(me)
-        if self.first:
+        if self.is_first:
             me.memory["unclipped"] = own.weights
         own.weights = np.minimum(me.read(self.cap), me.read(self.scale) * me.memory["unclipped"])
         return WeightTotal(own.weights.sum())
 
 
 class LazyProjection:
-    """The projection for one run of the booster: it remembers the last scale."""
+    """The projection for one run of the booster. It remembers the last scale."""
 
     def __init__(self) -> None:
         self._scale: Shared[float] | None = None
@@ -47,7 +49,7 @@ class LazyProjection:
     ) -> dict[int, float]:
         scale = self._scale or net.share(initial_total)
         for attempt in range(MOST_TRIES):
-            totals = net.broadcast(TryScale(scale, cap, first=attempt == 0), to=players)
+            totals = net.broadcast(TryScale(scale, cap, is_first=attempt == 0), to=players)
             scale = net.share(correct_scale, scale, totals)
             if abs(grand_total(net.setting, totals) - 1) <= TOLERANCE:
                 break

@@ -1,9 +1,14 @@
 """The exact distributed projection of agnostic boosting (Chen, Balcan and Chau 2016).
 
-The nearest distribution with no weight above u, in relative entropy, is v ↦ min(u, s·v). To find s,
-each pass takes a pivot θ and decides that all weights on one side of it are clipped, or are not.
-Our pivot, a median of medians, replaces the paper's exact median and gives the same projection.
-Cost: two exchanges of totals, and I(5n + 1) + 1 words for I ≤ 1 + log_{4/3} Q passes.
+The projection replaces the weights v by the nearest distribution, in relative entropy, that has no
+weight above the cap u. That is min(u, s·v), for the scale s at which these sum to 1.
+
+The players find s by a search like quickselect. Each pass picks a pivot θ, and settles that all the
+weights above θ are clipped to the cap, or that all those below it are not. Our pivot is the median
+of the players' medians. It replaces the paper's exact median, and gives the same projection.
+
+Cost, for n players and Q examples: two exchanges of totals, and I(5n + 1) + 1 words, where the
+number of passes I is at most 1 + log_{4/3} Q.
 """
 
 import math
@@ -19,7 +24,11 @@ from pacwire.protocol import Network, Player, Setting, Shared, message
 
 @dataclass(frozen=True)
 class ProjectionState:
-    """Weights strictly between `low` and `high` are undecided. Everybody can follow along."""
+    """The state of the search, which every party can compute from the board.
+
+    Weights up to `low` stay under the cap, and sum to `unclipped_mass`. The number `clipped` of
+    weights are at least `high`, and will be clipped. Those in between are undecided.
+    """
 
     cap: float
     total: float
@@ -105,7 +114,7 @@ def start_projection(
 
 
 def pivot(medians: Mapping[int, Median]) -> float:
-    """The lower median of the medians, each counted as often as it has weights behind it."""
+    """The lower median of the players' medians, weighted by their numbers of undecided weights."""
     ranked = sorted((reply.median, reply.count) for reply in medians.values())
     counts = np.cumsum([count for _, count in ranked])
     return ranked[int(counts.searchsorted(counts[-1] / 2))][0]
@@ -123,10 +132,13 @@ def narrow_projection(
     equal = sum(s.equal for s in splits.values())
     below = sum(reply.count for reply in medians.values()) - above - equal
     mass = search.unclipped_mass + sum(split.mass_below for split in splits.values())
-    if u * (search.clipped + above + equal) + u / theta * mass >= 1:
+    # The weights' sum at the scale u/θ, where θ just reaches the cap.
+    total_at_theta = u * (search.clipped + above + equal) + u / theta * mass
+    if total_at_theta >= 1:  # the true scale is no larger, so θ is not clipped
         return replace(search, low=theta, unclipped_mass=mass + equal * theta, finished=not above)
     return replace(search, high=theta, clipped=search.clipped + above + equal, finished=not below)
 
 
 def most_words(players: int, examples: int) -> int:
+    """The most 64-bit words that the search can take."""
     return int(1 + math.log(examples, 4 / 3)) * (5 * players + 1) + 1

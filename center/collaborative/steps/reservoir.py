@@ -1,8 +1,11 @@
-"""The reservoir rule, which both boosters use (after Balcan et al. 2012).
+"""What both boosters share: private weighted samples, from which a weak hypothesis is learned.
 
-Each player draws once, and keeps its examples private and weighted. In a round, the center splits M
-by the players' weight totals, and each broadcasts its quota, resampled by weight. Rounding a total
-tilts one round's sample a little, and never the weights themselves, so the error does not build up.
+This follows Balcan et al. (2012). Each player draws a sample once, called its reservoir, and keeps
+a weight for each example. In a round, the center divides M examples among the players at random, in
+proportion to their total weights. Each player resamples its part by weight, and broadcasts it.
+
+The totals may be sent rounded. That biases one round's sample a little, but never changes the
+weights themselves, so the rounding error does not build up.
 """
 
 from collections.abc import Callable, Mapping
@@ -13,53 +16,75 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from pacwire.center.assumptions import Assumption
-from pacwire.center.collaborative.steps.mixture import Examples, Mixture
+from pacwire.center.collaborative.steps.mixture import Examples, Mixture, unweighted_erm
+from pacwire.center.printed import AsPrinted, is_printed
 from pacwire.learning import Hypothesis, Sample
 from pacwire.learning.sample import Weights
 from pacwire.protocol import Network, Player, Rounded, Setting, Shared, message
 from pacwire.protocol.collaborative.messages import Request
 from pacwire.protocol.options import PositiveCount, Sizing
 
+WORD_BITS = 64
 
-class Reservoirs(Sizing):
-    rounds: PositiveCount | None = Field(default=None, description="of boosting; else by formula")
-    per_round: PositiveCount | None = Field(default=None, description="examples sent in a round")
-    reservoir: PositiveCount | None = Field(default=None, description="examples kept, in all")
-    weight_bits: Annotated[PositiveCount, Field(ge=6, le=64)] = Field(
-        default=10, description="the width of a weight total; 64 with proved sizes"
+
+def needs_exact_weights(given: Mapping[str, Any]) -> bool:
+    """Whether these options rule out our approximations, as the proofs and the papers do."""
+    return given.get("sizes") == "proved" or given.get("as_printed") is True
+
+
+class ReservoirOptions(Sizing, AsPrinted):
+    rounds: PositiveCount | None = Field(
+        default=None, description="the number of boosting rounds; by default from a formula"
+    )
+    per_round: PositiveCount | None = Field(
+        default=None, description="the examples sent in each boosting round"
+    )
+    reservoir: PositiveCount | None = Field(
+        default=None, description="the examples that the players draw and keep, in all"
+    )
+    weight_bits: Annotated[PositiveCount, Field(ge=6, le=WORD_BITS)] = Field(
+        default=10, description="the bits in a player's total weight; 64 if proved or as printed"
     )
 
     @model_validator(mode="before")
     @classmethod
-    def _proofs_need_exact_totals(cls, given: dict[str, Any]) -> dict[str, Any]:
-        return {"weight_bits": 64} | given if given.get("sizes") == "proved" else given
+    def _default_to_exact_totals(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return {"weight_bits": WORD_BITS} | given if needs_exact_weights(given) else given
 
 
-Weight = Annotated[float, Rounded(lambda setting: Reservoirs.of(setting).weight_bits)]
+RoundedWeight = Annotated[float, Rounded(lambda setting: ReservoirOptions.of(setting).weight_bits)]
 
-_OVERRIDES = ("rounds", "per_round", "reservoir", "gamma", "kappa")
-_PROVED_WITH = {"weight_bits": 64, "projection": "exact", "step": "fixed"}
+# The value that each option has in the proofs. None leaves it to its formula.
+_IN_THE_PROOFS = {
+    **dict.fromkeys(("rounds", "per_round", "reservoir", "gamma", "kappa")),
+    "weight_bits": WORD_BITS,
+    "projection": "exact",
+    "step": "fixed",
+}
 
 
-def as_proved(options: type[Reservoirs]) -> Assumption:
-    """For a booster that runs alone, where no test would catch a miss."""
+def covered_by_proof(options: type[ReservoirOptions]) -> Assumption:
+    """An assumption for a booster that runs alone, where no test would catch a bad classifier."""
 
-    def departures(setting: Setting) -> list[str]:
-        proved = dict.fromkeys(_OVERRIDES) | _PROVED_WITH
-        return [f"options.{k}" for k, value in options.of(setting) if value != proved.get(k, value)]
+    def changed_options(setting: Setting) -> list[str]:
+        values = dict(options.of(setting))
+        return [f"options.{k}" for k, v in _IN_THE_PROOFS.items() if values.get(k, v) != v]
 
     return Assumption(
-        "proved sizes are left to their formulas",
-        lambda setting: setting.options.sizes != "proved" or not departures(setting),
-        lambda setting: f"Its proof does not cover your {', '.join(departures(setting))}.",
+        "with proved sizes, the booster's options keep their default values",
+        lambda setting: setting.options.sizes != "proved" or not changed_options(setting),
+        lambda setting: f"Its proof does not cover your {', '.join(changed_options(setting))}.",
     )
 
 
 @dataclass
 class Reservoir:
+    """A player's private examples, with their weights and the current vote's sum on each."""
+
     sample: Sample
     weights: Weights
-    margins: Weights
+    votes: Weights
+    previous_total: float | None = None
 
     @staticmethod
     def of(me: Player) -> "Reservoir":
@@ -67,81 +92,82 @@ class Reservoir:
         return reservoir
 
     def resample(self, rng: np.random.Generator, count: int) -> Examples:
+        """Pick examples with replacement, in proportion to their weights."""
         if not count:
             return Examples(self.sample[:0])
-        chances = self.weights / self.weights.sum()
-        return Examples(self.sample[rng.choice(len(self.sample), count, p=chances)])
+        probabilities = self.weights / self.weights.sum()
+        return Examples(self.sample[rng.choice(len(self.sample), count, p=probabilities)])
 
 
 @dataclass(frozen=True)
 class ReservoirSizes:
-    """How many examples each player's reservoir holds, and Q, their sum."""
+    """How many examples each player's reservoir holds, and their `total`, Q."""
 
-    sizes: Mapping[int, int]
-    overall: int
+    by_player: Mapping[int, int]
+    total: int
 
 
 @message
 class FillReservoir:
-    holdings: Shared[ReservoirSizes]
+    sizes: Shared[ReservoirSizes]
 
     def answer(self, me: Player) -> None:
-        holdings = me.read(self.holdings)
-        sample = me.draw(holdings.sizes[me.id])
-        weights = np.full(len(sample), 1 / holdings.overall)
-        me.memory["reservoir"] = Reservoir(sample, weights, np.zeros(len(sample)))
+        sizes = me.read(self.sizes)
+        sample = me.draw(sizes.by_player[me.id])
+        weights = np.full(len(sample), 1 / sizes.total)
+        me.memory["reservoir"] = Reservoir(sample, weights, votes=np.zeros(len(sample)))
 
 
 @message
 class WeightTotal:
-    total: Weight
+    total: RoundedWeight
 
 
-def holdings_for(setting: Setting, mixture: Mixture, size: Callable[[int], int]) -> ReservoirSizes:
-    """Each player's share of `size(player)`, or of `options.reservoir`, as far as its rows go."""
-    fixed = Reservoirs.of(setting).reservoir
-    shares = {i: mixture.share_of(fixed or size(i), i) for i in mixture.weights}
+def divide_sample(setting: Setting, mixture: Mixture, size: Callable[[int], int]) -> ReservoirSizes:
+    """Give each player its share of `size(player)` or `options.reservoir`, if it has the rows."""
+    fixed = ReservoirOptions.of(setting).reservoir
+    shares = {i: mixture.share_of(fixed or size(i), i) for i in mixture.players}
     sizes = {i: setting.supply.at_most(i, share) for i, share in shares.items()}
     return ReservoirSizes(sizes, sum(sizes.values()))
 
 
 def uniform_mixture(setting: Setting) -> Mixture:
-    """The uniform mixture, for a booster run alone.
+    """The mixture of all the players, for a booster that runs alone.
 
-    No test follows, so practical sizes aim at ε/4 as they do inside `personalized`, and doubling
-    sizes take every example there is.
+    No test follows, so practical sizes leave a margin by aiming at ε/4, as they do inside
+    `personalized`. Doubling sizes take every row there is.
     """
     sizes = setting.options.sizes
+    needs_margin = sizes != "proved" and not is_printed(setting)
     return Mixture(
         weights=dict.fromkeys(range(setting.k), 1),
-        epsilon=setting.epsilon if sizes == "proved" else setting.epsilon / 4,
+        epsilon=setting.epsilon / 4 if needs_margin else setting.epsilon,
         delta=setting.delta,
         scale=int(setting.supply.total) * setting.k if sizes == "doubling" else 1,
     )
 
 
-def fill(net: Network, held: Shared[ReservoirSizes]) -> dict[int, float]:
-    """Every player draws its reservoir. Returns their weight totals, which need not be sent."""
-    holdings = net.read(held)
-    net.setting.require_room(holdings.overall)
+def fill_reservoirs(net: Network, handle: Shared[ReservoirSizes]) -> dict[int, float]:
+    """Have the players draw their reservoirs. Return their total weights, which everybody knows."""
+    sizes = net.read(handle)
+    net.setting.require_room(sizes.total)
     with net.phase("reservoir"):
-        net.broadcast(FillReservoir(held), to=holdings.sizes)
-    return {player: size / holdings.overall for player, size in holdings.sizes.items()}
+        net.broadcast(FillReservoir(handle), to=sizes.by_player)
+    return {player: size / sizes.total for player, size in sizes.by_player.items()}
 
 
-def weak_hypothesis(
-    net: Network, totals: Mapping[int, float], size: int, quota: Callable[[int], Request[Examples]]
+def learn_weak_hypothesis(
+    net: Network,
+    totals: Mapping[int, float],
+    size: int,
+    request: Callable[[int], Request[Examples]],
 ) -> Shared[Hypothesis]:
     """Steps 1 to 3 of a round: ERM on `size` examples drawn by weight from all the reservoirs."""
-    chances = np.array(list(totals.values()))
-    quotas = net.rng.multinomial(size, chances / chances.sum()).tolist()
+    weights = np.array(list(totals.values()))
+    counts = net.rng.multinomial(size, weights / weights.sum()).tolist()
     with net.phase("learn"):
-        posts = net.ask({i: quota(count) for i, count in zip(totals, quotas, strict=True)})
+        posts = net.ask({i: request(count) for i, count in zip(totals, counts, strict=True)})
     return net.share(unweighted_erm, posts)
-
-
-def unweighted_erm(setting: Setting, posts: Mapping[int, Examples]) -> Hypothesis:
-    return setting.hypotheses.fit(Sample.join(post.sample for post in posts.values()))
 
 
 def grand_total(setting: Setting, replies: Mapping[int, WeightTotal]) -> float:

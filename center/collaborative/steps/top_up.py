@@ -1,12 +1,18 @@
-"""The quota rule that a table's players bring, where fresh samples would only repeat rows.
+"""Learning one mixture after another from players who hold rows of a table.
 
-Each player tops up what it has already posted to its new quota, and ERM runs on the whole board.
-No row is sent twice, so this never sends more than `send-all`.
+A fresh sample would only repeat rows that are already on the board. So each player tops up what it
+has posted to its new quota, and ERM runs on everything posted so far. No row is sent twice.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
-from pacwire.center.collaborative.steps.mixture import Examples, FreshSamples, Mixture, erm
+from pacwire.center.collaborative.steps.mixture import (
+    Examples,
+    Mixture,
+    MixtureLearner,
+    erm,
+    learn_mixture,
+)
 from pacwire.learning import Hypothesis, Sample
 from pacwire.protocol import Network, Player, Replies, Setting, Shared, message
 
@@ -22,20 +28,16 @@ class TopUp:
         return Examples(me.draw(max(0, quota - posted)))
 
 
-class GrowingSample(FreshSamples):
-    """A learner for one trial: it remembers the earlier posts."""
+class GrowingSample:
+    """A mixture learner for one trial. It remembers the earlier posts."""
 
     def __init__(self) -> None:
         self._posts: list[Replies[Examples]] = []
 
     def learn(self, net: Network, mixture: Shared[Mixture]) -> Shared[Hypothesis]:
         with net.phase("learn"):
-            self._posts.append(net.broadcast(TopUp(mixture), to=net.read(mixture).weights))
+            self._posts.append(net.broadcast(TopUp(mixture), to=net.read(mixture).players))
         return net.share(erm_on_all, *self._posts)
-
-    def combine(self, net: Network, members: Sequence[Shared[Hypothesis]]) -> Shared[Hypothesis]:
-        """The sample only grows, so the latest hypothesis stands in for the vote."""
-        return members[-1]
 
 
 def erm_on_all(setting: Setting, *rounds: Mapping[int, Examples]) -> Hypothesis:
@@ -43,6 +45,6 @@ def erm_on_all(setting: Setting, *rounds: Mapping[int, Examples]) -> Hypothesis:
     return erm(setting, {i: Examples(Sample.join(own)) for i, own in samples.items() if own})
 
 
-def new_learner(setting: Setting) -> FreshSamples:
-    """A learner for one trial. Players with a table top up their posts, and others draw afresh."""
-    return GrowingSample() if setting.rows else FreshSamples()
+def choose_learner(setting: Setting) -> MixtureLearner:
+    """Players with a table top up their posts, and players with a distribution draw afresh."""
+    return GrowingSample().learn if setting.rows else learn_mixture
