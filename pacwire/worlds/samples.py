@@ -10,7 +10,20 @@ from pacwire.worlds.labelled import digits
 
 
 def write_samples(folder: str | os.PathLike[str]) -> list[Path]:
-    """Write small files, one for each kind of input, to a folder. Returns their paths."""
+    """Write the small sample files that the manual uses, one for each kind of input.
+
+    Args:
+        folder: Where to write them. It is created if need be. If it already holds a file with one
+            of their names, that is an error and nothing is written.
+
+    Returns:
+        The paths of the new files, in alphabetical order.
+
+    Example:
+        >>> paths = pacwire.write_samples("samples")
+        >>> paths[0].as_posix()
+        'samples/digits.csv'
+    """
     bundled = (files("pacwire.worlds") / "sample_files").iterdir()
     contents = {file.name: file.read_bytes() for file in bundled}
     contents["digits.csv"] = as_csv(digits())
