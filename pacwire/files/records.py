@@ -1,57 +1,39 @@
-"""JSON and JSON Lines as a table. A nested value stays JSON, in its cell."""
+"""Reads JSON and JSON Lines as a table. A nested value stays JSON, in its cell."""
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from pacwire.errors import InputError
+from pacwire.files.cells import IsHeader, JsonNumber, as_cell, check_size
 
-SUFFIXES = (".json", ".jsonl", ".ndjson")
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+# The columns given to JSON of the form {outer key: {inner key: value}}.
 KEYED_TWICE = ("outer key", "inner key", "value")
-NESTED = (dict, list, np.ndarray)
 _SPACE = re.compile(r"\s*")
-# Numbers stay as they were typed, since they may be names.
-_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
+_JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
+_DECODER = json.JSONDecoder(
+    parse_int=JsonNumber, parse_float=JsonNumber, parse_constant=lambda _: None
+)
+
+Record = dict[str, Any]
 
 
-def records_of(path: Path, text: str, is_header: Callable[[Sequence[str]], bool]) -> list[Any]:
-    """A dictionary for each row."""
-    values = list(_values(path, text))
-    document = values[0] if len(values) == 1 else values
-    if isinstance(document, dict):
-        return _from_object(document, is_header)
-    if not (isinstance(document, list) and all(isinstance(row, dict) for row in document)):
-        raise InputError(f"{path} is neither a list of JSON objects nor one object on each line.")
-    return document
+def is_json(text: str) -> bool:
+    return _JSON_START.match(text) is not None
 
 
-def _from_object(document: dict[str, Any], is_header: Callable[[Sequence[str]], bool]) -> list[Any]:
-    nested = [isinstance(value, dict | list) for value in document.values()]
-    if is_header(list(document)):  # one record, or columns as pandas saves them
-        columns = {name: pd.Series(values) for name, values in document.items()}
-        return list(pd.DataFrame(columns).to_dict("records")) if all(nested) else [document]
-    if not any(nested):
-        return [{"key": key, "value": value} for key, value in document.items()]
-    if not all(isinstance(inner or {}, dict) for inner in document.values()):
-        return [document]
-    return [
-        dict(zip(KEYED_TWICE, (outer, *pair), strict=True))
-        for outer, inner in document.items()
-        for pair in (inner or {"": None}).items()
-    ]
-
-
-def _values(path: Path, text: str) -> Iterator[Any]:
-    place = 0
+def read_json(path: Path, text: str, is_header: IsHeader) -> pd.DataFrame:
+    """A row for each record. `is_header` recognises the column names that the caller expects."""
     try:
-        while (place := _SPACE.match(text, place).end()) < len(text):  # type: ignore[union-attr]
-            value, place = _DECODER.raw_decode(text, place)
-            yield value
+        values = list(_parse_values(text))
+        records = _find_records(path, values[0] if len(values) == 1 else values, is_header)
+        check_size(path, len(records) * len(set().union(*records)))
+        return as_frame(records)
     except json.JSONDecodeError as error:
         raise InputError(
             f"{path} is not JSON: {error.msg.lower()}, line {error.lineno}, column {error.colno}."
@@ -60,8 +42,55 @@ def _values(path: Path, text: str) -> Iterator[Any]:
         raise InputError(f"{path} is not JSON that can be read: it is nested too deeply.") from None
 
 
-def in_cell(text: str) -> Any:
-    """The list or object that a cell holds, or else its text."""
+def _parse_values(text: str) -> Iterator[Any]:
+    """The JSON values in the text: one for a JSON file, and one a line for JSON Lines."""
+    place = 0
+    while (place := _SPACE.match(text, place).end()) < len(text):  # type: ignore[union-attr]
+        value, place = _DECODER.raw_decode(text, place)
+        yield value
+
+
+def _find_records(path: Path, document: Any, is_header: IsHeader) -> list[Record]:
+    if isinstance(document, dict):
+        return _object_as_records(document, is_header)
+    if not _is_list_of_records(document):
+        raise InputError(f"{path} is neither a list of JSON objects nor one object on each line.")
+    return list(document)
+
+
+def _object_as_records(document: Record, is_header: IsHeader) -> list[Record]:
+    """The rows of a file that is one JSON object, in each of the ways that tools write those."""
+    values = list(document.values())
+    nested = [isinstance(value, dict | list) for value in values]
+    if is_header(list(document)):
+        return _columns_as_records(document) if all(nested) else [document]
+    if not any(nested):
+        return [{"key": key, "value": value} for key, value in document.items()]
+    if all(isinstance(value or {}, dict) for value in values):
+        return [
+            dict(zip(KEYED_TWICE, (outer_key, *pair), strict=True))
+            for outer_key, inner in document.items()
+            for pair in (inner or {"": None}).items()
+        ]
+    wrapped = [value for value in values if value and _is_list_of_records(value)]
+    if len(wrapped) == 1:  # as in {"data": [...]}
+        return list(wrapped[0])
+    are_columns = all(isinstance(v, list) for v in values) and len(set(map(len, values))) == 1
+    return _columns_as_records(document) if are_columns else [document]
+
+
+def _columns_as_records(document: Record) -> list[Record]:
+    """For an object with a key for each column, as pandas saves a table."""
+    columns = {name: pd.Series(values, dtype=object) for name, values in document.items()}
+    return list(pd.DataFrame(columns).to_dict("records"))
+
+
+def _is_list_of_records(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(each, dict) for each in value)
+
+
+def parse_cell(text: str) -> Any:
+    """The JSON list or object that a cell holds, or else its text."""
     if text.startswith(("[", "{")):
         try:
             return _DECODER.decode(text)
@@ -70,17 +99,7 @@ def in_cell(text: str) -> Any:
     return text
 
 
-def as_cell(value: Any) -> str:
-    if isinstance(value, NESTED):
-        return json.dumps(value, default=_plain)
-    # JSON can spell half of a surrogate pair, which is no character.
-    return "" if pd.isna(value) else str(value).strip().encode(errors="replace").decode()
-
-
-def _plain(value: Any) -> Any:
-    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
-
-
-def as_frame(rows: Iterable[dict[str, Any]]) -> pd.DataFrame:
-    cells = [{key: as_cell(value) for key, value in row.items()} for row in rows]
-    return pd.DataFrame(cells, dtype="str").fillna("")
+def as_frame(records: Iterable[Record]) -> pd.DataFrame:
+    """A table of text, with a blank wherever a record lacks a key."""
+    rows = [{key: as_cell(value) for key, value in record.items()} for record in records]
+    return pd.DataFrame(rows, dtype="str").fillna("")

@@ -23,7 +23,7 @@ from pacwire.errors import some_of
 SHORTEST_WORD = 3
 SHORTEST_BRAND_NAME = 5  # such as "iPhone", which may have a capital inside it
 SHORT_WORDS = frozenset({"no", "ok", "ja", "si", "sí", "да", "up", "on", "in"})
-# A column that holds only one of these pairs holds initials, such as Y and N for yes and no.
+# If a column's only single letters are one of these pairs, they are initials, as of yes and no.
 INITIALS = ({"y", "n"}, {"t", "f"}, {"m", "f"})
 # Other casings of a two-letter code, such as "ca" among many "CA", are slips if this rare.
 MAX_SHARE_OF_SLIPS = 0.05
@@ -76,11 +76,12 @@ def merge_spellings(counts: "pd.Series | Mapping[str, int]") -> Spellings:
     frequency = {str(value): int(count) for value, count in counts.items()}
     commonest_first = sorted(frequency, key=lambda value: (-frequency[value], len(value), value))
     case_variants = _group_by(loose_key, commonest_first)
-    holds_initials = any(case_variants.keys() - {""} == pair for pair in INITIALS)
+    letters = {key for key in case_variants if len(key) == 1 and key.isalpha()}
+    initials = letters if letters in INITIALS else set()
 
     groups: list[list[str]] = []
-    for values in case_variants.values():
-        if len(values) == 1 or holds_initials or _case_is_incidental(values, frequency):
+    for key, values in case_variants.items():
+        if len(values) == 1 or key in initials or _case_is_incidental(values, frequency):
             groups.append(values)
         else:
             groups += _group_by(strict_key, values).values()

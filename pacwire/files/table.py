@@ -1,30 +1,46 @@
-"""A table of text with named columns, found below any title and among any empty rows."""
+"""Reads a file of any supported format as a table of text with named columns."""
 
 import hashlib
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import Path
 from typing import TypeAlias
 
 import pandas as pd
 
-from pacwire.errors import InputError, suggest
-from pacwire.files import cells, records
-from pacwire.files.text import AS_USUAL, Saved, fold, read_text, suffix_of
+from pacwire.errors import InputError, count_of, some_of, suggest
+from pacwire.files.cells import NAMES_ROW, IsHeader, check_size, frame_to_grid
+from pacwire.files.delimited import read_delimited
+from pacwire.files.headers import find_header, is_number, starts_with_values
+from pacwire.files.ml_formats import is_arff, is_libsvm, read_arff, read_libsvm
+from pacwire.files.parquet import PARQUET as PARQUET
+from pacwire.files.parquet import is_parquet, read_parquet
+from pacwire.files.records import JSON_SUFFIXES, is_json, read_json
+from pacwire.files.text import AUTO_DETECT, Saved, fold, read_text, suffix_of
+from pacwire.files.workbooks import WORKBOOK_SUFFIXES, read_workbook
 
 TableSource: TypeAlias = "str | os.PathLike[str] | pd.DataFrame"
-PARQUET = (".parquet", ".pq")
-_WORKBOOK = (".xlsx", ".xlsm")
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """`rows` holds stripped text, and its index is each row's number in the source."""
+    """A table of text.
+
+    Attributes:
+        name: The source's name, for messages.
+        rows: The cells, without surrounding spaces. The index is each row's number in the source.
+        notes: What the user should know about how the table was read.
+        has_header: False if the source has no header, so that the columns are named "1", "2", ...
+        repeated_names: The names that the header gave to several different columns.
+    """
 
     name: str
     rows: pd.DataFrame
     notes: tuple[str, ...] = ()
+    has_header: bool = True
+    repeated_names: tuple[str, ...] = ()
 
     def column(self, wanted: str, families: Sequence[str] = ()) -> str:
         """The column's name as the table spells it. `families`, like "Input.*", are tried first."""
@@ -35,10 +51,28 @@ class Table:
             for column in self.rows:
                 if fold(column) == fold(name):
                     return str(column)
-        raise InputError(f"{self.name} has no column {wanted!r}. {suggest(wanted, self.rows)}")
+        advice = suggest(wanted, self.rows)
+        if not self.has_header:
+            advice = (
+                "It seems to have no header, so give a column's number, from "
+                f"{self.rows.columns[0]} to {self.rows.columns[-1]}, or add a row of names."
+            )
+        raise InputError(f"{self.name} has no column {wanted!r}. {advice}")
 
     def without(self, columns: Sequence[str]) -> "Table":
         return replace(self, rows=self.rows.drop(columns=list(map(self.column, columns))))
+
+    def with_note(self, note: str) -> "Table":
+        return replace(self, notes=(*self.notes, note))
+
+    def require_unambiguous(self, columns: Sequence[str]) -> None:
+        """Raise if the header gave one of these names to several different columns."""
+        for name in self.repeated_names:
+            if fold(name) in map(fold, columns):
+                raise InputError(
+                    f"{self.name} has two columns named {name!r}, with different values. Rename "
+                    "the one that should not be used."
+                )
 
     def place(self, column: str, value: str) -> str:
         """Where a value first appears, for a message."""
@@ -46,37 +80,50 @@ class Table:
         return f"{self.name}, row {row}, column {column!r}"
 
     def digest(self) -> str:
+        """A hash of the names and the cells, which does not depend on the file's format."""
         hashed = pd.util.hash_pandas_object(self.rows, index=False).to_numpy().tobytes()
         return hashlib.sha256(repr(list(self.rows)).encode() + hashed).hexdigest()
 
 
-def read_table(source: TableSource, expected: Sequence[str] = (), saved: Saved = AS_USUAL) -> Table:
-    """Read CSV, JSON, Parquet, xlsx or a DataFrame. `expected` columns help to find the header."""
-    wanted = set(map(fold, expected))
+def read_table(
+    source: TableSource, expected: Sequence[str] = (), saved: Saved = AUTO_DETECT
+) -> Table:
+    """Read a file or a DataFrame. The names of `expected` columns help to find the header."""
+    # A number may be a column's position, and any row of values may hold it.
+    wanted = {fold(name) for name in expected if not name.isdecimal()}
 
     def is_header(row: Sequence[str]) -> bool:
         return bool(wanted) and wanted <= set(map(fold, row))
 
     grid = read_grid(source, is_header, saved)
-    return with_header(grid, find_header(grid.rows, is_header))
+    top = find_header(grid.rows, is_header)
+    from_top = replace(grid, rows=grid.rows.iloc[top:])
+    first_row = from_top.rows.iloc[0]
+    if starts_with_values(from_top.rows):
+        if not is_header(first_row):
+            return number_columns(from_top).with_note(
+                f"{grid.name} seems to have no header, so its columns are numbered from 1. If row "
+                f"{first_row.name} is a header, change a name in it to a word."
+            )
+        if any(map(is_number, first_row)):
+            grid = grid.with_note(
+                f"Read row {first_row.name} of {grid.name} as the header, although it looks like "
+                "a row of values. If the file has no header, name columns by number, from 1."
+            )
+    table = with_header(grid, top)
+    table.require_unambiguous(expected)
+    return table
 
 
-def read_grid(source: TableSource, is_header: cells.IsHeader, saved: Saved = AS_USUAL) -> Table:
-    """The source's cells, in numbered columns, without empty rows or columns."""
+def read_grid(source: TableSource, is_header: IsHeader, saved: Saved = AUTO_DETECT) -> Table:
+    """All of the source's cells, in columns numbered from 0, without empty rows or columns."""
     name = name_of(source)
     notes: list[str] = []
     if isinstance(source, pd.DataFrame):
-        cells.check_size(name, source.size)
-        grid = cells.from_frame(source)
-    elif (suffix := suffix_of(path := Path(source))) in PARQUET:
-        grid = cells.parquet(path)
-    elif suffix in _WORKBOOK:
-        grid = cells.workbook(path, is_header, notes)
-    elif suffix in records.SUFFIXES:
-        grid = cells.from_json(path, read_text(path, saved.encoding, notes), is_header)
+        check_size(name, source.size)
+        grid = frame_to_grid(source)
     else:
-        text = read_text(path, saved.encoding, notes)
-        grid = cells.delimited(path, text, saved.delimiter, is_header)
+        grid = _read_cells(Path(source), is_header, saved, notes)
     grid = grid.fillna("").apply(lambda column: column.str.strip())
     filled = grid != ""
     if not filled.any(axis=None):
@@ -84,44 +131,88 @@ def read_grid(source: TableSource, is_header: cells.IsHeader, saved: Saved = AS_
     return Table(name, grid.loc[filled.any(axis=1), filled.any()], tuple(notes))
 
 
+def _read_cells(path: Path, is_header: IsHeader, saved: Saved, notes: list[str]) -> pd.DataFrame:
+    """Binary formats are known by the file's name, and text formats by how the text starts."""
+    if is_parquet(path):
+        return frame_to_grid(read_parquet(path))
+    if suffix_of(path) in WORKBOOK_SUFFIXES:
+        return read_workbook(path, is_header, notes)
+    text = read_text(path, saved.encoding, notes)
+    if suffix_of(path) in JSON_SUFFIXES or is_json(text):
+        return frame_to_grid(read_json(path, text, is_header))
+    if is_arff(text):
+        return frame_to_grid(read_arff(path, text))
+    if saved.separator is None and is_libsvm(text):
+        return frame_to_grid(read_libsvm(path, text, notes))
+    return read_delimited(path, text, saved.delimiter, notes)
+
+
 def name_of(source: TableSource) -> str:
     return "the DataFrame" if isinstance(source, pd.DataFrame) else os.fspath(source)
 
 
 def require_applicable(saved: Saved, source: TableSource) -> None:
-    if isinstance(source, pd.DataFrame) or suffix_of(Path(source)) in PARQUET + _WORKBOOK:
+    """Raise if the user gave an encoding or a separator that this source cannot have."""
+    path = None if isinstance(source, pd.DataFrame) else Path(source)
+    if path is None or is_parquet(path) or suffix_of(path) in WORKBOOK_SUFFIXES:
         saved.refuse(name_of(source), "not a text file")
-    elif suffix_of(Path(source)) in records.SUFFIXES:
+    elif suffix_of(path) in JSON_SUFFIXES:
         saved.refuse(name_of(source), "JSON", is_text=True)
 
 
-def find_header(grid: pd.DataFrame, is_header: cells.IsHeader) -> int:
-    """The first row with the expected names, or else the first that is too full to be a title."""
-    top = grid.head(cells.ROWS_INSPECTED).to_numpy()
-    filled = (top != "").sum(axis=1)
-    fullish = int((2 * filled > filled.max()).argmax())
-    return next((i for i, row in enumerate(top) if is_header(row)), fullish)
+def number_columns(grid: Table) -> Table:
+    """The grid as a table with no header, whose columns are named "1", "2", and so on."""
+    rows = grid.rows[grid.rows.index != NAMES_ROW]
+    names = [str(position + 1) for position in rows]
+    return Table(grid.name, rows.set_axis(names, axis=1), grid.notes, has_header=False)
 
 
 def with_header(grid: Table, header: int) -> Table:
-    name = grid.name
+    """The rows below position `header`, in columns named by that row."""
     names = grid.rows.iloc[header]
     body = grid.rows.iloc[header + 1 :]
     notes = list(grid.notes)
     named = names != ""
-    if (repeated := names[named & names.duplicated()]).size:
-        raise InputError(f"{name} has two columns named {repeated.iloc[0]!r}.")
-    beyond = body.loc[:, ~named[::-1].cummax()[::-1]] != ""
-    if beyond.any(axis=None):
+    after_last_name = ~named[::-1].cummax()[::-1]
+    overflows = (body.loc[:, after_last_name] != "").any(axis=1)
+    if overflows.any():
         raise InputError(
-            f"{name}, row {beyond.any(axis=1).idxmax()}: more values than the header has names. "
+            f"{grid.name}, row {overflows.idxmax()}: more values than the header has names. "
             "Is a name missing, or a separator inside a value unquoted?"
         )
     if unnamed := int((body.loc[:, ~named] != "").any().sum()):
-        notes.append(f"Left out {unnamed:,} column(s) with no name.")
-    if (again := (body == names).all(axis=1)).any():
-        notes.append(f"Skipped {again.sum():,} row(s) that repeat the header.")
-    rows = body.loc[~again, named].set_axis(names[named].tolist(), axis=1)
+        notes.append(f"Left out {count_of(unnamed, 'column')} with no name.")
+    repeats_header = (body == names).all(axis=1)
+    if repeats_header.any():
+        notes.append(f"Skipped {count_of(repeats_header.sum(), 'repeat')} of the header.")
+    rows = body.loc[~repeats_header, named].set_axis(names[named].tolist(), axis=1)
     if rows.empty:
-        raise InputError(f"{name} has a header and no rows.")
-    return Table(name, rows, tuple(notes))
+        raise InputError(f"{grid.name} has a header and no rows.")
+    table = Table(grid.name, rows, tuple(notes))
+    return _make_names_unique(table) if rows.columns.has_duplicates else table
+
+
+def _make_names_unique(table: Table) -> Table:
+    """Drop a column that copies another of its name. Rename the others as pandas does: x, x.1."""
+    columns: dict[str, pd.Series] = {}
+    copies = []
+    renamed = {}
+    for name, column in table.rows.items():
+        if name not in columns:
+            columns[name] = column
+        elif column.equals(columns[name]):
+            copies.append(name)
+        else:
+            numbered = (f"{name}.{number}" for number in count(1))
+            new_name = next(n for n in numbered if n not in columns and n not in table.rows)
+            columns[new_name] = column
+            renamed[new_name] = name
+    table = replace(table, rows=pd.DataFrame(columns), repeated_names=tuple(renamed.values()))
+    if copies:
+        table = table.with_note(f"Left out a second, identical column named {some_of(copies)}.")
+    if renamed:
+        table = table.with_note(
+            f"{table.name} repeats a column's name, so the later ones were named "
+            f"{some_of(renamed)}."
+        )
+    return table

@@ -142,6 +142,11 @@ def test_what_cannot_be_read_is_refused_by_name(read, content, options, cause):
 def test_the_command_says_what_it_read(cli, tmp_path):
     (path := tmp_path / "a.txt.gz").write_bytes(gzip.compress(b"u v\na b\n"))
     command = "resilience", "score", path, "--mu", 0.1, "--p", 0.5
-    line = "as an edge list (from: u, to: v): 2 vertices, 1 edges."
+    line = "as an edge list (from: u, to: v): 2 vertices, 1 edge."
     assert line in json.loads(cli(*command, "--json")[1])["read"]
     assert line in " ".join(cli(*command)[1].split())
+
+
+def test_an_apostrophe_is_removed_only_where_it_could_be_an_escape(read):
+    assert set(read("'=a,b\nb,c\n")) == {"=a", "b", "c"}
+    assert set(read("'=a,b\nb,=a\n")) == {"'=a", "=a", "b"}

@@ -49,7 +49,7 @@ def test_markup_keeps_isolated_vertices_and_reports_what_it_drops(
     write(graph, path := tmp_path / f"graph.{suffix}")
     found = document("score", path, *POINT)
     assert (found["infected"], found["standard_error"]) == (approx((4 * 0.50458368 + 0.3) / 5), 0)
-    assert found["notes"] == ["Counted 1 repeated edge(s) once.", "Left out 1 self-loop(s)."]
+    assert found["notes"] == ["Counted 1 repeated edge once.", "Left out 1 self-loop."]
 
 
 def test_bipartite_columns_are_separate_sets(tmp_path, document):
@@ -109,5 +109,5 @@ def test_bad_input(refused, arguments, message):
 def test_optimize_says_when_it_splits_a_name_and_writes_only_csv(cli, refused, tmp_path):
     (path := tmp_path / "friends.txt").write_text("a b\nb c\na c\n")
     command = ["resilience", "optimize", path, "--degree", 1, "--mu", 0.1, "--p", 0.3]
-    assert "1 name(s) are in both columns" in cli(*command)[2]
+    assert "Found 1 name in both columns" in cli(*command)[2]
     assert "name it .csv" in refused(*command, "--out", tmp_path / "kept.graphml")

@@ -60,6 +60,6 @@ class GraphFileOptions:
     def read_edges(self, path: Path, bipartite: bool) -> "Edges":
         """Read the file as arrays, which take far less memory than a networkx graph."""
         from pacwire.files.networks.graphs import read_edges
-        from pacwire.files.networks.request import Request
+        from pacwire.files.networks.options import NetworkOptions
 
-        return read_edges(path, Request(bipartite, **vars(self)))
+        return read_edges(path, NetworkOptions(bipartite, **vars(self)))

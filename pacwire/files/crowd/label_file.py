@@ -1,38 +1,56 @@
-"""Files of crowd labels as numbered answers."""
+"""Reads files of crowd labels as numbered answers."""
 
 import hashlib
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from pacwire.errors import InputError, some_of
-from pacwire.files.crowd.choices import JOIN, NOTHING, choices_in
-from pacwire.files.crowd.doubts import alike_workers, doubts
+from pacwire.errors import InputError, count_of, some_of
+from pacwire.files.crowd.choices import JOIN, NOTHING, parse_choices
+from pacwire.files.crowd.classes import are_binary, match_classes, merge_classes, parse_answers
+from pacwire.files.crowd.gold import extract_gold
 from pacwire.files.crowd.layouts import read_rows
-from pacwire.files.crowd.request import GOLD, ROLES, Request, Rows
-from pacwire.files.crowd.usable import once_each, skips, usable
-from pacwire.files.sites import group, label_key
+from pacwire.files.crowd.request import CHOICES_IN_ROWS, GOLD, ROLES, AnswerRows, Request
+from pacwire.files.crowd.sanity_checks import check_classes, check_ids, check_structure
+from pacwire.files.crowd.usable import (
+    describe_skipped,
+    drop_repeats,
+    join_choice_rows,
+    select_votes,
+)
+from pacwire.files.spellings import loose_key, match_spellings
 from pacwire.files.table import TableSource, name_of
-from pacwire.files.text import unpacked
+from pacwire.files.text import unpacked_name
 from pacwire.learning.answers import NO_LABEL, Answers
 from pacwire.learning.sample import Indices
 
 LabelSources: TypeAlias = "TableSource | Sequence[TableSource]"
-MOST_BELIEFS = 50_000_000
-_AS_NUMBER = {"false": "0", "true": "1"}
+MOST_PROBABILITIES = 50_000_000  # in the largest array that aggregation needs
 
 
 @dataclass(frozen=True, eq=False)
 class LabelFile:
-    """Names are sorted, and `answers` by task and worker, so the order of rows leaves no trace.
+    """The answers in one or more files. Everything is sorted, so row order makes no difference.
 
-    Where an answer may hold several choices, `choices` gives those of each class. `origins` says
-    where the tasks, workers and labels came from, and `read` is a line on all that was read.
+    Attributes:
+        name: The files' names, for messages.
+        answers: The votes, as positions in `tasks`, `workers` and `classes`.
+        tasks: The tasks' ids, as typed.
+        workers: The workers' ids, as typed.
+        classes: The classes' names, each in its commonest spelling.
+        gold: The labels that the file itself marks as true, indexed by task.
+        skipped: How many answers were skipped, by reason.
+        notes: What the user should know about this reading.
+        choices: The choices that make up each class, if an answer may hold several.
+        joined_by: The text between several choices in the file.
+        origins: Where in the file the task, the worker and the label were found.
+        read: One line that gives the format, the columns and the counts.
     """
 
     name: str
@@ -48,19 +66,29 @@ class LabelFile:
     origins: Mapping[str, str]
     read: str
 
+    @cached_property
+    def choice_names(self) -> list[str]:
+        """Every choice that some worker ticked, if an answer may hold several."""
+        return sorted(
+            {each for choices in self.choices or () for each in choices}, key=str.casefold
+        )
+
     def numbered(self, labels: pd.Series) -> Indices:
         """Each label's class number. One that no worker chose gets a number past the last."""
-        labels = labels.map({cell: JOIN.join(self.choices_in(cell)) for cell in labels.unique()})
-        key = class_key([*self.classes, *labels.unique()])
-        numbers = {key(name): i for i, name in enumerate(self.classes)}
-        found = {label: numbers.get(key(label), len(numbers)) for label in labels.unique()}
+        names = {label: JOIN.join(self.choices_in(label)) for label in labels.unique()}
+        class_of = match_classes(set(names.values()), self.classes)
+        number_of: dict[str | None, int] = {name: i for i, name in enumerate(self.classes)}
+        unchosen = len(self.classes)
+        found = {label: number_of.get(class_of.get(names[label]), unchosen) for label in names}
         return np.asarray(labels.map(found), np.int64)
 
     def choices_in(self, label: str) -> list[str]:
-        """Of a true or gold label, which may be spelt as the answers are, or as we write them."""
+        """The choices of a true label, which may be joined as in the answers, or with " + "."""
         if self.choices is None:
-            return choices_in(label, None) if label.startswith('["') else [label]
-        return choices_in(label.replace(self.joined_by or JOIN, JOIN), JOIN) or [NOTHING]
+            return parse_choices(label, None) if label.startswith('["') else [label]
+        choices = parse_choices(label.replace(self.joined_by or JOIN, JOIN), JOIN)
+        spelling_of = match_spellings(choices, self.choice_names)
+        return sorted({spelling_of.get(each, each) for each in choices}) or [NOTHING]
 
     def by_task(self, labels: pd.Series) -> Indices:
         """Labels indexed by task name, as a class number or `NO_LABEL` for each task."""
@@ -68,6 +96,7 @@ class LabelFile:
         return np.asarray(numbers.reindex(self.tasks, fill_value=NO_LABEL), np.int64)
 
     def digest(self) -> str:
+        """A hash of the answers, which does not depend on the file's layout."""
         names = repr([list(self.tasks), list(self.workers), self.classes]).encode()
         columns = np.stack([self.answers.task, self.answers.worker, self.answers.label])
         return hashlib.sha256(names + columns.tobytes()).hexdigest()
@@ -78,156 +107,145 @@ def listed_sources(sources: LabelSources) -> list[TableSource]:
 
 
 def read_labels(sources: LabelSources, request: Request) -> LabelFile:
+    """Read one file or DataFrame, or several, as one set of answers."""
     listed = listed_sources(sources)
-    if not listed:
-        raise InputError("Name at least one file of labels.")
+    parts = read_each_file(listed, request)
     name = name_of(listed[0]) + (f" and {len(listed) - 1:,} more" if len(listed) > 1 else "")
-    workers_of_files = _file_workers(listed, request)
-    parts = [
-        read_rows(each, request, who) for each, who in zip(listed, workers_of_files, strict=True)
-    ]
-    every_row = pd.concat([part.table for part in parts], ignore_index=True).fillna("")
-    joined_by = request.choices or parts[0].joined_by
-    every_row["label"], choices_of = _as_classes(every_row["label"], joined_by)
-    if request.choices and not choices_of:
-        raise InputError(f"No answer has {request.choices!r} in it, so --choices cannot apply.")
-    rows, skipped = usable(every_row, list(request.skip), request.latest)
-    if rows.empty:
-        raise InputError(f"{name} has no usable answer. {skips(skipped)}".strip())
-
-    gold, notes = _gold(every_row, joined_by, several=bool(choices_of))
-    named = pd.concat([rows["label"], gold])
-    classes = group(named, class_key(list(named.unique())))
-    if (count := len(classes.names)) < 2:
-        raise InputError(f"{name}: every answer is {classes.names[0]!r}, so none can be weighed.")
-    tasks, task = _numbered(every_row["task"], rows.index)
-    workers, worker = _numbered(
-        every_row["worker"].mask(every_row["status"] == GOLD, ""), rows.index
-    )
-    label = classes.of_row[: len(rows)]
-    answers, repeats = once_each(Answers(task, worker, label, len(tasks), len(workers), count))
-    skipped = {reason: n for reason, n in (skipped | repeats).items() if n}
-    if not len(answers):
-        raise InputError(f"{name} has no usable answer. {skips(skipped)}")
-    _require_room(name, answers)
-
     origins = parts[0].origins
-    notes = [*dict.fromkeys(note for part in parts for note in part.notes), *notes]
+    notes = list(dict.fromkeys(note for part in parts for note in part.notes))
+    rows = pd.concat([part.table for part in parts], ignore_index=True).fillna("")
+
+    # Find the votes, and the class of each.
+    choices_in_rows = request.choices == CHOICES_IN_ROWS
+    joined_by = None if choices_in_rows else request.choices or parts[0].joined_by
+    rows["label"], choices_of = parse_answers(rows["label"], joined_by, notes)
+    votes, skipped = select_votes(rows, request, notes)
+    if votes.empty:
+        raise InputError(f"{name} has no usable answer. {describe_skipped(skipped)}".strip())
+    if choices_in_rows:
+        votes = join_choice_rows(votes, choices_of)
+        votes["label"], choices_of = parse_answers(votes["label"], None, notes)
+    if request.choices and not choices_of:
+        raise InputError("No answer has several choices, so --choices cannot apply.")
+    gold = extract_gold(rows, joined_by, bool(choices_of), notes)
+    classes, label = _number_classes(pd.concat([votes["label"], gold]), bool(choices_of), notes)
+    if len(classes) < 2:
+        raise InputError(f"{name}: every answer is {classes[0]!r}, so there is nothing to decide.")
+
+    # Number the tasks and the workers, and keep one answer for each pair of them.
+    tasks, task = _number_ids(rows["task"], votes.index)
+    workers, worker = _number_ids(rows["worker"].mask(rows["status"] == GOLD, ""), votes.index)
+    answers = Answers(task, worker, label[: len(votes)], len(tasks), len(workers), len(classes))
+    answers, repeats = drop_repeats(name, answers)
+    skipped = {reason: count for reason, count in (skipped | repeats).items() if count}
+    if not len(answers):
+        raise InputError(f"{name} has no usable answer. {describe_skipped(skipped)}")
+    _check_size(name, answers)
+
+    # Say what was left out, and what looks wrong.
     if skipped:
-        notes.append(skips(skipped))
-    if classes.merged:
-        notes.append(f"Read {some_of(classes.merged)} as other spellings of a class.")
+        notes.append(describe_skipped(skipped))
     if len(unanswered := tasks[answers.each == 0]):
-        notes.append(f"{len(unanswered):,} task(s) have no usable answer: {some_of(unanswered)}.")
-    notes += alike_workers(workers)
-    notes += doubts(answers, [] if choices_of else classes.names, skipped, origins)
-    choices = [choices_of.get(each, [each]) for each in classes.names] if choices_of else None
+        count = count_of(len(unanswered), "task")
+        notes.append(f"Found no usable answer for {count}: {some_of(unanswered)}.")
+    notes += [*check_ids(tasks, "tasks"), *check_ids(workers, "workers")]
+    notes += check_structure(answers, skipped, origins)
+    if not choices_of:
+        notes += check_classes(answers, classes, origins)
+
+    choices = [choices_of.get(each, [each]) for each in classes] if choices_of else None
     return LabelFile(
         name=name,
         answers=answers,
         tasks=tasks,
         workers=workers,
-        classes=classes.names,
+        classes=classes,
         gold=gold,
         skipped=skipped,
         notes=notes,
         choices=choices,
         joined_by=joined_by,
         origins=origins,
-        read=_account(name, parts, answers, choices),
+        read=_describe_reading(name, parts, answers, choices),
     )
 
 
-def _require_room(name: str, answers: Answers) -> None:
-    count = answers.classes
-    pairs = min(len(answers), answers.workers * count)
-    if (cells := count * max(count, answers.tasks, pairs)) > MOST_BELIEFS:
-        raise InputError(
-            f"{name} has {count:,} classes, too many for its size. Classes × the most of its "
-            f"tasks ({answers.tasks:,}), (worker, label) pairs (up to {pairs:,}) and classes is "
-            f"{cells:,}, and the limit is {MOST_BELIEFS:,}. Is the label column free text?"
-        )
+def read_each_file(sources: Sequence[TableSource], request: Request) -> list[AnswerRows]:
+    if not sources:
+        raise InputError("Name at least one file of labels.")
+    workers = _name_file_workers(sources, request)
+    return [read_rows(each, request, worker) for each, worker in zip(sources, workers, strict=True)]
 
 
-def _file_workers(sources: Sequence[TableSource], request: Request) -> Sequence[str | None]:
-    """The name that each file would give its worker."""
+def _name_file_workers(sources: Sequence[TableSource], request: Request) -> Sequence[str | None]:
+    """The name that each file would give its worker, if it has no column of workers."""
     if len(sources) == 1 and request.layout != "per-worker":
         return [None]
     paths = [
-        str(i) if isinstance(s, pd.DataFrame) else os.fspath(s) for i, s in enumerate(sources, 1)
+        str(number) if isinstance(source, pd.DataFrame) else os.fspath(source)
+        for number, source in enumerate(sources, 1)
     ]
-    stems = [unpacked(Path(path)).stem for path in paths]
+    stems = [unpacked_name(Path(path)).stem for path in paths]
     return stems if len(set(stems)) == len(set(paths)) else paths
 
 
-def _as_classes(cells: pd.Series, joined_by: str | None) -> tuple[pd.Series, dict[str, list[str]]]:
-    """The class in each cell. If any holds several choices, also the choices of each such class."""
-    nested = [
-        c for c in cells.unique() if c.startswith(("[", "{")) or (joined_by and joined_by in c)
+def _number_classes(
+    labels: pd.Series, several_choices: bool, notes: list[str]
+) -> tuple[list[str], Indices]:
+    """The classes, and each label's position among them."""
+    codes, found = pd.factorize(labels)
+    spellings = merge_classes(dict(zip(found, np.bincount(codes), strict=True)))
+    if not several_choices:  # whose spellings were noted choice by choice
+        notes += spellings.notes("the labels")
+    classes = spellings.names
+    if are_binary(classes):  # false comes first, however the two are spelt
+        classes.sort(key=lambda name: loose_key(name) in ("1", "true"))
+    number_of = {name: number for number, name in enumerate(classes)}
+    return classes, np.array([number_of[spellings.name_of[each]] for each in found], np.int64)[
+        codes
     ]
-    if not nested:
-        return cells, {}
-    found = {cell: choices_in(cell, joined_by) for cell in nested}
-    several = any(len(choices) > 1 for choices in found.values())
-    names = {cell: JOIN.join(found[cell]) or (NOTHING if several else "") for cell in found}
-    choices_of = {names[cell]: found[cell] for cell in found} if several else {}
-    return cells.map(names).astype("str").fillna(cells), choices_of
 
 
-def _gold(rows: pd.DataFrame, joined_by: str | None, several: bool) -> tuple[pd.Series, list[str]]:
-    """What the file itself marks as known. A task with two such labels has none."""
-    known = rows.loc[rows["status"] == GOLD, ["task", "label"]]
-    if "gold" in rows:
-        beside = rows[rows["gold"] != ""]
-        labels, choices_of = _as_classes(beside["gold"], joined_by)
-        # For a question with one answer, several gold ones are all acceptable.
-        is_one = labels.map(lambda label: several or len(choices_of.get(label, "")) < 2).astype(
-            bool
-        )
-        known = pd.concat([known, beside[["task"]].assign(label=labels)[is_one]])
-    known = known[(known != "").all(axis=1)].drop_duplicates()
-    disputed = known["label"].map(label_key).groupby(known["task"]).transform("nunique") > 1
-    note = f"The gold of {some_of(known['task'][disputed].unique())} disagrees, and was left out."
-    kept = known[~disputed]
-    return one_for_each_task("", kept["task"], kept["label"]), [note] if disputed.any() else []
-
-
-def _account(
-    name: str, parts: Sequence[Rows], answers: Answers, choices: list[list[str]] | None
-) -> str:
-    shapes = dict.fromkeys(
-        f"{part.format} ({', '.join(f'{role}: {part.origins[role]}' for role in ROLES)})"
-        for part in parts
-    )
-    options = {label_key(choice) for each in choices or () for choice in each}
-    classes = f"{len(options):,} choices" if choices else f"{answers.classes:,} classes"
-    return (
-        f"Read {name} as {' and '.join(shapes)}: {answers.tasks:,} tasks, "
-        f"{np.count_nonzero(answers.load):,} workers, {len(answers):,} answers, {classes}."
-    )
-
-
-def class_key(labels: list[str]) -> Callable[[str], str]:
-    """How classes are compared. In a yes-or-no question, true is 1 and false is 0."""
-    if not set(map(label_key, labels)) <= {*_AS_NUMBER, *_AS_NUMBER.values()}:
-        return label_key
-    return lambda label: _AS_NUMBER.get(label_key(label), label_key(label))
-
-
-def one_for_each_task(name: str, tasks: pd.Series, labels: pd.Series) -> pd.Series:
-    """Labels indexed by task, without blanks or repeats."""
-    given = labels.set_axis(tasks)[((tasks != "") & (labels != "")).to_numpy()].sort_values()
-    keys = given.map({label: label_key(label) for label in given.unique()})
-    given = given[~pd.MultiIndex.from_arrays([given.index, keys]).duplicated()]
-    if given.index.has_duplicates:
-        task = given.index[given.index.duplicated()][0]
-        raise InputError(f"{name} gives task {task!r} different labels: {some_of(given[task])}.")
-    return given.sort_index()
-
-
-def _numbered(column: pd.Series, rows: pd.Index) -> tuple[pd.Index, Indices]:
-    """The names, and these rows' places in them. Shorter come first, so numbers are in order."""
+def _number_ids(column: pd.Series, rows: pd.Index) -> tuple[pd.Index, Indices]:
+    """The ids, and these rows' positions in them. Shorter ids come first, so 9 precedes 10."""
     codes, found = pd.factorize(column)
     names = found.drop("", errors="ignore").sort_values()
     names = names[names.str.len().to_numpy().argsort(kind="stable")]
     return names, np.asarray(names.get_indexer(found)[codes[rows]], np.int64)
+
+
+def _check_size(name: str, answers: Answers) -> None:
+    classes = answers.classes
+    pairs = min(len(answers), answers.workers * classes)
+    probabilities = classes * max(classes, answers.tasks, pairs)
+    if probabilities > MOST_PROBABILITIES:
+        raise InputError(
+            f"{name} has {classes:,} classes, too many for its size. With {answers.tasks:,} tasks "
+            f"and {answers.workers:,} workers, they need a table of {probabilities:,} "
+            f"probabilities, and the limit is {MOST_PROBABILITIES:,}. Is the label column free "
+            "text?"
+        )
+
+
+def _describe_reading(
+    name: str, parts: Sequence[AnswerRows], answers: Answers, choices: list[list[str]] | None
+) -> str:
+    formats = dict.fromkeys(
+        f"{part.format} ({', '.join(f'{role}: {part.origins[role]}' for role in ROLES)})"
+        for part in parts
+    )
+    counts = [
+        count_of(answers.tasks, "task"),
+        count_of(int(np.count_nonzero(answers.load)), "worker"),
+        count_of(len(answers), "answer"),
+        count_of(len(set().union(*choices)), "choice")
+        if choices
+        else count_of(answers.classes, "class", "classes"),
+    ]
+    return f"Read {name} as {' and '.join(formats)}: {', '.join(counts)}."
+
+
+def class_key(labels: list[str]) -> Callable[[str], str]:
+    """How classes are compared. In a yes-or-no question, true is 1 and false is 0."""
+    name_of_label = merge_classes(dict.fromkeys(labels, 1)).name_of
+    return lambda label: loose_key(name_of_label[label])

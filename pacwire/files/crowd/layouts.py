@@ -1,114 +1,177 @@
-"""Telling a label file's layout, and reading it by that."""
+"""Reads one label file by its layout, and checks that tasks and workers are not exchanged."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
-import pandas as pd
-
-from pacwire.errors import InputError, some_of
+from pacwire.errors import InputError, count_of
 from pacwire.files.crowd import names
-from pacwire.files.crowd.exports import PLAIN, export_of
+from pacwire.files.crowd.agreement import agreement_within
+from pacwire.files.crowd.detection import detect_layout, is_label_header
+from pacwire.files.crowd.exports import refuse_if_unreadable
 from pacwire.files.crowd.long import read_long
-from pacwire.files.crowd.matrices import numbered_columns, read_matrix, read_wide
-from pacwire.files.crowd.names import usual
-from pacwire.files.crowd.request import ROLES, Layout, Request, Rows
+from pacwire.files.crowd.matrices import read_matrix, read_wide
+from pacwire.files.crowd.request import ROLES, AnswerRows, Layout, Request
+from pacwire.files.headers import find_header
+from pacwire.files.records import KEYED_TWICE
 from pacwire.files.table import (
     Table,
     TableSource,
-    find_header,
+    number_columns,
     read_grid,
     require_applicable,
     with_header,
 )
-from pacwire.files.text import fold
+
+# One direction agrees clearly better if its agreement is this high, and twice the other's.
+MIN_CLEAR_AGREEMENT = 0.1
+FEWEST_TASKS_TO_EXCHANGE = 6  # with fewer, agreement is mostly luck
+
+Options = dict[str, Any]
 
 
-def read_rows(source: TableSource, request: Request, file_worker: str | None) -> Rows:
+def read_rows(source: TableSource, request: Request, file_worker: str | None) -> AnswerRows:
     """`file_worker` is who gave the answers, if this turns out to be one worker's file."""
-
-    def is_header(row: Sequence[str]) -> bool:
-        roles = sum(
-            bool(usual(row, each)) for each in (names.TASK_OR_ID, names.WORKER, names.LABEL)
-        )
-        named = {fold(name) for name in request.named if not name.isdecimal()} & set(map(fold, row))
-        return roles + len(named) >= 2 or export_of(row) is not PLAIN
-
-    require_applicable(request.saved, source)
-    grid = read_grid(source, is_header, request.saved)
-    if request.layout == "matrix":
-        return read_matrix(grid, request)
+    is_header = partial(is_label_header, request=request)
+    require_applicable(request.text_format, source)
+    grid = read_grid(source, is_header, request.text_format)
     top = find_header(grid.rows, is_header)
-    below = replace(grid, rows=grid.rows.iloc[top:])
-    known = is_header(below.rows.iloc[0])
-    layout = request.layout or _layout(below, request, known, file_worker is not None)
-    if layout == "headerless":
-        return _headerless(below, request)
-    if layout not in ("wide", "by-worker"):
-        if layout == "per-worker":
-            request.refuse("one worker's answers", "worker")
-        return read_long(with_header(grid, top), request, file_worker)
-    row = "task" if layout == "wide" else "worker"
-    grid.rows.iloc[top, 0] = grid.rows.iloc[top, 0] or row
-    if (header := grid.rows.iloc[top])[header != ""].duplicated().any():
-        raise InputError(
-            f"{grid.name} has two columns named {header[header.duplicated()].iloc[0]!r}. If it has "
-            "no header, give --layout matrix."
+    header = list(grid.rows.iloc[top])
+    try:
+        from_top = replace(grid, rows=grid.rows.iloc[top:])
+        layout = request.layout or detect_layout(from_top, request, file_worker is not None)
+        rows = _read_as(layout, grid, top, request, file_worker)
+    except InputError:
+        refuse_if_unreadable(grid.name, header)
+        raise
+
+    ways = _ways_round(layout, header, request)
+    if ways is None:
+        return rows
+
+    def read_with(options: Options) -> AnswerRows:
+        other = options.get("layout", layout)
+        return _read_as(other, grid, top, replace(request, **options), file_worker)
+
+    return _check_way_round(rows, *ways, read_with)
+
+
+def _check_way_round(
+    rows: AnswerRows,
+    as_read: Options,
+    exchanged: Options,
+    read_with: Callable[[Options], AnswerRows],
+) -> AnswerRows:
+    """With more workers than tasks, the file may be transposed. Agreement usually shows it."""
+    tasks, workers = (rows.table[role].nunique() for role in ("task", "worker"))
+    if workers <= tasks:
+        return rows
+    better = _role_that_agrees_better(rows)
+    if better == "worker" and exchanged and workers >= FEWEST_TASKS_TO_EXCHANGE:
+        rows = read_with(exchanged)
+        note = (
+            "Exchanged tasks and workers: read the usual way round, the file has more workers "
+            f"than tasks, and they do not agree. If that is right, give {_as_flags(as_read)}."
         )
-    return read_wide(with_header(grid, top), request, row)
+    elif better != "task":
+        advice = f"give {_as_flags(exchanged)}" if exchanged else "transpose the file"
+        note = (
+            f"Read {count_of(workers, 'worker')} and only {count_of(tasks, 'task')}. If they are "
+            f"the other way round, {advice}."
+        )
+    else:
+        return rows
+    return replace(rows, notes=[*rows.notes, note])
 
 
-def _layout(grid: Table, request: Request, known_header: bool, one_of_many: bool) -> Layout:
-    first = grid.rows.iloc[0]
-    body = grid.rows.iloc[1:]
-    by_number = all(name.isdecimal() for name in request.named)
-    if by_number and not set(request.named) <= set(first):
-        return "headerless"
-    is_long = usual(first, names.WORKER) or (one_of_many and usual(first, names.LABEL))
-    if (
-        request.worker
-        or request.label
-        or (known_header and is_long)
-        or export_of(first) is not PLAIN
-    ):
-        return "long"
-    recurs = (body == first).any()
-    if len(first) == 3 and not known_header and (recurs.iloc[[0, 2]].any() or body.empty):
-        return "headerless"
-    # In a wide matrix every worker's column draws on the same classes.
-    values = [set(column) - {""} for _, column in body.iloc[:, 1:].items()]
-    holders = pd.Series([value for own in values for value in own], dtype="str").value_counts()
-    common = set(holders.index[holders > 1])
-    alike = sum(2 * len(own & common) > len(own) for own in values)
-    if alike >= 2 and (2 * alike > len(values) or holders[holders > 1].sum() > holders.sum() / 2):
-        return "wide"
-    raise InputError(
-        f"{grid.name}: cannot tell which of {some_of(first)} holds the task, the worker and the "
-        "label. Name them with --task, --worker and --label, give --layout headerless, wide or "
-        "matrix, or name a file for each worker."
-    )
+def _read_as(
+    layout: Layout, grid: Table, top: int, request: Request, file_worker: str | None
+) -> AnswerRows:
+    """`top` is the position of the first row below any title."""
+    if layout == "matrix":
+        return read_matrix(_without_title(grid, top), request)
+    if layout == "headerless":
+        return _read_headerless(replace(grid, rows=grid.rows.iloc[top:]), request)
+    if layout in ("wide", "by-worker"):
+        return _read_wide(grid, top, request, row_role="task" if layout == "wide" else "worker")
+    if layout == "per-worker":
+        request.refuse("one worker's answers", "worker")
+    return read_long(with_header(grid, top), request, file_worker)
 
 
-def _headerless(grid: Table, request: Request) -> Rows:
-    table = numbered_columns(grid).without(request.drop)
+def _without_title(grid: Table, top: int) -> Table:
+    """A matrix's first rows may be short for lack of answers. A title holds no answer at all."""
+    holds_answer = grid.rows.iloc[:top].isin(set(grid.rows.iloc[top:].to_numpy().ravel()) - {""})
+    start = next((i for i, found in enumerate(holds_answer.any(axis=1)) if found), top)
+    return replace(grid, rows=grid.rows.iloc[start:])
+
+
+def _read_wide(grid: Table, top: int, request: Request, row_role: str) -> AnswerRows:
+    header = grid.rows.iloc[top]
+    if tuple(header) == KEYED_TWICE:  # JSON, whose outer keys stand for the rows
+        task, worker = KEYED_TWICE[:2] if row_role == "task" else KEYED_TWICE[1::-1]
+        rows = read_long(with_header(grid, top), replace(request, task=task, worker=worker), None)
+        return replace(rows, format=f"JSON keyed by {row_role}")
+    repeated = header[(header != "") & header.duplicated()]
+    if len(repeated) and (grid.rows.iloc[top + 1 :] == repeated.iloc[0]).any(axis=None):
+        raise InputError(
+            f"{grid.name} has two columns named {repeated.iloc[0]!r}, which is also an answer. If "
+            "it has no header, give --layout matrix."
+        )
+    rows = grid.rows.copy()
+    rows.iloc[top, 0] = header.iloc[0] or row_role  # the corner is often left blank
+    return read_wide(with_header(replace(grid, rows=rows), top), request, row_role)
+
+
+def _read_headerless(grid: Table, request: Request) -> AnswerRows:
+    table = number_columns(grid)
     given = {role: name for role in ROLES if (name := getattr(request, role))}
     if not all(name.isdecimal() for name in given.values()):
         raise InputError("With no header, --task, --worker and --label are column numbers, from 1.")
-    rest = [column for column in table.rows if column not in (*given.values(), request.latest)]
-    if len(given) < 3 and len(rest) != 3 - len(given):
+    columns = table.without(request.drop).rows.columns
+    free_roles = [role for role in ROLES if role not in given]
+    free_columns = [each for each in columns if each not in (*given.values(), request.latest)]
+    if free_roles and len(free_columns) != len(free_roles):
         raise InputError(
-            f"{grid.name} has {table.rows.shape[1]} columns, not task, worker and label. Give "
-            "their numbers with --task, --worker and --label."
+            f"{grid.name} has {len(columns)} columns, not task, worker and label. Give their "
+            "numbers with --task, --worker and --label."
         )
-    columns = dict(zip((role for role in ROLES if role not in given), rest, strict=False)) | given
-    numbered = replace(
-        request, task=columns["task"], worker=columns["worker"], label=columns["label"], drop=()
-    )
+    found = dict(zip(free_roles, free_columns, strict=False)) | given
+    numbered = replace(request, task=found["task"], worker=found["worker"], label=found["label"])
     rows = read_long(table, numbered, None)
-    notes = list(rows.notes)
-    if not given and rows.table["worker"].nunique() > rows.table["task"].nunique():
-        notes.append(
-            "Column 1 was taken as the task and column 2 as the worker, which gives more workers "
-            "than tasks. If it is the other way round, give --task 2 --worker 1."
-        )
-    origins = {role: f"column {columns[role]}" for role in ROLES}
-    return replace(rows, format=f"{rows.format}, with no header", origins=origins, notes=notes)
+    origins = {role: f"column {found[role]}" for role in ROLES}
+    return replace(rows, format=f"{rows.format}, with no header", origins=origins)
+
+
+def _ways_round(
+    layout: Layout, header: Sequence[str], request: Request
+) -> tuple[Options, Options] | None:
+    """The options for this reading, and for the one with tasks and workers exchanged.
+
+    None if the user or the header has said which is which.
+    """
+    if request.named_columns:
+        return None
+    if layout == "headerless" and not request.drop and len(header) == len(ROLES):
+        return {"task": "1", "worker": "2"}, {"task": "2", "worker": "1"}
+    if request.layout:
+        return None
+    is_unnamed_wide = layout == "wide" and not names.find_usual_column(header, names.TASK)
+    if is_unnamed_wide or tuple(header) == KEYED_TWICE:
+        return {"layout": "wide"}, {"layout": "by-worker"}
+    return ({"layout": "matrix"}, {}) if layout == "matrix" else None
+
+
+def _role_that_agrees_better(rows: AnswerRows) -> str | None:
+    """Answers to one task should be more alike than answers from one worker. None if unclear."""
+    votes = rows.table[rows.table["label"] != ""]
+    by_task = agreement_within(votes["task"], votes["label"])
+    by_worker = agreement_within(votes["worker"], votes["label"])
+    if by_task >= max(MIN_CLEAR_AGREEMENT, 2 * by_worker):
+        return "task"
+    return "worker" if by_worker >= max(MIN_CLEAR_AGREEMENT, 2 * by_task) else None
+
+
+def _as_flags(options: Options) -> str:
+    return " ".join(f"--{name} {value}" for name, value in options.items())

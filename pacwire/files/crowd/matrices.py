@@ -1,4 +1,4 @@
-"""Tables with a cell for each answer."""
+"""Reads tables that have a cell for each answer: wide, by-worker and matrix layouts."""
 
 import re
 
@@ -6,99 +6,137 @@ import pandas as pd
 
 from pacwire.errors import InputError, some_of
 from pacwire.files.crowd import names
-from pacwire.files.crowd.request import UNASKED, Request, Rows
-from pacwire.files.table import Table
+from pacwire.files.crowd.request import UNASKED, AnswerRows, Request
+from pacwire.files.crowd.worker_columns import find_worker_columns
+from pacwire.files.table import Table, number_columns
 from pacwire.files.text import fold
 from pacwire.files.values import BLANKS
 
+# Counts of votes have row sums whose variance is under this share of their columns' variance.
+MAX_VARIANCE_OF_COUNTS = 0.2
+FEWEST_ROWS_FOR_VARIANCE = 20  # with fewer rows, the sums must be equal
 _SUMMARY = r"(majority|consensus|gold|(ground)?truth|true|final|adjudicated)(label|vote|answer)?"
-_ROW_FOR_EACH = {"task": "worker", "worker": "task"}
+_OTHER_ROLE = {"task": "worker", "worker": "task"}
 
 
-def read_wide(table: Table, request: Request, row: str) -> Rows:
-    """`row` is "task" or "worker": what each row stands for."""
-    column = _ROW_FOR_EACH[row]
-    shape = f"a row for each {row} and a column for each {column}"
-    request.refuse(shape, column, "label", "latest")
+def read_wide(table: Table, request: Request, row_role: str) -> AnswerRows:
+    """`row_role` says what each row stands for: "task" or "worker". The columns are the other."""
+    column_role = _OTHER_ROLE[row_role]
+    shape = f"a row for each {row_role} and a column for each {column_role}"
+    request.refuse(shape, column_role, "label", "latest")
+    source = table.rows
     table = table.without(request.drop)
-    rows = table.rows
-    key = _key_column(table, getattr(request, row), row)
-    numbers = pd.Series(range(1, len(rows) + 1), rows.index).astype("str")
-    cells = rows.drop(columns=key or []).set_axis(rows[key] if key else numbers)
     notes = list(table.notes)
-    if not key:
-        notes.append(f"No column names the {row}s, so they are numbered from 1.")
-    if strangers := _strangers(cells) if row == "task" else _strangers(cells, summaries=False):
-        notes.append(
-            f"Left out {some_of(strangers)}, which did not look like a {column}'s answers. "
-            "--drop leaves out others."
-        )
-        cells = cells.drop(columns=strangers)
-    if _are_counts(cells):
-        doubt = (
-            f"The rows of {table.name} have nearly the same sum, so they look like counts of votes "
-            "for each class. Those cannot say who answered what."
-        )
-        if request.layout is None:
-            raise InputError(f"{doubt} If they are answers, give --layout wide.")
-        notes.append(doubt)
-    if request.layout is None and cells.shape[1] > 2 * len(cells):
-        notes.append("Each column was taken as a worker. If a row is one, give --layout by-worker.")
-    origins = {row: key or "the row's number", column: "the column's name", "label": "the cell"}
-    return Rows(_stacked(cells, row, column), shape, origins, notes)
+    if key := _find_key_column(table, getattr(request, row_role), row_role):
+        cells = table.rows.set_index(key)
+    else:
+        cells = table.rows.set_axis(pd.RangeIndex(1, len(table.rows) + 1).astype("str"))
+        notes.append(f"No column names the {row_role}s, so they are numbered from 1.")
+    cells = _drop_metadata(cells, column_role, notes)
+    _check_not_counts(table.name, cells, request, notes)
+
+    origins = {
+        row_role: key or "the row's number",
+        column_role: "the column's name",
+        "label": "the cell",
+    }
+    roles = dict.fromkeys(cells, f"a {column_role}'s answers") | {key or "": row_role}
+    return AnswerRows(_stack(cells, row_role), shape, origins, source, roles, notes)
 
 
-def read_matrix(grid: Table, request: Request) -> Rows:
+def read_matrix(grid: Table, request: Request) -> AnswerRows:
+    """A wide table with no header. A first column of distinct names, if any, names the tasks."""
     shape = "a row for each task, a column for each worker, and no header"
     request.refuse(shape, "task", "worker", "label", "latest")
-    cells = numbered_columns(grid).without(request.drop).rows
-    cells = cells.set_axis((cells.index - cells.index[0] + 1).astype("str"))
-    origins = {"task": "the row's number", "worker": "the column's number", "label": "the cell"}
-    return Rows(_stacked(cells, "task", "worker"), shape, origins, grid.notes)
+    table = number_columns(grid)
+    rows = table.without(request.drop).rows
+    notes = list(table.notes)
+    first = rows.columns[0]
+    workers = find_worker_columns(rows)
+    key = first if workers and first not in workers and rows[first].is_unique else None
+    row_numbers = (rows.index - rows.index[0] + 1).astype("str")
+    cells = rows.set_index(key) if key else rows.set_axis(row_numbers)
+    cells = _drop_metadata(cells, "worker", notes)
+    _check_not_counts(table.name, cells, request, notes)
+
+    origins = {
+        "task": f"column {key}" if key else "the row's number",
+        "worker": "the column's number",
+        "label": "the cell",
+    }
+    roles = dict.fromkeys(cells, "a worker's answers") | {key or "": "task"}
+    return AnswerRows(_stack(cells, "task"), shape, origins, table.rows, roles, notes)
 
 
-def numbered_columns(grid: Table) -> Table:
-    rows = grid.rows[grid.rows.index > 0]  # row 0 is a DataFrame's own header
-    return Table(grid.name, rows.set_axis([str(c + 1) for c in rows], axis=1), grid.notes)
-
-
-def _key_column(table: Table, given: str | None, row: str) -> str | None:
-    rows = table.rows
+def _find_key_column(table: Table, given: str | None, row_role: str) -> str | None:
+    """The column that names the rows: the given one, a usual one, or else the first."""
     if given:
         return table.column(given)
-    if usual := names.usual(rows, names.TASK_OR_ID if row == "task" else (*names.WORKER, "")):
+    rows = table.rows
+    usual_names = names.TASK_OR_ID if row_role == "task" else (*names.WORKER, "")
+    if usual := names.find_usual_column(rows, usual_names):
         return usual
-    answers = set(rows.iloc[:, 1:].to_numpy().ravel())
-    return None if set(rows.iloc[:, 0]) <= answers else str(rows.columns[0])
+    first_holds_answers = set(rows.iloc[:, 0]) <= set(rows.iloc[:, 1:].to_numpy().ravel())
+    return None if first_holds_answers else str(rows.columns[0])
 
 
-def _strangers(cells: pd.DataFrame, *, summaries: bool = True) -> list[str]:
-    """Columns that sum up the others, or whose values no other column has."""
+def _drop_metadata(cells: pd.DataFrame, column_role: str, notes: list[str]) -> pd.DataFrame:
+    """Without the columns that hold no answers, provided that two columns are left."""
+    if column_role == "worker":
+        candidates = [name for name in cells if not _is_summary(name)]
+        kept = find_worker_columns(cells[candidates]) or candidates
+    else:
+        kept = _find_task_columns(cells)
+    if len(kept) < 2 or len(kept) == cells.shape[1]:
+        return cells
+    notes.append(
+        f"Left out {some_of(cells.columns.drop(kept))}, which did not look like a {column_role}'s "
+        "answers. To leave out other columns, give --drop."
+    )
+    return cells[kept]
+
+
+def _is_summary(column: str) -> bool:
+    return re.fullmatch(_SUMMARY, re.sub(r"[\W_]", "", fold(column))) is not None
+
+
+def _find_task_columns(cells: pd.DataFrame) -> list[str]:
+    """All but the columns that describe the workers, whose values vary and occur nowhere else."""
     values = {name: set(map(fold, set(column))) - BLANKS for name, column in cells.items()}
-    holders = pd.Series([value for own in values.values() for value in own]).value_counts()
-    alone = set(holders.index[holders == 1])
-    found = [
-        name
-        for name, own in values.items()
-        if len(own & alone) > 0.9 * len(own)
-        or (summaries and re.fullmatch(_SUMMARY, re.sub(r"[\W_]", "", fold(name))))
-    ]
-    return found if len(values) - len(found) >= 2 else []
+    columns_with = pd.Series([value for own in values.values() for value in own]).value_counts()
+    shared = set(columns_with.index[columns_with > 1])
+    return [name for name, own in values.items() if len(own) < 2 or own & shared]
+
+
+def _check_not_counts(name: str, cells: pd.DataFrame, request: Request, notes: list[str]) -> None:
+    if not _are_counts(cells):
+        return
+    problem = (
+        f"The rows of {name} have nearly the same sum, so they look like counts of votes for each "
+        "class. Those cannot say who answered what."
+    )
+    if request.layout is None:
+        raise InputError(
+            f"{problem} If they are answers, give --layout wide, or matrix if there is no header."
+        )
+    notes.append(problem)
 
 
 def _are_counts(cells: pd.DataFrame) -> bool:
     """Workers agree, so their sums vary more than their columns do. Counts' sums hardly vary."""
-    if len(cells) < 3 or not all(v.isdecimal() or not v for v in set(cells.to_numpy().ravel())):
+    whole_numbers = all(cell.isdecimal() or not cell for cell in set(cells.to_numpy().ravel()))
+    if len(cells) < 3 or not whole_numbers:
         return False
     counts = cells.replace("", "0").map(float)
-    allowed = 0.2 if len(cells) >= 20 else 1e-9
-    return bool(
-        counts.sum(axis=1).var() < allowed * counts.var().sum() and (counts == 0).any(axis=None)
-    )
+    allowed = MAX_VARIANCE_OF_COUNTS if len(cells) >= FEWEST_ROWS_FOR_VARIANCE else 1e-9
+    sums_hardly_vary = counts.sum(axis=1).var() < allowed * counts.var().sum()
+    return bool(sums_hardly_vary and (counts == 0).any(axis=None))
 
 
-def _stacked(cells: pd.DataFrame, row: str, column: str) -> pd.DataFrame:
-    long = cells.rename_axis(index=row, columns=column).stack().rename("label").reset_index()
+def _stack(cells: pd.DataFrame, row_role: str) -> pd.DataFrame:
+    """A row for each cell."""
+    named = cells.rename_axis(index=row_role, columns=_OTHER_ROLE[row_role])
+    long = named.stack().rename("label").reset_index()
     long.loc[long["label"].str.lower().isin(BLANKS), "label"] = ""
     # An empty cell is no answer at all, and so not a skipped one.
     long["status"] = pd.Series(UNASKED, long.index).where(long["label"] == "", "")

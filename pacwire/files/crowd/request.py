@@ -1,7 +1,7 @@
-"""What the user says about a label file, and the rows that every layout is turned into."""
+"""The user's options for reading labels, and the rows that every layout is turned into."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal, get_args
 
 import pandas as pd
@@ -11,12 +11,15 @@ from pacwire.files.text import Saved
 
 Layout = Literal["long", "headerless", "wide", "by-worker", "matrix", "one-hot", "per-worker"]
 ROLES = ("task", "worker", "label")
-UNASKED = "unasked"  # a row that only names a task or a worker
-GOLD = "gold"  # a row whose label is a known one, and no vote
+UNASKED = "unasked"  # the status of a row that only names a task or a worker
+GOLD = "gold"  # the status of a row whose label is known to be true, and is no vote
+CHOICES_IN_ROWS = "rows"  # --choices rows: each ticked choice has a row of its own
 
 
 @dataclass(frozen=True)
 class Request:
+    """The options for reading a label file. Each is the command-line flag of the same name."""
+
     task: str | None = None
     worker: str | None = None
     label: str | None = None
@@ -35,29 +38,43 @@ class Request:
             )
         if self.choices == "":
             raise InputError("--choices is the text between an answer's choices, such as ';'.")
+        if self.choices == CHOICES_IN_ROWS:
+            self.refuse("a row for each choice", "latest")
 
     @property
-    def named(self) -> list[str]:
+    def named_columns(self) -> list[str]:
         return [name for name in (self.task, self.worker, self.label) if name]
 
     @property
-    def saved(self) -> Saved:
+    def text_format(self) -> Saved:
         return Saved(self.encoding, self.separator)
 
     def refuse(self, shape: str, *options: str) -> None:
-        for option in (option for option in options if getattr(self, option)):
-            raise InputError(f"--{option} cannot apply to a file with {shape}.")
+        """Raise if any of these options was given, since a file of this shape cannot use it."""
+        for option in options:
+            if getattr(self, option):
+                raise InputError(f"--{option} cannot apply to a file with {shape}.")
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
-    """`table` has `task`, `worker` and `label`, and perhaps `status`, `gold` and `time`.
+class AnswerRows:
+    """One file's answers, with a row for each, before any is skipped.
 
-    A `status` is why the row is no vote. `origins` says where each of the first three came from.
+    Attributes:
+        table: The columns `task`, `worker`, `label` and `status`, and perhaps `gold` and `time`.
+            A row is a vote if its status is blank. Otherwise the status says why it is not.
+        format: The file's layout, or the tool that exported it, in words.
+        origins: Where in the file the task, the worker and the label were found.
+        source: The file's own columns.
+        roles: What each of those columns was used for, if it was used.
+        notes: What the user should know about this reading.
+        joined_by: The text that this format puts between several choices.
     """
 
     table: pd.DataFrame
     format: str
     origins: Mapping[str, str]
-    notes: Sequence[str] = field(default=())
+    source: pd.DataFrame
+    roles: Mapping[str, str]
+    notes: Sequence[str] = ()
     joined_by: str | None = None

@@ -1,4 +1,7 @@
-"""The formats that networkx reads. Attributes that are never used are taken out first."""
+"""Reads GraphML, GEXF, GML, Pajek and node-link JSON with networkx.
+
+Attributes that pacwire never uses are removed first, since networkx refuses many real ones.
+"""
 
 import io
 import json
@@ -11,15 +14,16 @@ from xml.etree import ElementTree as ET
 import networkx as nx
 
 from pacwire.errors import InputError
-from pacwire.files.networks.request import MOST_LINES, WEIGHTS, Pairs, Request
+from pacwire.files.networks.options import MOST_LINES, WEIGHTS_NOTE, NamedEdges, NetworkOptions
 
 _GML_PAIR = re.compile(r'^\s*#.*|([^\s\[\]"]+)\s+("[^"]*"|[^\s\[\]"]+)', re.MULTILINE)
+_WEIGHT_ATTRIBUTE = re.compile(r"""\bweight["'= ]|^\s*value \d""", re.MULTILINE)
 _GML_KEYS = ("id", "label", "source", "target", "directed", "bipartite")
 
 
-def through_networkx(
-    path: Path, kind: str, parse: Callable[[str], Any], text: str, request: Request
-) -> Pairs:
+def read_with_networkx(
+    path: Path, kind: str, parse: Callable[[str], Any], text: str, options: NetworkOptions
+) -> NamedEdges:
     try:
         graph = parse(text)
     except InputError:
@@ -28,15 +32,15 @@ def through_networkx(
         raise InputError(f"{path} is not a readable {kind} file: {error}.") from None
     except Exception as error:  # the parsers raise many kinds
         raise InputError(f"{path} is not a readable {kind} file.") from error
-    notes = [WEIGHTS] if re.search(r"""(?m)\bweight["'= ]|^\s*value \d""", text) else []
-    if len({weight for *_, weight in graph.edges(data="weight")}) > 1:
-        notes = [WEIGHTS]
+    weights = {weight for *_, weight in graph.edges(data="weight")}
+    notes = [WEIGHTS_NOTE] if len(weights) > 1 or _WEIGHT_ATTRIBUTE.search(text) else []
     if graph.is_directed():
         notes.append("Read the directed edges as undirected.")
-    return Pairs(f"a {kind} file", _ends(path, graph, request.bipartite), notes)
+    return NamedEdges(f"a {kind} file", _list_ends(path, graph, options.bipartite), notes)
 
 
-def _ends(path: Path, graph: Any, bipartite: bool) -> Iterator[Sequence[str]]:
+def _list_ends(path: Path, graph: Any, bipartite: bool) -> Iterator[Sequence[str]]:
+    """Every vertex, then every edge. Vertices are named by their labels, if those are distinct."""
     names = {node: str(label) for node, label in graph.nodes(data="label") if label}
     if len(set(names.values())) < len(graph):
         names = {node: str(node) for node in graph}
@@ -53,7 +57,7 @@ def _ends(path: Path, graph: Any, bipartite: bool) -> Iterator[Sequence[str]]:
         yield (names[v], names[u]) if on_right[u] else (names[u], names[v])
 
 
-def graphml(text: str) -> Any:
+def _parse_graphml(text: str) -> Any:
     root = ET.fromstring(text.lstrip())
     keys = root.findall("{*}key")
     sides = {key.get("id") for key in keys if key.get("attr.name") == "bipartite"}
@@ -61,7 +65,7 @@ def graphml(text: str) -> Any:
     return nx.parse_graphml(ET.tostring(root))
 
 
-def gexf(text: str) -> Any:
+def _parse_gexf(text: str) -> Any:
     root = ET.fromstring(text.lstrip())
     sides = {a.get("id") for a in root.findall(".//{*}attribute") if a.get("title") == "bipartite"}
     kept = ("graph", "nodes", "node", "edges", "edge", "attributes", "attvalues")
@@ -79,13 +83,13 @@ def _prune(parent: ET.Element, is_unused: Callable[[str, ET.Element], bool]) -> 
         _prune(child, is_unused)
 
 
-def gml(text: str) -> Any:
+def _parse_gml(text: str) -> Any:
     bare = _GML_PAIR.sub(lambda pair: pair[0] if pair[1] in _GML_KEYS else "", text)
     # As a multigraph, or a repeated edge would be an error.
     return nx.parse_gml(re.sub(r"\bgraph\s*\[", "graph [ multigraph 1 ", bare, count=1), label=None)
 
 
-def node_link(text: str) -> Any:
+def _parse_node_link(text: str) -> Any:
     document = json.loads(text)
     edges = "links" if "links" in document else "edges"
     names = [node.get("id", number) for number, node in enumerate(document["nodes"])]
@@ -95,7 +99,7 @@ def node_link(text: str) -> Any:
     return nx.node_link_graph(document | {"multigraph": True}, edges=edges)
 
 
-def pajek(text: str) -> Any:
+def _parse_pajek(text: str) -> Any:
     """networkx needs a line for every vertex, merges equal labels, and knows no lists of arcs."""
     _, *sections = re.split(r"(?m)^\s*\*", re.sub(r"(?m)^\s*%.*", "", text))
     lines: list[str] = []
@@ -107,7 +111,7 @@ def pajek(text: str) -> Any:
             if (count := int(sizes[0])) > MOST_LINES:
                 raise InputError(f"The file has over {MOST_LINES:,} vertices, the limit.")
             first_side = int(sizes[1]) if len(sizes) > 1 else None
-            labels = {cells[0]: cells[1] for cells in map(_words, body) if len(cells) > 1}
+            labels = {cells[0]: cells[1] for cells in map(_split_quoted, body) if len(cells) > 1}
             lines = [f"*vertices {count}", *(f"{i} {i}" for i in range(1, count + 1)), "*edges"]
         elif kind in ("edges", "arcs"):
             lines += [" ".join(line.split()[:3]) for line in body]
@@ -122,5 +126,14 @@ def pajek(text: str) -> Any:
     return graph
 
 
-def _words(line: str) -> list[str]:
+def _split_quoted(line: str) -> list[str]:
     return [quoted or bare for quoted, bare in re.findall(r'"([^"]*)"|(\S+)', line)]
+
+
+PARSERS = {
+    "GraphML": _parse_graphml,
+    "GEXF": _parse_gexf,
+    "GML": _parse_gml,
+    "node-link": _parse_node_link,
+    "Pajek": _parse_pajek,
+}
