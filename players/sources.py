@@ -11,12 +11,12 @@ from pacwire.learning.sample import Hypothesis, Sample
 from pacwire.players.distributions import Distribution, Measurable
 from pacwire.randomness import key
 
-# Where no exact error is to be had, the referee's standard error at ε is at most 5% of ε.
-REFEREE_MISTAKES = 400
-REFEREE_BLOCK = 50_000
+# Where no exact error is to be had, the evaluator's standard error at ε is at most 5% of ε.
+SAMPLED_MISTAKES = 400
+SAMPLING_BLOCK = 50_000
 
 
-class Score(NamedTuple):
+class MeasuredError(NamedTuple):
     error: float
     method: Literal["exact", "sampled", "held-out"]
 
@@ -37,18 +37,18 @@ class Synthetic:
 
     for_testing = for_learning
 
-    def score(self, h: Hypothesis, epsilon: float, rng: np.random.Generator) -> Score:
-        """The true error, for the referee alone."""
+    def score(self, h: Hypothesis, epsilon: float, rng: np.random.Generator) -> MeasuredError:
+        """The true error, for the evaluator alone."""
         if isinstance(self.distribution, Measurable):
             if isinstance(h, Lottery):
                 scores = [self.score(member, epsilon, rng) for member in h.members]
-                return Score(float(h.chances @ [s.error for s in scores]), scores[0].method)
+                return MeasuredError(float(h.chances @ [s.error for s in scores]), scores[0].method)
             exact = self.distribution.disagreement(h, self.target)
             if exact is not None:
-                return Score(exact, "exact")
-        blocks = math.ceil(REFEREE_MISTAKES / epsilon / REFEREE_BLOCK)
-        errors = [self.for_testing(rng, REFEREE_BLOCK).error_of(h) for _ in range(blocks)]
-        return Score(float(np.mean(errors)), "sampled")
+                return MeasuredError(exact, "exact")
+        blocks = math.ceil(SAMPLED_MISTAKES / epsilon / SAMPLING_BLOCK)
+        errors = [self.for_testing(rng, SAMPLING_BLOCK).error_of(h) for _ in range(blocks)]
+        return MeasuredError(float(np.mean(errors)), "sampled")
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +57,7 @@ class Rows:
 
     learning: Sample
     test: Sample
-    referee: Sample
+    held_out: Sample
     honest = True
     dropout = None
 
@@ -67,7 +67,7 @@ class Rows:
 
     @staticmethod
     def part_sizes(rows: int) -> tuple[int, int, int]:
-        """A quarter each to test and to referee, and the rest to learn from."""
+        """A quarter for the player's own tests, a quarter held out, and the rest to learn from."""
         return rows - 2 * (rows // 4), rows // 4, rows // 4
 
     @classmethod
@@ -84,25 +84,25 @@ class Rows:
         """Independent draws, which the tests' error bounds need."""
         return self.test[rng.integers(len(self.test), size=count)]
 
-    def score(self, h: Hypothesis, epsilon: float, rng: np.random.Generator) -> Score:
-        """The error on rows that no protocol can reach, for the referee alone."""
-        return Score(self.referee.error_of(h), "held-out")
+    def score(self, h: Hypothesis, epsilon: float, rng: np.random.Generator) -> MeasuredError:
+        """The error on rows that no protocol can reach, for the evaluator alone."""
+        return MeasuredError(self.held_out.error_of(h), "held-out")
 
 
 @dataclass(frozen=True)
 class Dropout:
-    """A site misses each round with this chance. It then hears nothing, and does nothing."""
+    """A site misses each round with this probability. It then hears nothing, and does nothing."""
 
-    dropout: float
+    probability: float
     key: int
 
     def misses(self, number: int) -> bool:
-        return key(self.key, number) < self.dropout * 2**64
+        return key(self.key, number) < self.probability * 2**64
 
 
 @dataclass(frozen=True, eq=False)
 class Site:
-    """A site's rows, with their labels as it holds them. The referee has rows of its own."""
+    """A site's rows, with their labels as it holds them. The evaluator has rows of its own."""
 
     rows: Sample
     dropout: Dropout | None = None

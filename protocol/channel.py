@@ -38,6 +38,7 @@ def past_limit(key: str) -> Halt:
 
 class Checkpoint(NamedTuple):
     cost: Cost
+    uplink_bits: int
     outcome: Any
 
 
@@ -77,10 +78,12 @@ class Channel:
     def checkpoint(self, h: Any) -> None:
         """Keep a classifier, or a handle to one, with the cost so far, for the result's `curve`.
 
-        It is free, and no party learns anything: the referee scores it afterwards. A trial that
-        reaches `limits.bits` or its budget ends with its last checkpoint.
+        It is free, and no party learns anything: the evaluator scores it afterwards. A trial that
+        reaches a limit or its budget ends with its last checkpoint.
         """
-        self._checkpoints.append(Checkpoint(self._ledger.total, copy.deepcopy(h)))
+        self._checkpoints.append(
+            Checkpoint(self._ledger.total, self._ledger._uplink_bits, copy.deepcopy(h))
+        )
 
     @property
     def bits_left(self) -> float:

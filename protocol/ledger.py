@@ -85,6 +85,7 @@ class Ledger:
     def __init__(self) -> None:
         self._entries: list[LedgerEntry] = []
         self._spent: Counter[str] = Counter()
+        self._uplink_bits = 0
         self._posted: set[int] = set()  # the rounds whose replies went on the board
 
     @property
@@ -152,7 +153,9 @@ class Ledger:
             number = self._spent["rounds"]
             entry = LedgerEntry(number, phase, direction, kind, players, charged, audience, relayed)
             self._entries.append(entry)
-            self._spent.update(entry.totals())
+            self._spent.update(totals := entry.totals())
+            if direction == "up":
+                self._uplink_bits += totals.get("total_bits", 0)
 
 
 def entries_of(ledger: Ledger) -> Iterator[tuple[LedgerEntry, bool]]:

@@ -16,7 +16,7 @@ TINY = {"epsilon": 0.1, "world": {"kind": "blocks", "groups": [2, 1], "points": 
 
 
 def trials(scenario, protocol, count, settings=None, **options):
-    options = {"backend": "inprocess", "trials": count} | options
+    options = {"backend": "inprocess", "trials": count, "rivals": False} | options
     return pacwire.run(scenario, protocols=protocol, settings=settings, **options).results
 
 

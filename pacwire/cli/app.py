@@ -29,7 +29,7 @@ app.add_typer(networks.app, name="resilience")
 for group in simulate.app, own_tables.app, labels.app, scale.app, networks.app:
     for command in group.registered_commands:
         # Click wraps a short help that it is given, and cuts off one that it makes.
-        command.short_help = inspect.getdoc(command.callback)
+        command.short_help = (inspect.getdoc(command.callback) or "").partition("\n\n")[0]
 
 
 def _print_version(wanted: bool) -> None:

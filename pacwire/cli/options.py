@@ -13,12 +13,20 @@ from typer import Option
 
 from pacwire.errors import InputError
 
-Encoding = Annotated[str | None, Option(metavar="NAME", help="Of text that is not UTF-8.")]
-Separator = Annotated[str | None, Option(metavar="CHAR", help="Between cells; or tab, or space.")]
+Encoding = Annotated[
+    str | None, Option(metavar="NAME", help="The file's text encoding, such as cp1250.")
+]
+Separator = Annotated[
+    str | None,
+    Option(metavar="CHAR", help="The character between cells, or the word tab or space."),
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON document, and nothing else.")]
 Seed = Annotated[int, Option(metavar="N", help="The first trial's seed.")]
 BackendName = Annotated[
-    str, Option(metavar="ray|inprocess", help="Where to run. The results are the same.")
+    str,
+    Option(
+        metavar="ray|inprocess", help="Run on Ray, or in this process. The results are the same."
+    ),
 ]
 Address = Annotated[str | None, Option(metavar="HOST:PORT|auto", help="Use a running Ray cluster.")]
 
@@ -30,24 +38,39 @@ class Trials:
     protocols: Annotated[
         list[str] | None,
         Option(
-            "--protocol", metavar="NAME", help="Repeatable; a bundled name or FILE.py:FUNCTION."
+            "--protocol",
+            metavar="NAME",
+            help="A bundled protocol, or your own as FILE.py:FUNCTION. Repeatable.",
         ),
     ] = None
     settings: Annotated[
         list[str] | None,
-        Option("--set", metavar="KEY=VALUE", help="Repeatable; a dotted key and a TOML value."),
+        Option(
+            "--set",
+            metavar="KEY=VALUE",
+            help="Change a setting, as in world.noise=0.1. Repeatable.",
+        ),
     ] = None
     seed: Seed = 0
-    trials: Annotated[int | None, Option(metavar="N", help="Trials, on successive seeds.")] = None
+    trials: Annotated[
+        int | None, Option(metavar="N", help="Repeat the run on N successive seeds.")
+    ] = None
     backend: BackendName = "ray"
     hosts: Annotated[
         int | None,
-        Option(metavar="N", help="Host actors for each trial. Without it, many trials are tasks."),
+        Option(metavar="N", help="Spread each trial's players over N Ray actors."),
     ] = None
     address: Address = None
     out: Annotated[
-        str | None, Option(metavar="DIR|URI", help="Keep each finished trial there.")
+        str | None,
+        Option(
+            metavar="DIR|URI", help="Keep each finished trial there, and reuse any already kept."
+        ),
     ] = None
+    rivals: Annotated[
+        bool,
+        Option(help="On a table at several sites, also run local and send-all to compare with."),
+    ] = True
 
     def overrides(self) -> dict[str, Any]:
         pairs = map(split_assignment, self.settings or ())
@@ -73,13 +96,19 @@ class View:
     networks: Annotated[
         list[str] | None,
         Option(
-            "--network", metavar="NAME", help="Repeatable; broadcast, star, tree or a graph file."
+            "--network",
+            metavar="NAME",
+            help="Also show the cost on broadcast, star, tree or a graph file. Repeatable.",
         ),
     ] = None
-    latency: Annotated[float, Option(metavar="SECONDS", help="Of each hop on a network.")] = 0.02
-    bandwidth: Annotated[float, Option(metavar="BITS", help="Of each link, a second.")] = 1e7
+    latency: Annotated[
+        float, Option(metavar="SECONDS", help="The delay of each hop, for --network.")
+    ] = 0.02
+    bandwidth: Annotated[
+        float, Option(metavar="BITS", help="Each link's bits per second, for --network.")
+    ] = 1e7
     log: Annotated[
-        Path | None, Option(metavar="FILE", help="A new JSON Lines file for every message.")
+        Path | None, Option(metavar="FILE", help="Write every message to this new JSON Lines file.")
     ] = None
     as_json: Json = False
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, Typer
 
@@ -11,45 +11,80 @@ from pacwire.cli.scale import Vary, run_sweep
 from pacwire.cli.simulate import compare
 from pacwire.errors import InputError
 
+if TYPE_CHECKING:
+    from pacwire.trials.experiment import Experiment
+
 app = Typer()
 TableFile = Annotated[
     str, Argument(metavar="TABLE", help="A CSV, JSON Lines, Parquet or xlsx file.")
 ]
 TestFile = Annotated[
-    str | None, Option(metavar="TABLE", help="Rows to score on, in place of some set aside.")
+    str | None,
+    Option(metavar="TABLE", help="Score on these rows, instead of holding some of TABLE's out."),
 ]
-_PLAYER = Option(metavar="COL", help="The column that says whose row it is.")
 Tolerance = Annotated[
-    float | None, Option(metavar="E", help="Error allowed above the reference model's: 0.01.")
+    float | None,
+    Option(
+        metavar="E", help="How much worse than the reference model is acceptable. Default 0.01."
+    ),
 ]
+ShowColumns = Annotated[bool, Option("--columns", help="Show how each column was read.")]
+_PLAYER = Option(metavar="COL", help="The column that names each row's site.")
 
 
 @dataclass
-class Target:
-    """What to learn, and from which columns."""
+class TableOptions:
+    """What to learn, from which columns, and how to judge it."""
 
     label: Annotated[str, Option(metavar="COL", help="The column to predict.")]
     positive: Annotated[
         str | None, Option(metavar="VALUE", help="Learn only to tell this label from the rest.")
     ] = None
+    metric: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="error, auc, balanced-error, f1 or log-loss. The default is error, or auc if one "
+            "label covers 85% of the rows.",
+        ),
+    ] = None
     drop: Annotated[
-        list[str] | None, Option(metavar="COL", help="Repeatable; a column to ignore.")
+        list[str] | None, Option(metavar="COL", help="Ignore this column. Repeatable.")
+    ] = None
+    categorical: Annotated[
+        list[str] | None,
+        Option(metavar="COL", help="Read this column as categories, not numbers. Repeatable."),
+    ] = None
+    missing: Annotated[
+        list[str] | None,
+        Option(
+            metavar="VALUE",
+            help="Read this value, such as -999, as a blank. COL=VALUE applies it to one column. "
+            "Repeatable.",
+        ),
+    ] = None
+    keep: Annotated[
+        list[str] | None,
+        Option(metavar="COL", help="Use this column even if it looks like a row id. Repeatable."),
     ] = None
     group: Annotated[
-        str | None, Option(metavar="COL", help="Keep rows with the same value in one part.")
+        str | None,
+        Option(
+            metavar="COL", help="Never split rows with the same value between training and test."
+        ),
     ] = None
     encoding: Encoding = None
     separator: Separator = None
 
     def world(self) -> dict[str, Any]:
-        return vars(self) | {"drop": self.drop or []}
+        return {key: value for key, value in vars(self).items() if value is not None}
 
 
 @app.command()
 @spread
 def collaborate(
     table: TableFile,
-    target: Target,
+    target: TableOptions,
     trials: Trials,
     view: View,
     player: Annotated[str, _PLAYER],
@@ -63,6 +98,7 @@ def collaborate(
     predictions: Annotated[
         Path, Option(metavar="FILE", help="A new CSV file for those labels.")
     ] = Path("predictions.csv"),
+    columns: ShowColumns = False,
 ) -> None:
     """Find out whether collaborating pays on your own table."""
     from pacwire.cli.terminal import warn
@@ -74,8 +110,11 @@ def collaborate(
 
     scenario = table_scenario("table", table, player=player, learner=learner, **target.world())
     prepared = prepare(scenario, trials.protocols, trials.overrides())
+    if columns:
+        _show_columns(prepared, view)
     if predict:
-        check_rows(prepared.world, predict)
+        for note in check_rows(prepared.world, predict) or ():
+            warn(f"Note: {note}")
         require_new_csv(predictions)
     comparison = compare(prepared, trials, view)
     if predict:
@@ -87,70 +126,110 @@ def collaborate(
 @spread
 def tradeoff(
     table: TableFile,
-    target: Target,
+    target: TableOptions,
     trials: Trials,
     view: View,
     player: Annotated[str | None, _PLAYER] = None,
+    learner: Annotated[
+        str,
+        Option(
+            metavar="NAME",
+            help="The pooled model: forest, logistic, tree, svm or a scikit-learn class. "
+            "auto is the better of boosted trees and logistic regression.",
+        ),
+    ] = "auto",
     test: TestFile = None,
     tolerance: Tolerance = None,
     vary: Vary = None,
+    columns: ShowColumns = False,
 ) -> None:
     """Find out how good a model your sites get for how many bits."""
     from pacwire.studies.compare import table_scenario
 
-    scenario = table_scenario("sites", table, player=player, test=test, **target.world())
-    _run_or_sweep(scenario, tolerance, vary, trials, view)
+    world = {"player": player, "learner": learner, "test": test, **target.world()}
+    scenario = table_scenario("sites", table, **world)
+    _run_or_sweep(scenario, tolerance, vary, columns, trials, view)
 
 
 @dataclass
-class Buying:
+class CrowdOptions:
+    """Who the workers are, and what they cost."""
+
     like: Annotated[
         str | None, Option(metavar="LABELS", help="Fit the crowd to these real workers' labels.")
     ] = None
     like_truth: Annotated[
         str | None, Option(metavar="FILE", help="Their true labels, to check the fit.")
     ] = None
-    price: Annotated[float | None, Option(metavar="MONEY", help="The price of a label.")] = None
+    price: Annotated[
+        float | None, Option(metavar="MONEY", help="The price of one worker's label.")
+    ] = None
+    gold_price: Annotated[
+        float | None,
+        Option(
+            metavar="MONEY", help="The price of one true label. The default is 20 times --price."
+        ),
+    ] = None
 
 
 @app.command()
 @spread
 def crowdsource(
     table: TableFile,
-    target: Target,
-    buying: Buying,
+    target: TableOptions,
+    crowd: CrowdOptions,
     trials: Trials,
     view: View,
     learner: Annotated[
         str, Option(metavar="NAME", help="logistic, forest, tree, svm or a scikit-learn class.")
     ] = "logistic",
     budget: Annotated[int | None, Option(metavar="N", help="The most labels to buy.")] = None,
+    gold: Annotated[
+        int | None, Option(metavar="N", help="How many true labels may be used to test workers.")
+    ] = None,
     test: TestFile = None,
     tolerance: Tolerance = None,
     vary: Vary = None,
+    columns: ShowColumns = False,
 ) -> None:
     """Find out how many of a crowd's labels would train a model on your table."""
     from pacwire.studies.compare import table_scenario
 
-    world = {"learner": learner, "test": test, **target.world(), **vars(buying)}
+    world = {"learner": learner, "test": test, **target.world(), **vars(crowd)}
     scenario = table_scenario("pool", table, **world)
-    if budget is not None:
-        scenario["options"] = {"budget": budget}
-    _run_or_sweep(scenario, tolerance, vary, trials, view)
+    options = {"budget": budget, "gold": gold}
+    scenario["options"] = {key: value for key, value in options.items() if value is not None}
+    _run_or_sweep(scenario, tolerance, vary, columns, trials, view)
 
 
 def _run_or_sweep(
-    scenario: dict[str, Any], tolerance: float | None, vary: Vary, trials: Trials, view: View
+    scenario: dict[str, Any],
+    tolerance: float | None,
+    vary: Vary,
+    columns: bool,
+    trials: Trials,
+    view: View,
 ) -> None:
     from pacwire.trials.prepare import prepare
 
     if tolerance is not None:
         if not 0 < tolerance < 1:
-            raise InputError("--tolerance is a share between 0 and 1: one point is 0.01.")
+            raise InputError("--tolerance must be between 0 and 1. One percentage point is 0.01.")
         scenario["epsilon"] = tolerance
-    if not vary:
-        compare(prepare(scenario, trials.protocols, trials.overrides()), trials, view)
-    elif view.phases or view.networks or view.log:
-        raise InputError("--phases, --network and --log are for one run, and not for --vary.")
-    else:
+    if vary and (view.phases or view.networks or view.log or columns):
+        raise InputError("--phases, --network, --log and --columns cannot go with --vary.")
+    if vary:
         run_sweep(scenario, trials, vary, None, view.as_json)
+        return
+    prepared = prepare(scenario, trials.protocols, trials.overrides())
+    if columns:
+        _show_columns(prepared, view)
+    compare(prepared, trials, view)
+
+
+def _show_columns(prepared: "Experiment", view: View) -> None:
+    """Before the run, so that a misreading costs no wait. JSON always has the columns."""
+    from pacwire.cli.tables import print_columns
+
+    if not view.as_json:
+        print_columns(prepared.world.columns)

@@ -40,6 +40,7 @@ class Metric:
     is_percentage: bool = False
     needs_probabilities: bool = False
     balancing: float = 0.0
+    largest: float = 1.0
     classes: int = 2
     positive: int = 1
 
@@ -83,7 +84,8 @@ class Metric:
     def format_difference(self, difference: float) -> str:
         """The size of a difference between two values, with its unit."""
         if self.is_percentage:
-            return f"{100 * abs(difference):.1f} points"
+            points = f"{100 * abs(difference):.1f}"
+            return "1 point" if points == "1.0" else f"{points} points"
         return f"{abs(difference):.3f}"
 
 
@@ -160,6 +162,6 @@ METRICS = {
         Metric("auc", "AUC", higher_is_better=True, needs_probabilities=True),
         Metric("balanced-error", "balanced error", is_percentage=True, balancing=1),
         Metric("f1", "F1", higher_is_better=True, balancing=1 / 2),
-        Metric("log-loss", "log loss", needs_probabilities=True),
+        Metric("log-loss", "log loss", needs_probabilities=True, largest=math.inf),
     )
 }

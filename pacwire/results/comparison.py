@@ -5,12 +5,12 @@ import os
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from pacwire.errors import some_of
+from pacwire.errors import count_of, some_of
 from pacwire.results.header import Results
 from pacwire.results.message_log import write_log
+from pacwire.results.objectives.lookup import objective_of
 from pacwire.results.result import FORMAT, ROW, CurvePoint, row_of
-from pacwire.results.standing_table import standing_table
-from pacwire.results.summary import verdicts
+from pacwire.results.summary import summarise
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,15 +20,30 @@ if TYPE_CHECKING:
 class Comparison(Results):
     """The `results` of a run, with its `scenario` and what was `known` to the center.
 
-    `baseline` has the plainest baseline's `protocol`, the `unit` in which protocols are compared
-    with it, and its `cost` by formula, which is exact, or None if it cannot run here.
-    `inputs` is a digest of the contents of any input files, and `chosen` has the settings that
-    are not at their defaults.
+    `baseline` has the `protocol` that costs are compared with, the `unit` of that comparison, and
+    its `cost`: measured on a table, exact by formula elsewhere, and None if it cannot run.
+    `rivals` are the trials of `local` and `send-all`, where they ran only to be compared with.
+    `inputs` is a digest of the contents of any input files, `columns` says how a table was read,
+    and `chosen` has the settings that are not at their defaults.
     """
+
+    def __post_init__(self) -> None:
+        name, unit = self.baseline["protocol"], self.baseline["unit"]
+        for summary in summarise(self, with_rivals=True) if self.baseline["cost"] is None else ():
+            if summary.protocol == name and summary.ran_to_the_end:
+                object.__setattr__(self, "baseline", self.baseline | {"cost": summary.cost(unit)})
+
+    @property
+    def advice(self) -> dict[str, str | None] | None:
+        """The advised `protocol`, or None if none is, and the `reason` in three sentences.
+
+        Only `collaborate`, `tradeoff` and `crowdsource` give advice. Elsewhere this is None.
+        """
+        return objective_of(self).advice(self)
 
     def __repr__(self) -> str:
         names = some_of(dict.fromkeys(result.protocol for result in self.results))
-        return f"<Comparison: {len(self.results):,} trial(s) of {names}>"
+        return f"<Comparison: {count_of(len(self.results), 'trial')} of {names}>"
 
     def _repr_html_(self) -> str:
         import pandas as pd
@@ -36,11 +51,11 @@ class Comparison(Results):
         from pacwire.files.figures import as_image
         from pacwire.results.curve_figure import curve_figure
 
-        sentences = "".join(f"<p>{html.escape(sentence)}</p>" for sentence in verdicts(self))
-        if self.results[0].aim != "excess":
-            return str(self.frame().dropna(axis=1, how="all").to_html(max_rows=20)) + sentences
-        table = str(pd.DataFrame(standing_table(self)).to_html(index=False))
-        return table + sentences + as_image(curve_figure(self))
+        objective = objective_of(self)
+        table = str(pd.DataFrame(objective.table(self)).to_html(index=False))
+        sentences = [*objective.footnotes(self), *objective.verdicts(self)]
+        text = "".join(f"<p>{html.escape(sentence)}</p>" for sentence in sentences)
+        return table + text + (as_image(curve_figure(self)) if objective.has_curves else "")
 
     def frame(self) -> "pd.DataFrame":
         """A row for each trial: its outcome, and its costs with any prediction."""
@@ -69,7 +84,10 @@ class Comparison(Results):
             "known": self.known,
             "baseline": self.baseline,
             "read": self.read,
+            "columns": self.columns,
             "notes": self.notes,
-            "verdicts": verdicts(self),
+            "verdicts": objective_of(self).verdicts(self),
+            "advice": self.advice,
             "results": [ROW.dump_python(result, mode="json") for result in self.results],
+            "rivals": [ROW.dump_python(result, mode="json") for result in self.rivals],
         }

@@ -18,6 +18,7 @@ class Header:
     notes: list[str]
     inputs: str
     read: str = field(default="", compare=False)
+    columns: list[dict[str, Any]] = field(default_factory=list, repr=False, compare=False)
     chosen: dict[str, Any] | None = field(default=None, repr=False, compare=False)
 
     @property
@@ -28,7 +29,10 @@ class Header:
 
 @dataclass(frozen=True, kw_only=True)
 class Results(Header):
+    """`rivals` are trials of protocols that were not asked for, and ran to be compared with."""
+
     results: list[Result]
+    rivals: list[Result] = field(default_factory=list)
 
     def of(self, protocol: str) -> list[Result]:
         """One protocol's results, in order of seed."""

@@ -5,19 +5,23 @@ from collections.abc import Sequence
 
 import numpy as np
 
-TAIL = 0.025
+CONFIDENCE = 0.95
+FEWEST_FOR_AN_INTERVAL = 3
 
 
 def mean_interval(values: Sequence[float]) -> tuple[float, float, float]:
-    """The mean, and Student's 95% interval. One value gives no interval."""
-    if len(values) < 2:
-        return values[0] if values else math.nan, math.nan, math.nan
-    mean = float(np.mean(values))
-    reach = student(len(values) - 1) * float(np.std(values, ddof=1)) / math.sqrt(len(values))
-    return mean, mean - reach, mean + reach
+    """The mean, and Student's 95% interval. With fewer than three values, its ends are NaN."""
+    from scipy import stats
+
+    mean = float(np.mean(values)) if len(values) else math.nan
+    if len(values) < FEWEST_FOR_AN_INTERVAL:
+        return mean, math.nan, math.nan
+    return mean, *t_interval(mean, float(stats.sem(values)), len(values) - 1)
 
 
-def student(freedom: int) -> float:
-    from scipy.special import stdtrit
+def t_interval(estimate: float, standard_error: float, freedom: int) -> tuple[float, float]:
+    """Student's 95% interval around an estimate, with this many degrees of freedom."""
+    from scipy import stats
 
-    return float(stdtrit(freedom, 1 - TAIL))
+    low, high = stats.t.interval(CONFIDENCE, freedom)
+    return estimate + float(low) * standard_error, estimate + float(high) * standard_error

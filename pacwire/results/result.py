@@ -1,7 +1,7 @@
 """What a run found: one `Result` for each protocol and trial."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from statistics import fmean
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
@@ -18,11 +18,9 @@ if TYPE_CHECKING:
     from pacwire.results.topology import NetworkCost, NetworkSource
 
 FORMAT = 1
-_COLUMNS = ("protocol", "seed", "status", "success", "worst_error", "accuracy")
-_LATER_COLUMNS = (
-    *("classifier_accuracy", "overhead", "seconds", "transcript", "mean_error", "uplink_bits"),
-    *("downlink_bits", "test_error", "reference_error", "commonest_error", "to_target"),
-)
+# A frame's columns are these fields, then the costs and forecasts, then every other plain field.
+_FIRST_COLUMNS = ("protocol", "seed", "status", "success", "worst_error", "accuracy")
+_NOT_COLUMNS = ("aim", "target", "sizes", "erm", "scoring")
 COMPLETE = ("ok", "unassigned")  # the statuses of a trial that was not cut short
 
 
@@ -36,22 +34,30 @@ class Artifacts(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class PlayerResult:
-    """How one collaborator fared. `error` is None if it ended with no classifier at all."""
+    """How one collaborator fared. `error` is None if it ended with no classifier at all.
+
+    On a table, `error` and `score` are measured on its own `test_rows`.
+    """
 
     name: str
     assigned: bool
     error: float | None
     examples_drawn: int
     examples_sent: int
+    score: float | None = None
+    test_rows: int | None = None
 
 
 class CurvePoint(TypedDict):
-    """A checkpoint's error, and the costs so far."""
+    """A checkpoint's error and score, and the costs so far."""
 
     total_bits: int
     labels: int
     rounds: int
     error: float
+    link_bits: int | None
+    uplink_bits: int | None
+    score: float | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,6 +73,13 @@ class Result:
     test_error: float | None = None
     reference_error: float | None = None
     commonest_error: float | None = None
+    metric: str | None = None
+    score: float | None = None
+    reference_score: float | None = None
+    commonest_score: float | None = None
+    recall: float | None = None
+    precision: float | None = None
+    jackknife: dict[str, list[float | None]] = field(default_factory=dict, repr=False)
     accuracy: float | None = None
     classifier_accuracy: float | None = None
     target: float | None = None
@@ -136,16 +149,21 @@ class Result:
     def _from_run(self) -> Artifacts:
         if self._artifacts is None:
             raise InputError("Stored results hold no ledger or classifiers. Run the seed again.")
-        return Artifacts(*self._artifacts)
+        # A result that was reused from a folder holds a function that runs its trial again.
+        return Artifacts(*(self._artifacts() if callable(self._artifacts) else self._artifacts))
 
 
-def counted(results: Sequence[Result]) -> list[Result]:
+def completed(results: Sequence[Result]) -> list[Result]:
     """The trials that a mean is taken over. One that was cut short would look cheap.
 
-    If all were cut short, what they spent is all that there is to show.
+    A trial that ends at its budget with a model of a table has done its job, and counts. If all
+    were cut short, what they spent is all that there is to show.
     """
-    complete = [result for result in results if result.status in COMPLETE]
+    complete = [r for r in results if r.status in COMPLETE or r.test_error is not None]
     return complete or [result for result in results if result.status != "failed"]
+
+
+counted = completed
 
 
 def mean_error_of(result: Result) -> float | None:
@@ -158,13 +176,10 @@ def mean_error_of(result: Result) -> float | None:
 
 def row_of(result: Result) -> dict[str, Any]:
     """A trial's row in a frame."""
-    return (
-        {name: getattr(result, name) for name in _COLUMNS}
-        | vars(result.cost)
-        | {f"predicted_{unit}": cost for unit, cost in (result.predicted or {}).items()}
-        | {name: getattr(result, name) for name in _LATER_COLUMNS}
-        | {"mean_error": mean_error_of(result)}
-    )
+    first = {name: getattr(result, name) for name in _FIRST_COLUMNS}
+    forecasts = {f"predicted_{unit}": cost for unit, cost in (result.predicted or {}).items()}
+    others = {name: getattr(result, name) for name in _PLAIN_FIELDS if name not in _NOT_COLUMNS}
+    return first | vars(result.cost) | forecasts | others | {"mean_error": mean_error_of(result)}
 
 
 def as_stored(result: Result) -> Result:
@@ -173,3 +188,5 @@ def as_stored(result: Result) -> Result:
 
 
 ROW = TypeAdapter(Result)
+_PLAIN_TYPES = (str, float, str | None, int | None, float | None)
+_PLAIN_FIELDS = [each.name for each in fields(Result) if each.type in _PLAIN_TYPES]

@@ -2,20 +2,21 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
+from typing import Any
 
 from pydantic import TypeAdapter
 
 from pacwire.errors import InputError
 from pacwire.files.folder import Folder, Unreadable
 from pacwire.files.writing import Location
-from pacwire.results import format_1
+from pacwire.results import format_1, format_2
 from pacwire.results.comparison import Comparison
 from pacwire.results.header import Header, digest_of
 from pacwire.results.result import ROW, Result
 
-STORED_FORMAT = 2
+STORED_FORMAT = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +25,11 @@ class Stored(Header):
     saved: str
     code: str
     result: Result
+
+    @property
+    def is_rival(self) -> bool:
+        """Whether the trial ran only to be compared with."""
+        return self.result.protocol not in self.scenario["protocols"]
 
 
 _FILE = TypeAdapter(Stored)
@@ -52,7 +58,11 @@ class Store:
         """The stored result, unless it is missing, damaged or a failure. It must be readable."""
         name = _name(header, code, protocol, seed)
         stored = self._read(name, "was run again") if name in self._names else None
-        return stored.result if stored and stored.result.status != "failed" else None
+        if not stored or stored.result.status == "failed":
+            return None
+        if stored.is_rival and protocol in header.scenario["protocols"]:
+            self.save(header, code, stored.result)  # now as one that was asked for
+        return stored.result
 
     def comparisons(self) -> list[Comparison]:
         """Everything in the folder: a comparison for each setting and content of the inputs."""
@@ -67,7 +77,11 @@ class Store:
         for stored in sorted(filter(None, trials), key=lambda stored: stored.saved):
             trial = stored.code, stored.result.protocol, stored.result.seed
             points.setdefault(stored.point, {})[trial] = stored
-        return [_comparison(own.values()) for _, own in sorted(points.items())]
+        return [
+            _comparison(own.values())
+            for _, own in sorted(points.items())
+            if not all(stored.is_rival for stored in own.values())
+        ]
 
     def _read(self, name: str, consequence: str) -> Stored | None:
         if (content := self.folder.read(name)) is None:
@@ -78,13 +92,17 @@ class Store:
                 place = self.folder.place(name)
                 raise InputError(f"{place} has format {version}, which needs a later pacwire.")
             if document.pop("checksum") == digest_of(document):
-                return _FILE.validate_python(
-                    format_1.migrate(document) if version == 1 else document
-                )
+                return _FILE.validate_python(_migrated(document, version))
         except (ValueError, KeyError, TypeError):
             pass
         self.damaged.append(f"{self.folder.place(name)} is damaged, and {consequence}.")
         return None
+
+
+def _migrated(document: dict[str, Any], version: int) -> dict[str, Any]:
+    if version < 2:
+        document = format_1.migrate(document)
+    return format_2.migrate(document) if version < 3 else document
 
 
 def _name(header: Header, code: str, protocol: str, seed: int) -> str:
@@ -96,17 +114,21 @@ def _comparison(trials: Iterable[Stored]) -> Comparison:
     by_age = sorted(trials, key=lambda stored: stored.saved)
     latest = {stored.result.protocol: stored.code for stored in by_age}
     last = by_age[-1]
-    results = [
-        stored.result
-        if stored.code == latest[stored.result.protocol]
-        else replace(stored.result, protocol=f"{stored.result.protocol} (code {stored.code[:6]})")
-        for stored in by_age
-    ]
+    asked_for = {stored.result.protocol for stored in by_age if not stored.is_rival}
+    results: list[Result] = []
+    rivals: list[Result] = []
+    for stored in by_age:
+        name = stored.result.protocol
+        if stored.code == latest[name]:
+            (results if name in asked_for else rivals).append(stored.result)
+        elif not stored.is_rival:
+            results.append(replace(stored.result, protocol=f"{name} (code {stored.code[:6]})"))
     place = {name: i for i, name in enumerate(last.scenario["protocols"])}
-    results.sort(key=lambda r: (place.get(r.protocol, len(place)), r.protocol, r.seed))
-    header = {
-        name: getattr(last, name)
-        for name in ("known", "baseline", "notes", "inputs", "read", "chosen")
-    }
-    scenario = last.scenario | {"protocols": list(dict.fromkeys(r.protocol for r in results))}
-    return Comparison(scenario=scenario, **header, results=results)
+    for group in results, rivals:
+        group.sort(key=lambda r: (place.get(r.protocol, len(place)), r.protocol, r.seed))
+    header = {each.name: getattr(last, each.name) for each in fields(Header)}
+    protocols = list(dict.fromkeys(result.protocol for result in results))
+    header["scenario"] = last.scenario | {"protocols": protocols}
+    if any(result.cost.link_bits is None for result in results):
+        header["notes"] = [*last.notes, format_2.NO_LINK_BITS]
+    return Comparison(**header, results=results, rivals=rivals)

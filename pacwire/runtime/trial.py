@@ -11,11 +11,10 @@ import numpy as np
 from pacwire.errors import ProtocolError
 from pacwire.players.collaborator import FinalModel
 from pacwire.protocol import (
-    Cost,
     Halt,
     Ledger,
 )
-from pacwire.protocol.channel import Channel, LimitReached, checkpoints_of, trial_log_of
+from pacwire.protocol.channel import Channel, Checkpoint, LimitReached, checkpoints_of, trial_log_of
 from pacwire.protocol.frozen import ReadOnly, array_names
 from pacwire.protocol.setting import BaseSetting
 from pacwire.protocol.transport import Transport
@@ -29,7 +28,7 @@ class TrialAdapter(NamedTuple):
 
     `network(setting, transport, rng)` is the center's end, `hosts(setting, population, seed,
     count)` gives a maker for each host, and `final_models(net, returned)` says who ends with what.
-    `checkpoint_models` does so for a checkpoint, which only the referee sees.
+    `checkpoint_models` does so for a checkpoint, which only the evaluator sees.
     """
 
     network: Callable[[Any, Transport, np.random.Generator], Channel]
@@ -40,7 +39,10 @@ class TrialAdapter(NamedTuple):
 
 @dataclass
 class Record:
-    """What a trial leaves for the referee. A crowd's classifier is kept by `CENTER`."""
+    """What a trial leaves for the evaluator. A crowd's classifier is kept by `CENTER`.
+
+    Each checkpoint's outcome is a dict of models, as `kept` is.
+    """
 
     status: str
     ledger: Ledger
@@ -49,7 +51,7 @@ class Record:
     details: dict[str, Any]
     notes: list[str]
     has_unpaid_reads: bool
-    checkpoints: list[tuple[Cost, dict[int, FinalModel]]]
+    checkpoints: list[Checkpoint]
 
     def with_kept(self, at_hosts: Sequence[Mapping[int, FinalModel]]) -> "Record":
         """Add what players kept themselves. What the protocol returned takes precedence."""
@@ -73,7 +75,8 @@ class Center:
         with error_context("the center", list(array_names(self.setting))):
             status, kept = self._play(net)
             checkpoints = [
-                (cost, self._checkpoint_models(net, h)) for cost, h in checkpoints_of(net)
+                each._replace(outcome=self._checkpoint_models(net, each.outcome))
+                for each in checkpoints_of(net)
             ]
             read_only.require_unchanged()
         return Record(

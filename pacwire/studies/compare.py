@@ -1,19 +1,22 @@
-"""The functions behind `pacwire run`, `collaborate` and `replay`."""
+"""The functions behind `pacwire run`, `collaborate`, `tradeoff`, `crowdsource` and `replay`."""
 
 import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from pacwire.results.comparison import Comparison
-from pacwire.trials.prepare import Protocols, listed, prepare
+from pacwire.trials.prepare import Protocols, prepare
 from pacwire.trials.runner import Backend, Plan, Progress, run_experiment
 from pacwire.trials.scenario import ScenarioSource
 
 if TYPE_CHECKING:
     from pacwire.files.table import TableSource
 
-USUAL_PROTOCOLS = {
-    "table": "local-doubling send-all personalized",
+Names = str | Sequence[str]
+Values = str | float | Sequence[str | float]
+
+DEFAULT_PROTOCOLS = {
+    "table": "local local-doubling send-all personalized",
     "sites": "local send-all uniform-sample coded-sample boundary-rows one-shot fedavg",
     "pool": "repeated-labels race-and-learn",
     "recorded": "all-labels fixed-redundancy adaptive best-workers",
@@ -21,7 +24,19 @@ USUAL_PROTOCOLS = {
 
 
 class RunOptions(TypedDict, total=False):
-    """Where and how often to run. `progress(finished, total)` is called as trials end."""
+    """Where and how often to run. Every function that runs trials takes these by keyword.
+
+    Attributes:
+        seed: The first trial's seed. The default is 0.
+        trials: How many trials to run, on successive seeds. The default is 1.
+        backend: `"ray"`, the default, or `"inprocess"`. The results are the same.
+        hosts: How many Ray actors hold each trial's players.
+        address: A running Ray cluster to use, instead of starting a local one.
+        out: A folder or URI that keeps each finished trial. Trials already there are reused.
+        rivals: Whether `local` and `send-all` also run, to compare with, on a table at several
+            sites. The default is True.
+        progress: Called as `progress(finished, total)` each time a trial ends.
+    """
 
     seed: int
     trials: int
@@ -29,6 +44,7 @@ class RunOptions(TypedDict, total=False):
     hosts: int | None
     address: str | None
     out: str | os.PathLike[str] | None
+    rivals: bool
     progress: Progress | None
 
 
@@ -39,14 +55,24 @@ def run(
     settings: Mapping[str, Any] | None = None,
     **options: Unpack[RunOptions],
 ) -> Comparison:
-    """Run a scenario: a bundled name, a TOML file, or a dict of the same shape.
+    """Run a scenario's protocols, and compare their costs.
 
-    `protocols` replaces its list, with names or functions. `settings` overrides its dotted keys,
-    as in `{"world.noise": 0.1}`. Bad input raises `InputError` before Ray starts.
+    Args:
+        scenario: A bundled scenario's name, a TOML file, or a dict of the same shape.
+        protocols: Names or functions, to replace the scenario's list.
+        settings: Values for the scenario's dotted keys, as in `{"world.noise": 0.1}`.
+        **options: Where and how often to run, as in `RunOptions`.
 
-    >>> [result] = pacwire.run("blocks", protocols="local", backend="inprocess").results
-    >>> result.cost.examples_drawn, result.success
-    (2670016, True)
+    Returns:
+        A `Comparison`, with a result for each protocol and trial.
+
+    Raises:
+        InputError: A setting or a file is wrong. This is raised before Ray starts.
+
+    Example:
+        >>> [result] = pacwire.run("blocks", protocols="local", backend="inprocess").results
+        >>> result.cost.examples_drawn, result.success
+        (2670016, True)
     """
     return run_experiment(prepare(scenario, protocols, settings), Plan(**options))
 
@@ -57,25 +83,48 @@ def collaborate(
     label: str,
     player: str,
     positive: str | float | None = None,
-    drop: str | Sequence[str] = (),
+    metric: str | None = None,
+    drop: Names = (),
+    categorical: Names = (),
+    missing: Values = (),
+    keep: Names = (),
     group: str | None = None,
     learner: Any = "forest",
     protocols: Protocols = None,
     settings: Mapping[str, Any] | None = None,
     **options: Unpack[RunOptions],
 ) -> Comparison:
-    """Find out whether collaborating pays on a file or DataFrame whose `player` column names sites.
+    """Find out whether each site gets a better model by collaborating than it could alone.
 
-    `positive` is a label to tell from the rest, `drop` names columns to ignore, and `group` one
-    whose rows stay in one part. `learner` is a name or any scikit-learn classifier. The other
-    arguments are as for `run`.
+    Args:
+        table: A file or a DataFrame.
+        label: The column to predict.
+        player: The column that names each row's site.
+        positive: A label to tell from all the others, which makes two classes.
+        metric: `error`, `auc`, `balanced-error`, `f1` or `log-loss`. The default is `error`, or
+            `auc` if one label covers 85% of the rows.
+        drop: Columns to ignore.
+        categorical: Columns to read as categories, although they hold numbers.
+        missing: Values to read as blanks, such as -999.
+        keep: Columns to learn from even if they look like row ids.
+        group: A column whose rows with the same value are never split between training and test.
+        learner: A learner's name, or any scikit-learn classifier.
+        protocols: Names or functions, to replace the default protocols.
+        settings: Values for dotted scenario keys. `epsilon` is the error that each site aims for.
+        **options: Where and how often to run, as in `RunOptions`.
 
-    >>> run = pacwire.collaborate("tour/sites.csv", label="failed", player="site", learner="stump")
-    >>> run.of("send-all")[0].cost.examples_sent
-    804
+    Returns:
+        A `Comparison`. Its `advice` says whether collaborating pays.
+
+    Example:
+        >>> columns = {"label": "failed", "player": "site"}
+        >>> run = pacwire.collaborate("tour/sites.csv", **columns, learner="stump")
+        >>> run.of("send-all")[0].cost.examples_sent
+        804
     """
     world = {"label": label, "player": player, "positive": positive, "learner": learner}
-    scenario = table_scenario("table", table, drop=listed(drop), group=group, **world)
+    world |= _reading(drop, categorical, missing, keep) | {"metric": metric, "group": group}
+    scenario = table_scenario("table", table, **world)
     return run(scenario, protocols=protocols, settings=settings, **options)
 
 
@@ -86,25 +135,53 @@ def tradeoff(
     player: str | None = None,
     test: "TableSource | None" = None,
     positive: str | float | None = None,
-    drop: str | Sequence[str] = (),
+    metric: str | None = None,
+    drop: Names = (),
+    categorical: Names = (),
+    missing: Values = (),
+    keep: Names = (),
     group: str | None = None,
+    learner: Any = "auto",
     protocols: Protocols = None,
     settings: Mapping[str, Any] | None = None,
     **options: Unpack[RunOptions],
 ) -> Comparison:
-    """Find out how good a model the sites of a file or DataFrame get for how many bits.
+    """Find out how few bits the sites must send for a model as good as one of all their rows.
 
-    With no `player` column the rows are dealt to ten sites. `test` replaces the rows that the
-    referee would set aside. The setting `epsilon` is the tolerance above the pooled model's error.
-    The rest is as for `collaborate`.
+    Args:
+        table: A file or a DataFrame.
+        label: The column to predict.
+        player: The column that names each row's site. Without it, ten sites are simulated.
+        test: Rows to score on. Without them, a fifth of the table is held out.
+        positive: A label to tell from all the others, which makes two classes.
+        metric: `error`, `auc`, `balanced-error`, `f1` or `log-loss`. The default is `error`, or
+            `auc` if one label covers 85% of the rows.
+        drop: Columns to ignore.
+        categorical: Columns to read as categories, although they hold numbers.
+        missing: Values to read as blanks, such as -999.
+        keep: Columns to learn from even if they look like row ids.
+        group: A column whose rows with the same value are never split between training and test.
+        learner: The pooled model, as a name or a scikit-learn classifier. `"auto"` is the
+            better of boosted trees and logistic regression.
+        protocols: Names or functions, to replace the default protocols.
+        settings: Values for dotted scenario keys. `epsilon` is the tolerance: how much worse
+            than the pooled model is acceptable.
+        **options: Where and how often to run, as in `RunOptions`.
 
-    >>> found = pacwire.tradeoff("tour/digits.csv", label="digit", protocols="boundary-rows")
-    >>> [result] = found.results
-    >>> result.test_error < result.reference_error + 0.01
-    True
+    Returns:
+        A `Comparison`. Its `advice` names the protocol to use.
+
+    Example:
+        >>> run = pacwire.tradeoff(
+        ...     "tour/sites.csv", label="failed", protocols="send-all", backend="inprocess"
+        ... )
+        >>> [result] = run.results
+        >>> result.score == result.reference_score
+        True
     """
     world = {"label": label, "player": player, "test": test, "positive": positive}
-    scenario = table_scenario("sites", table, drop=listed(drop), group=group, **world)
+    world |= _reading(drop, categorical, missing, keep) | {"metric": metric, "group": group}
+    scenario = table_scenario("sites", table, learner=learner, **world)
     return run(scenario, protocols=protocols, settings=settings, **options)
 
 
@@ -116,8 +193,13 @@ def crowdsource(
     like: "TableSource | None" = None,
     like_truth: "TableSource | None" = None,
     price: float | None = None,
+    gold_price: float | None = None,
     positive: str | float | None = None,
-    drop: str | Sequence[str] = (),
+    metric: str | None = None,
+    drop: Names = (),
+    categorical: Names = (),
+    missing: Values = (),
+    keep: Names = (),
     group: str | None = None,
     learner: Any = "logistic",
     protocols: Protocols = None,
@@ -126,18 +208,41 @@ def crowdsource(
 ) -> Comparison:
     """Find out how many labels from a simulated crowd would train a model on a table's rows.
 
-    The `label` column is the truth. `like` is a file of real workers' labels to fit the crowd to,
-    and `like_truth` their true labels. `price` is that of one label. The setting `options.budget`
-    caps the labels. The rest is as for `tradeoff` and `collaborate`.
+    Args:
+        table: A file or a DataFrame.
+        label: The column of true labels.
+        test: Rows to score on. Without them, a quarter of the table is held out.
+        like: Real workers' labels, to which the simulated crowd is fitted.
+        like_truth: The true labels of the tasks in `like`.
+        price: The price of one worker's label.
+        gold_price: The price of one true label. The default is 20 times `price`.
+        positive: A label to tell from all the others, which makes two classes.
+        metric: `error`, `auc`, `balanced-error`, `f1` or `log-loss`. The default is `error`, or
+            `auc` if one label covers 85% of the rows.
+        drop: Columns to ignore.
+        categorical: Columns to read as categories, although they hold numbers.
+        missing: Values to read as blanks, such as -999.
+        keep: Columns to learn from even if they look like row ids.
+        group: A column whose rows with the same value are never split between training and test.
+        learner: A learner's name, or any scikit-learn classifier.
+        protocols: Names or functions, to replace the default protocols.
+        settings: Values for dotted scenario keys. `options.budget` is the most labels to buy,
+            `options.gold` the true labels that may be used, and `epsilon` the tolerance.
+        **options: Where and how often to run, as in `RunOptions`.
 
-    >>> found = pacwire.crowdsource("tour/sites.csv", label="failed", backend="inprocess")
-    >>> [result] = found.of("race-and-learn")
-    >>> result.details["selected_error"]
-    0.02
+    Returns:
+        A `Comparison`. Its `advice` names the protocol to use.
+
+    Example:
+        >>> run = pacwire.crowdsource("tour/sites.csv", label="failed", backend="inprocess")
+        >>> [result] = run.of("race-and-learn")
+        >>> result.details["selected_error"]
+        0.02
     """
     world = {"label": label, "test": test, "positive": positive, "learner": learner}
-    crowd = {"like": like, "like_truth": like_truth, "price": price}
-    scenario = table_scenario("pool", table, drop=listed(drop), group=group, **world, **crowd)
+    world |= _reading(drop, categorical, missing, keep) | {"metric": metric, "group": group}
+    crowd = {"like": like, "like_truth": like_truth, "price": price, "gold_price": gold_price}
+    scenario = table_scenario("pool", table, **world, **crowd)
     return run(scenario, protocols=protocols, settings=settings, **options)
 
 
@@ -161,13 +266,30 @@ def replay(
 ) -> Comparison:
     """Find out how few of a crowd's recorded labels would have been enough.
 
-    The files and columns are as for `aggregate`, whose other ways of reading are settings here,
-    such as `world.skip`. With `features` or `texts`, a classifier is
-    trained on each protocol's labels and scored on the test set, or else by cross-validation.
+    Args:
+        labels: The workers' answers, in one or more files or DataFrames that `aggregate` reads.
+        truth: True labels, used only for scoring.
+        gold: True labels that the protocols may use.
+        features: A row for each task. A classifier is then trained on each protocol's labels.
+        texts: A text for each task, in place of `features`.
+        test_features: Rows to score that classifier on. Without them it is cross-validated.
+        test_texts: Texts to score that classifier on.
+        test_truth: The true labels of the test rows or texts.
+        task: The column of tasks, if it is not recognised.
+        worker: The column of workers, if it is not recognised.
+        label: The column of answers, if it is not recognised.
+        layout: How the file is laid out, if that is not recognised.
+        protocols: Names or functions, to replace the default protocols.
+        settings: Values for dotted scenario keys, such as `world.skip` or `options.budget`.
+        **options: Where and how often to run, as in `RunOptions`.
 
-    >>> found = pacwire.replay("tour/labels.csv", protocols="fixed-redundancy", backend="inprocess")
-    >>> found.results[0].cost.labels
-    900
+    Returns:
+        A `Comparison`, with each protocol's labels bought and accuracy.
+
+    Example:
+        >>> run = pacwire.replay("tour/labels.csv", protocols="fixed-redundancy")
+        >>> run.results[0].cost.labels
+        900
     """
     files = {"truth": truth, "gold": gold, "features": features, "texts": texts}
     tests = {"test_features": test_features, "test_texts": test_texts, "test_truth": test_truth}
@@ -178,5 +300,16 @@ def replay(
 
 def table_scenario(kind: str, table: Any, **world: Any) -> dict[str, Any]:
     """The scenario for a world that is read from a file or DataFrame."""
-    world |= {"kind": kind, "path": table}
-    return {"protocols": USUAL_PROTOCOLS[kind].split(), "world": world}
+    given = {key: value for key, value in world.items() if value is not None}
+    protocols = DEFAULT_PROTOCOLS[kind].split()
+    return {"protocols": protocols, "world": given | {"kind": kind, "path": table}}
+
+
+def _reading(drop: Names, categorical: Names, missing: Values, keep: Names) -> dict[str, Any]:
+    """Each may be one value or several."""
+    lists = {"drop": drop, "categorical": categorical, "missing": missing, "keep": keep}
+    return {
+        key: [given] if isinstance(given, str | int | float) else list(given)
+        for key, given in lists.items()
+        if not (isinstance(given, tuple) and not given)
+    }

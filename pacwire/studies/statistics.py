@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from pacwire.results.comparison import Comparison
-from pacwire.results.intervals import mean_interval, student
-from pacwire.results.result import COMPLETE, Result, counted, mean_error_of
-from pacwire.results.standings import Standing
+from pacwire.results.intervals import mean_interval, t_interval
+from pacwire.results.objectives.lookup import objective_of
+from pacwire.results.result import COMPLETE, mean_error_of
+from pacwire.results.summary import ProtocolSummary, summarise
 
 
 def failure_interval(failures: int, trials: int) -> tuple[float, float]:
@@ -24,58 +25,52 @@ def failure_interval(failures: int, trials: int) -> tuple[float, float]:
 
 def estimates(comparison: Comparison, unit: str) -> Iterator[dict[str, Any]]:
     """A row for each protocol. A trial cut short counts as a failure, and not in the cost."""
+    objective = objective_of(comparison)
     delta = comparison.scenario["delta"]
-    for name in dict.fromkeys(result.protocol for result in comparison.results):
-        results = comparison.of(name)
-        averaged = counted(results)
-        costs = [getattr(result.cost, unit) for result in averaged]
-        cost, low, high = mean_interval(costs)
-        errors = [error for error in map(mean_error_of, averaged) if error is not None]
-        error, error_low, error_high = mean_interval(errors)
-        failures = sum(not result.success for result in results)
-        rarest, commonest = failure_interval(failures, len(results))
-        met = "yes" if commonest <= delta else "no" if rarest > delta else "unsure"
+    for summary in summarise(comparison):
+        cost, cost_low, cost_high = _interval(getattr(r.cost, unit) for r in summary.averaged)
+        error, error_low, error_high = _interval(map(mean_error_of, summary.averaged))
+        failures = summary.trials - summary.successes
+        rarest, commonest = failure_interval(failures, summary.trials)
+        meets_delta = "yes" if commonest <= delta else "no" if rarest > delta else "unsure"
         yield {
-            "protocol": name,
-            "trials": len(results),
+            "protocol": summary.protocol,
+            "trials": summary.trials,
             "unit": unit,
             "cost": cost,
-            "cost_low": max(low, 0),
-            "cost_high": high,
-            "predicted": (results[0].predicted or {}).get(unit, math.nan),
+            "cost_low": max(cost_low, 0),
+            "cost_high": cost_high,
+            "predicted": (summary.results[0].predicted or {}).get(unit, math.nan),
             "failures": failures,
             "failure_low": rarest,
             "failure_high": commonest,
             "allowed": delta,
-            "meets_delta": "" if results[0].aim in ("labels", "excess") else met,
-            "accuracy": _mean(result.accuracy for result in averaged),
-            "cut_short": sum(result.status not in COMPLETE for result in results),
-            "golden_queries": _mean(result.cost.golden_queries for result in averaged),
+            "meets_delta": meets_delta if objective.has_epsilon_and_delta else "",
+            "accuracy": _or_nan(summary.mean(lambda result: result.accuracy)),
+            "cut_short": sum(result.status not in COMPLETE for result in summary.results),
+            "golden_queries": _or_nan(summary.cost("golden_queries")),
             "mean_error": error,
             "mean_error_low": max(error_low, 0),
-            "mean_error_high": error_high,
-            "uplink_bits": _mean(result.uplink_bits for result in averaged),
-            "downlink_bits": _mean(result.downlink_bits for result in averaged),
-            "to_target": _to_target(name, results, comparison),
+            "mean_error_high": min(error_high, 1),
+            "uplink_bits": _or_nan(summary.mean(lambda result: result.uplink_bits)),
+            "downlink_bits": _or_nan(summary.mean(lambda result: result.downlink_bits)),
+            "to_target": _typical_crossing(summary),
+            "score": _or_nan(summary.mean(lambda result: result.score)),
+            "comparable": objective.is_comparable(comparison, summary, unit),
         }
 
 
-def _mean(values: Iterable[float | None]) -> float:
-    return mean_interval([value for value in values if value is not None])[0]
+def _interval(values: Iterable[float | None]) -> tuple[float, float, float]:
+    return mean_interval([value for value in values if value is not None])
 
 
-def _to_target(name: str, results: list[Result], comparison: Comparison) -> float:
-    if results[0].aim != "excess":
-        return math.nan
-    cost = Standing(name, results, comparison.baseline["unit"]).to_target
-    return math.nan if cost is None else cost
+def _or_nan(value: float | None) -> float:
+    return math.nan if value is None else value
 
 
-def is_comparable(rows: pd.DataFrame) -> pd.Series:
-    """Whether each row's cost is all that it took: some trial finished, with no golden query."""
-    free_of_gold = (rows["golden_queries"] == 0) | (rows["unit"] == "golden_queries")
-    given_to_all = rows["meets_delta"] == ""  # a recorded crowd's gold
-    return (rows["cut_short"] < rows["trials"]) & (free_of_gold | given_to_all)
+def _typical_crossing(summary: ProtocolSummary) -> float:
+    """The median cost of first meeting the target, in hindsight, if every trial did."""
+    return float(np.median([_or_nan(result.to_target) for result in summary.results]))
 
 
 def is_numeric(column: pd.Series) -> bool:
@@ -109,8 +104,8 @@ def fit_slope(x: Any, y: Any) -> tuple[float, float, float]:
     if len(np.unique(logarithms[0])) < 2:
         return math.nan, math.nan, math.nan
     line = linregress(*logarithms)
-    reach = student(logarithms.shape[1] - 2) * float(line.stderr)
-    return float(line.slope), float(line.slope) - reach, float(line.slope) + reach
+    slope = float(line.slope)
+    return slope, *t_interval(slope, float(line.stderr), logarithms.shape[1] - 2)
 
 
 def _numeric_panels(summary: pd.DataFrame, varied: list[str]) -> Iterator[tuple[str, str, Any]]:
@@ -132,13 +127,7 @@ def crossings(summary: pd.DataFrame, varied: list[str]) -> pd.DataFrame:
     """Points at which a protocol plainly fails (ε, δ) are left out: cheap failure is no win."""
     rows = []
     for key, at, panel in _numeric_panels(summary, varied):
-        missed_a_reference = (panel["meets_delta"] == "") & (panel["failures"] > 0)
-        fair = panel[
-            (panel["meets_delta"] != "no")
-            & ~missed_a_reference
-            & (panel["cost"] > 0)
-            & is_comparable(panel)
-        ]
+        fair = panel[panel["comparable"] & (panel["meets_delta"] != "no") & (panel["cost"] > 0)]
         costs = fair.pivot(index=key, columns="protocol", values="cost")
         for one, other in combinations(fair["protocol"].unique(), 2):
             gaps = np.log(costs[one] / costs[other]).dropna()

@@ -2,13 +2,14 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from pacwire.center.forecast import Forecast
-from pacwire.center.registry import Aim, ProtocolSpec
+from pacwire.center.registry import ProtocolSpec
 from pacwire.errors import ProtocolError
+from pacwire.learning.metrics import METRICS
 from pacwire.protocol import CENTER, Cost, Ledger
 from pacwire.protocol.setting import BaseSetting
 from pacwire.results.curves import cost_to_reach
@@ -18,7 +19,7 @@ from pacwire.runtime.error_context import error_context
 from pacwire.runtime.fingerprint import fingerprint
 from pacwire.runtime.inprocess import run_in_process
 from pacwire.runtime.trial import Record, Trial
-from pacwire.trials.evaluator import Evaluation
+from pacwire.trials.evaluation.finished import FinishedTrial
 from pacwire.trials.families import Family
 from pacwire.worlds.world import World
 
@@ -35,15 +36,22 @@ class PreparedProtocol:
 
 @dataclass(frozen=True, eq=False)
 class Experiment:
+    """`contenders` are the protocols that were asked for, and `rivals` run to be compared with."""
+
     family: Family
     world: World
     contenders: dict[str, PreparedProtocol]
     header: Header
+    rivals: dict[str, PreparedProtocol] = field(default_factory=dict)
+
+    @property
+    def runnable(self) -> dict[str, PreparedProtocol]:
+        return self.contenders | self.rivals
 
     @property
     def memory(self) -> float:
         """What the largest trial is forecast to need."""
-        known = [each for each in self.contenders.values() if each.forecast]
+        known = [each for each in self.runnable.values() if each.forecast]
         needs = (self.family.memory(each.forecast or Forecast(), each.setting) for each in known)
         return max(needs, default=0)
 
@@ -57,18 +65,18 @@ class Experiment:
         """For each protocol, a digest of the code that its trials would run."""
         return {
             name: fingerprint([each.entry.function, *self.world.users_objects])
-            for name, each in self.contenders.items()
+            for name, each in self.runnable.items()
         }
 
     def failed(self, name: str, seed: int, cause: str) -> Result:
         """The record of a trial that raised. It has no costs, since none can be trusted."""
-        aim = self.family.aim or self.contenders[name].entry.aim
+        aim = self.family.aim or self.runnable[name].entry.aim
         return Result(
             protocol=name, seed=seed, status="failed", success=False, aim=aim, notes=[cause]
         )
 
     def play(self, name: str, seed: int, run: Callable[[Trial], Record] = run_in_process) -> Result:
-        contender = self.contenders[name]
+        contender = self.runnable[name]
         entry = contender.entry
         try:
             with error_context("the world"):
@@ -78,9 +86,10 @@ class Experiment:
             started = time.perf_counter()
             record = run(trial)
             seconds = time.perf_counter() - started
-            with error_context("the referee"):
-                evaluation = self.family.judge(self.world, trial, record, entry.aim)
-                curve = self._curve(trial, record, entry.aim, evaluation)
+            with error_context("the evaluator"):
+                finished = FinishedTrial(name, entry.aim, self.world, trial, record)
+                result = self.family.evaluate(finished)
+                curve = self._curve(finished, result)
         except ProtocolError as error:
             raise ProtocolError(f"{name}, seed {seed}, at {error}") from error.__cause__
         notes = list(dict.fromkeys(record.notes))
@@ -88,17 +97,17 @@ class Experiment:
             notes.append("It returned no classifier, and no player kept one.")
         cost = record.ledger.total
         directions = record.ledger.by_direction()
-        return Result(
-            protocol=name,
-            seed=seed,
-            **vars(evaluation),
+        return replace(
+            result,
             **self.family.method(contender.setting),
             transcript=record.transcript,
             seconds=round(seconds, 4),
             cost=cost,
             uplink_bits=directions.get("up", Cost()).total_bits,
             downlink_bits=directions.get("down", Cost()).total_bits,
-            to_target=cost_to_reach(curve, evaluation.target, self.family.unit),
+            to_target=cost_to_reach(
+                curve, result.target, self.family.unit, METRICS[result.metric or "error"]
+            ),
             curve=curve,
             predicted=contender.forecast.costs() if contender.forecast else None,
             overhead=getattr(cost, self.family.unit) / contender.setting.single_size,
@@ -107,19 +116,19 @@ class Experiment:
             _artifacts=Artifacts(record.ledger, self._classifiers(record), self.world.parties),
         )
 
-    def _curve(self, trial: Trial, record: Record, aim: Aim, final: Evaluation) -> list[CurvePoint]:
-        """Each checkpoint, judged as if the protocol had returned it."""
-        errors = []
-        for cost, kept in record.checkpoints:
-            then = replace(record, kept=kept, ledger=Ledger(), details={})
-            errors.append((cost, self.family.judge(self.world, trial, then, aim).worst_error))
-        if final.aim == "excess" and final.test_error not in (error for _, error in errors[-1:]):
-            errors.append((record.ledger.total, final.test_error))
-        return [
-            CurvePoint(total_bits=c.total_bits, labels=c.labels, rounds=c.rounds, error=error)
-            for c, error in errors
-            if error is not None
-        ]
+    def _curve(self, finished: FinishedTrial, final: Result) -> list[CurvePoint]:
+        """Each checkpoint, scored as if the protocol had returned it. On a table, the end too."""
+        record = finished.record
+        points = []
+        for cost, uplink_bits, models in record.checkpoints:
+            then = replace(record, kept=models, ledger=Ledger(), details={})
+            result = self.family.evaluate(replace(finished, record=then, is_checkpoint=True))
+            points.append(_curve_point(cost, uplink_bits, result))
+        uplink_bits = record.ledger.by_direction().get("up", Cost()).total_bits
+        end = _curve_point(record.ledger.total, uplink_bits, final)
+        if final.aim == "excess" and points[-1:] != [end]:
+            points.append(end)
+        return [point for point in points if point]
 
     def _classifiers(self, record: Record) -> dict[Any, Any]:
         names = self.world.parties
@@ -127,3 +136,17 @@ class Experiment:
             player if player == CENTER else names[player]: self.world.wrap_model(kept.classifier)
             for player, kept in sorted(record.kept.items())
         }
+
+
+def _curve_point(cost: Cost, uplink_bits: int, result: Result) -> CurvePoint | None:
+    if result.worst_error is None:
+        return None
+    return CurvePoint(
+        total_bits=cost.total_bits,
+        labels=cost.labels,
+        rounds=cost.rounds,
+        error=result.worst_error,
+        link_bits=cost.link_bits,
+        uplink_bits=uplink_bits,
+        score=result.worst_error if result.metric is None else result.score,
+    )

@@ -18,11 +18,13 @@ from pacwire.protocol import (
 from pacwire.protocol.crowds.label_channel import BYTES_PER_LABEL
 from pacwire.protocol.options import Budget
 from pacwire.protocol.setting import LearningSetting
+from pacwire.results.result import Result
 from pacwire.runtime import hosts, outcomes
-from pacwire.runtime.trial import Record, Trial, TrialAdapter
-from pacwire.trials import evaluator
-from pacwire.trials.evaluator import Evaluation
-from pacwire.worlds.world import World
+from pacwire.runtime.trial import TrialAdapter
+from pacwire.trials.evaluation.crowds import evaluate_crowd, evaluate_labels, evaluate_pool
+from pacwire.trials.evaluation.finished import FinishedTrial
+from pacwire.trials.evaluation.pac import evaluate_collaborators
+from pacwire.trials.evaluation.tables import evaluate_sites
 
 COPIES_OF_THE_BOARD = 3  # at the center and two hosts
 
@@ -31,7 +33,7 @@ COPIES_OF_THE_BOARD = 3  # at the center and two hosts
 class Family:
     """One kind of party, whose protocols are in these `folders` of `center/`.
 
-    Protocols are compared with the `baseline`, whose forecast is exact, in `unit`. The network
+    Protocols are compared with the `baseline`, in `unit`. The network
     itself reads `options`. Every protocol of the family makes the assumptions in `assumes`.
     `memory` is what a forecast needs, in bytes, and `method` gives a result's `sizes` and `erm`.
     """
@@ -39,7 +41,7 @@ class Family:
     parties: str
     folders: tuple[str, ...]
     adapter: TrialAdapter
-    judge: Callable[[World, Trial, Record, Aim], Evaluation]
+    evaluate: Callable[[FinishedTrial], Result]
     baseline: str
     unit: str
     memory: Callable[[Forecast, Any], float]
@@ -116,7 +118,7 @@ FAMILIES = {
             outcomes.delivered_to_players,
             outcomes.any_classifiers,
         ),
-        judge=evaluator.judge_collaborators,
+        evaluate=evaluate_collaborators,
         baseline="local",
         unit="examples_drawn",
         memory=_memory_to_learn,
@@ -132,9 +134,9 @@ FAMILIES = {
             outcomes.any_classifiers,
             outcomes.any_classifiers,
         ),
-        judge=evaluator.judge_sites,
+        evaluate=evaluate_sites,
         baseline="send-all",
-        unit="total_bits",
+        unit="link_bits",
         memory=_memory_to_learn,
         method=lambda setting: {"erm": "heuristic"},
         aim="excess",
@@ -143,7 +145,7 @@ FAMILIES = {
         parties="a crowd",
         folders=("crowd",),
         adapter=_WORKERS,
-        judge=evaluator.judge_crowd,
+        evaluate=evaluate_crowd,
         baseline="random-worker",
         unit="labels",
         memory=_memory_to_learn,
@@ -155,7 +157,7 @@ FAMILIES = {
         parties="a crowd that labels a table",
         folders=("labelling", "crowd"),
         adapter=_WORKERS,
-        judge=evaluator.judge_pool,
+        evaluate=evaluate_pool,
         baseline="repeated-labels",
         unit="labels",
         memory=_memory_to_learn,
@@ -173,7 +175,7 @@ FAMILIES = {
             outcomes.labels_at_center,
             outcomes.labels_at_center,
         ),
-        judge=evaluator.judge_labels,
+        evaluate=evaluate_labels,
         baseline="all-labels",
         unit="labels",
         memory=_memory_to_aggregate,

@@ -1,7 +1,7 @@
 """From a scenario to an experiment. All that can be refused or warned of, before any work."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -15,6 +15,9 @@ from pacwire.protocol import Halt
 from pacwire.protocol.options import Limits, Options
 from pacwire.protocol.setting import BaseSetting
 from pacwire.results.header import Header, differences
+from pacwire.results.objectives.base import Objective
+from pacwire.results.objectives.lookup import objective_for
+from pacwire.results.objectives.sites import SEND_ALL
 from pacwire.trials.catalog import ProtocolSource, find, name_of, with_arguments
 from pacwire.trials.experiment import Experiment, PreparedProtocol
 from pacwire.trials.families import FAMILIES, Family
@@ -61,6 +64,9 @@ def prepare(
             notes += [f"{name}: {each}" for each in _warnings(entry.assumes, setting, world)]
             contenders[name] = _contender(name, entry, setting, family)
 
+    objective = objective_for(scenario.world.kind)
+    rivals = _rivals(objective, family, world, contenders)
+
     written = scenario.model_dump(mode="json", exclude={"protocols", "options"})
     written |= {"protocols": list(entries), "options": options.model_dump(mode="json")}
     defaults = {
@@ -71,13 +77,14 @@ def prepare(
     header = Header(
         scenario={key: written[key] for key in Scenario.model_fields},
         known=world.setting.statement(),
-        baseline=_baseline(family, world.setting),
+        baseline=_baseline(family, objective, world.setting),
         notes=notes,
         inputs=world.digest,
         read=world.read,
+        columns=list(world.columns),
         chosen=differences(written, defaults),
     )
-    return Experiment(family, world, contenders, header)
+    return Experiment(family, world, contenders, header, rivals)
 
 
 def listed(one_or_many: Any) -> list[Any]:
@@ -171,7 +178,22 @@ def _require_limits(
     require_memory(setting.limits, family.memory(forecast, setting), name)
 
 
-def _baseline(family: Family, setting: BaseSetting) -> dict[str, Any]:
+def _rivals(
+    objective: Objective, family: Family, world: World, asked_for: Container[str]
+) -> dict[str, PreparedProtocol]:
+    """The simple choices that advice must weigh. One that cannot run here is no choice."""
+    rivals = {}
+    for name in objective.rivals:
+        if name not in asked_for:
+            with suppress(InputError):
+                rivals[name] = _contender(name, family.protocols[name], world.setting, family)
+    return rivals
+
+
+def _baseline(family: Family, objective: Objective, setting: BaseSetting) -> dict[str, Any]:
+    """The protocol that costs are compared with, and its cost where a formula gives that."""
+    if objective.rivals:  # its cost depends on how well the rows compress
+        return {"protocol": SEND_ALL, "unit": "link_bits", "cost": None}
     forecast = family.protocols[family.baseline].forecast
     cost = None
     with _countable("This scenario"), suppress(Halt):

@@ -1,12 +1,12 @@
 """Runs checked scenarios' trials on a backend."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Container, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
-from pacwire.errors import InputError, PacwireError, suggest
+from pacwire.errors import InputError, PacwireError, count_of, suggest
 from pacwire.files.writing import Location
 from pacwire.results.comparison import Comparison
 from pacwire.results.result import Result, as_stored
@@ -27,6 +27,10 @@ class Job(NamedTuple):
     experiment: Experiment
     protocol: str
     seed: int
+
+    @property
+    def is_rival(self) -> bool:
+        return self.protocol in self.experiment.rivals
 
     def save(self, store: Store, result: Result) -> None:
         store.save(self.experiment.header, self.experiment.code[self.protocol], result)
@@ -49,6 +53,7 @@ class Plan:
     hosts: int | None = None
     address: str | None = None
     out: Location | None = None
+    rivals: bool = True
     progress: Progress | None = None
 
     def jobs(self, experiments: Sequence[Experiment]) -> list[Job]:
@@ -59,7 +64,12 @@ class Plan:
         if (count := self.trials * sum(len(each.contenders) for each in experiments)) > MOST_TRIALS:
             raise InputError(f"That is {count:,} trials, and the limit is {MOST_TRIALS:,} at once.")
         seeds = range(self.seed, self.seed + self.trials)
-        return [Job(e, name, seed) for seed in seeds for e in experiments for name in e.contenders]
+        return [
+            Job(experiment, name, seed)
+            for seed in seeds
+            for experiment in experiments
+            for name in (experiment.runnable if self.rivals else experiment.contenders)
+        ]
 
     def store(self) -> Store | None:
         return None if self.out is None else Store(self.out).require_writable()
@@ -142,26 +152,58 @@ def _attempt(
 
 
 def run_experiment(experiment: Experiment, plan: Plan) -> Comparison:
-    """The first trial that fails ends the run."""
+    """Stored trials are reused. The first that fails ends the run, unless it is a rival's."""
     jobs = plan.jobs([experiment])
     store = plan.store()
-    done = {}
-    with closing(plan.play(jobs, tasks=plan.trials > 1, live=True)) as outcomes:
+    stored = _stored_results(jobs, store)
+    done = {job: replace(result, _artifacts=RerunOnDemand(job)) for job, result in stored.items()}
+    missing = [job for job in jobs if job not in done]
+    with closing(plan.play(missing, tasks=plan.trials > 1, live=True)) as outcomes:
         for job, outcome in outcomes:
             if isinstance(outcome, PacwireError):
-                raise outcome
+                if not job.is_rival:
+                    raise outcome
+                outcome = experiment.failed(job.protocol, job.seed, str(outcome))
             if store:
                 job.save(store, outcome)
             done[job] = outcome
-    return comparisons(jobs, done)[0]
+    [comparison] = comparisons(jobs, done)
+    return replace(comparison, notes=[*comparison.notes, *_store_notes(jobs, stored, store)])
+
+
+class RerunOnDemand:
+    """A stored trial has no ledger or classifiers. Asking for them runs it again, in process."""
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._artifacts: Any = None
+
+    def __call__(self) -> Any:
+        if self._artifacts is None:
+            experiment, protocol, seed = self._job
+            self._artifacts = experiment.play(protocol, seed)._artifacts
+        return self._artifacts
+
+
+def _stored_results(jobs: Sequence[Job], store: Store | None) -> dict[Job, Result]:
+    return {job: result for job in jobs if store and (result := job.stored(store))}
+
+
+def _store_notes(jobs: Sequence[Job], reused: Container[Job], store: Store | None) -> list[str]:
+    if store is None:
+        return []
+    asked_for = [job for job in jobs if not job.is_rival]
+    count = sum(job in reused for job in asked_for)
+    note = f"Reused {count:,} of {count_of(len(asked_for), 'trial')} from {store.folder.name}."
+    return [note, *store.damaged] if count else store.damaged
 
 
 def run_grid(experiments: Sequence[Experiment], plan: Plan) -> tuple[list[Comparison], list[str]]:
     """Stored trials are reused, and one that fails is recorded. Also returns notes on both."""
     jobs = plan.jobs(experiments)
     store = plan.store()
-    done = {job: result for job in jobs if store and (result := job.stored(store))}
-    notes = [f"Reused {len(done):,} of {len(jobs):,} trials from {plan.out}."] if done else []
+    stored = _stored_results(jobs, store)
+    done = dict(stored)
     missing = [job for job in jobs if job not in done]
     with closing(plan.play(missing, tasks=True, live=False)) as outcomes:
         for job, outcome in outcomes:
@@ -170,12 +212,12 @@ def run_grid(experiments: Sequence[Experiment], plan: Plan) -> tuple[list[Compar
             done[job] = outcome
             if store:
                 job.save(store, done[job])
-    return comparisons(jobs, done), notes + (store.damaged if store else [])
+    return comparisons(jobs, done), _store_notes(jobs, stored, store)
 
 
 def run_batch(experiment: Experiment, plan: Plan) -> list[Result]:
     """Stored trials are reused, and one that fails is an error."""
-    [comparison], _ = run_grid([experiment], plan)
+    [comparison], _ = run_grid([experiment], replace(plan, rivals=False))
     for result in comparison.results:
         if result.status == "failed":
             raise PacwireError(result.notes[0])
@@ -187,6 +229,10 @@ def comparisons(jobs: Sequence[Job], done: dict[Job, Result]) -> list[Comparison
     for job in jobs:
         groups.setdefault(job.experiment, {}).setdefault(job.protocol, []).append(done[job])
     return [
-        Comparison(**vars(experiment.header), results=[r for own in results.values() for r in own])
+        Comparison(
+            **vars(experiment.header),
+            results=[r for name in experiment.contenders for r in results[name]],
+            rivals=[r for name in experiment.rivals for r in results.get(name, ())],
+        )
         for experiment, results in groups.items()
     ]

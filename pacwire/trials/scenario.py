@@ -18,6 +18,7 @@ from pacwire.protocol.options import ConfigModel, Limits, Options
 from pacwire.worlds.crowds import AdversariesWorld, ExpertsWorld, HalfspacesWorld
 from pacwire.worlds.custom import CustomWorld
 from pacwire.worlds.listed import LongServedioWorld, RivalsWorld
+from pacwire.worlds.nested import NestedWorld
 from pacwire.worlds.pool import PoolWorld
 from pacwire.worlds.recorded import RecordedWorld
 from pacwire.worlds.sites import SitesWorld
@@ -29,6 +30,7 @@ ScenarioSource = str | os.PathLike[str] | Mapping[str, Any]
 AnyWorld = (
     BlocksWorld
     | IntervalsWorld
+    | NestedWorld
     | LongServedioWorld
     | RivalsWorld
     | DigitsWorld

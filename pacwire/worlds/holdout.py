@@ -1,55 +1,67 @@
-"""The referee's common test rows, and the errors that a protocol is measured against."""
+"""The test rows that no protocol can reach, and the models that protocols are measured against."""
 
+from collections import OrderedDict
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from pacwire.learning import Hypothesis, HypothesisClass, Sample
+from pacwire.learning import HypothesisClass, Sample
+from pacwire.learning.metrics import Metric, Predictions
+from pacwire.learning.sample import Indices
 from pacwire.runtime.fingerprint import state_of
 
-_references: dict[str, float] = {}
-MOST_REFERENCES = 10_000
+NO_SITE = -1
+REMEMBERED_REFERENCES = 64
 
 
-@dataclass(frozen=True, eq=False)
+class Reference(NamedTuple):
+    """A reference model's predictions for the test rows, and what kind of model it is."""
+
+    predictions: Predictions
+    kind: str | None
+
+
+_references: OrderedDict[str, Reference] = OrderedDict()
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Holdout:
-    """The reference is `hypotheses` fitted on all the `training` rows.
+    """The `test` rows. The reference model is `hypotheses` fitted to all the `training` rows.
 
-    Where those have wrong labels, `clean` has the same rows with the true ones.
+    Where those have wrong labels, `clean` has the same rows with the true ones. `owners` gives each
+    test row's site, or `NO_SITE`, and `groups` marks test rows that are not independent.
+    `is_fixed` says that every seed has these same test rows.
     """
 
     hypotheses: HypothesisClass
+    metric: Metric
     training: Sample
     test: Sample
     clean: Sample | None = None
-
-    def error_of(self, h: Hypothesis) -> float:
-        return self.test.error_of(h)
-
-    @cached_property
-    def reference_error(self) -> float:
-        return self._error_when_fitted(self.training)
+    owners: Indices | None = None
+    groups: Indices | None = None
+    is_fixed: bool = False
 
     @property
-    def commonest_error(self) -> float:
-        """Of always giving the commonest label."""
-        return float((self.test.labels != np.bincount(self.training.labels).argmax()).mean())
+    def test_share(self) -> float:
+        """The share of one seed's test rows that another seed is expected to have too."""
+        return 1.0 if self.is_fixed else len(self.test) / (len(self.test) + len(self.training))
 
-    @cached_property
-    def details(self) -> dict[str, float]:
-        details = {"test_rows": len(self.test)}
-        return details | (
-            {"clean_error": self._error_when_fitted(self.clean)} if self.clean else {}
-        )
+    def majority_baseline(self) -> Predictions:
+        """Giving every row the commonest label, with the class shares as its probabilities."""
+        shares = np.bincount(self.training.labels, minlength=self.metric.classes)
+        shares = shares / shares.sum()
+        rows = len(self.test)
+        return Predictions(np.full(rows, shares.argmax()), np.tile(shares, (rows, 1)))
 
-    def _error_when_fitted(self, rows: Sample) -> float:
-        """Every protocol on a seed has the same reference, which can take longer than the trial."""
-        if len(_references) > MOST_REFERENCES:
-            _references.clear()
-        if (
-            key := state_of([replace(cast(Any, self.hypotheses)), rows, self.test])
-        ) not in _references:
-            _references[key] = self.error_of(self.hypotheses.fit(rows))
+    def reference(self, rows: Sample) -> Reference:
+        """The model fitted to `rows`. Protocols on one seed share it, so it is remembered."""
+        key = state_of([replace(cast(Any, self.hypotheses)), self.metric, rows, self.test])
+        if key not in _references:
+            model = self.hypotheses.fit(rows)
+            predictions = self.metric.predictions(model, self.test.points)
+            _references[key] = Reference(predictions, getattr(model, "kind", None))
+            while len(_references) > REMEMBERED_REFERENCES:
+                _references.popitem(last=False)
         return _references[key]

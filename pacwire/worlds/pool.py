@@ -10,7 +10,7 @@ from pydantic import Field
 from pacwire.errors import InputError
 from pacwire.learning import Estimator, Grid, Sample
 from pacwire.learning.finite import Lookup
-from pacwire.learning.metrics import MetricName
+from pacwire.learning.metrics import Metric, MetricName
 from pacwire.learning.pools import PoolLearner
 from pacwire.players.crowd import ConfusionModel, PoolCrowd
 from pacwire.players.distributions import Uniform
@@ -41,15 +41,17 @@ _REPLACED_BY_LIKE = (
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class LabellingCrowd(PoolCrowd):
-    """One trial's workers, with what the referee keeps from the center."""
+    """One trial's workers, with what the evaluator keeps from the center."""
 
     holdout: Holdout
+    errs_together: bool
 
 
 class PoolWorld(Experts, TableKeys):
     """A share `gang` of the workers agree on a wrong answer for a share `lies` of the rows.
 
     `like` names a label file whose crowd to copy. With no `path` the table is the digits.
+    `price` is that of one worker's answer, and `gold_price` that of one true label.
     """
 
     family: ClassVar[str] = "pool"
@@ -66,6 +68,7 @@ class PoolWorld(Experts, TableKeys):
     like: FileKey = None
     like_truth: FileKey = None
     price: Annotated[float, Field(gt=0)] | None = None
+    gold_price: Annotated[float, Field(ge=0)] | None = None
 
     def build(self, parameters: RunParameters) -> World:
         from pacwire.worlds.labelled import read_labelled
@@ -77,7 +80,7 @@ class PoolWorld(Experts, TableKeys):
         estimator = hypothesis_class(self.learner, self.learner_options, table.space, table.labels)
         if not isinstance(estimator, Estimator):
             raise InputError(f"A crowd's table needs a scikit-learn learner, not {self.learner!r}.")
-        crowd = self._likeness(parameters, table)
+        crowd = self._workers(parameters, table)
         metric, metric_notes = choose_metric(
             self.metric, table.rows.labels, table.labels.count, named_positive=bool(self.positive)
         )
@@ -92,17 +95,18 @@ class PoolWorld(Experts, TableKeys):
         own_learner = "" if isinstance(self.learner, str) else state_of([estimator])
         return World(
             setting,
-            partial(self._populate, table, estimator, crowd),
+            partial(self._populate, table, estimator, metric, crowd),
             notes=[*table.notes, *metric_notes, *crowd.notes, NO_GUARANTEE],
             wrap_model=table.wrap_model,
             read=table.read,
+            columns=getattr(table, "columns", ()),
             digest=digest_of([table.digest, own_learner, crowd.digest]),
             users_objects=[self.learner],
             facts=self._facts(crowd.rates),
             in_trial=_with_the_pool,
         )
 
-    def _likeness(self, parameters: RunParameters, table: "LabelledTable") -> "FittedCrowd":
+    def _workers(self, parameters: RunParameters, table: "LabelledTable") -> "FittedCrowd":
         from pacwire.worlds.fitted_crowd import FittedCrowd, fit_crowd
 
         gang = min(round(self.gang * self.workers), self.workers - 1)
@@ -125,7 +129,12 @@ class PoolWorld(Experts, TableKeys):
         return fit_crowd(self.like, self.like_truth, table.class_names, self.workers - gang)
 
     def _populate(
-        self, table: "LabelledTable", estimator: Estimator, crowd: "FittedCrowd", seed: int
+        self,
+        table: "LabelledTable",
+        estimator: Estimator,
+        metric: Metric,
+        crowd: "FittedCrowd",
+        seed: int,
     ) -> LabellingCrowd:
         rng = generator(seed, "split")
         kept, held_out = train_test_split(table, TEST_SHARE, rng)
@@ -140,10 +149,19 @@ class PoolWorld(Experts, TableKeys):
             **workers,
             labels=table.labels,
             confusion_model=crowd.confusion_model,
-            holdout=Holdout(learner, numbered, table.test or table.rows[held_out]),
+            errs_together=getattr(crowd, "errs_together", crowd.difficulty > 0),
+            holdout=Holdout(
+                hypotheses=learner,
+                metric=metric,
+                training=numbered,
+                test=table.test or table.rows[held_out],
+                groups=None if table.test or table.groups is None else table.groups[held_out],
+                is_fixed=bool(table.test),
+            ),
         )
 
 
 def _with_the_pool(setting: Any, crowd: LabellingCrowd) -> Any:
     """Which rows are in the pool depends on the seed."""
-    return replace(setting, hypotheses=crowd.holdout.hypotheses)
+    holdout = crowd.holdout
+    return replace(setting, hypotheses=holdout.hypotheses, space=Grid(len(holdout.training)))

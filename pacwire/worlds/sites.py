@@ -1,23 +1,27 @@
 """A table across sites, whose one model is scored on common test rows."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
 
 from pacwire.center.assumptions import GroundTruth
 from pacwire.errors import InputError
-from pacwire.learning import Sample
-from pacwire.learning.metrics import MetricName
-from pacwire.learning.trees import BoostedTrees
+from pacwire.learning import HypothesisClass, Sample
+from pacwire.learning.metrics import Metric, MetricName
+from pacwire.learning.reference import ReferenceLearner
+from pacwire.learning.sample import Indices, Labels
 from pacwire.players.sources import Dropout, Site
 from pacwire.protocol import SitesSetting
 from pacwire.protocol.options import Count, PositiveCount
 from pacwire.randomness import generator, key
-from pacwire.worlds.holdout import Holdout
+from pacwire.runtime.fingerprint import state_of
+from pacwire.worlds.holdout import NO_SITE, Holdout
 from pacwire.worlds.keys import FileKey, TableKeys, Text
+from pacwire.worlds.learners import Learner, hypothesis_class
 from pacwire.worlds.metric import choose_metric
 from pacwire.worlds.split import held_out_count, partition, train_test_split
 from pacwire.worlds.world import Noise, RunParameters, World, WorldConfig, deal, require_players
@@ -40,14 +44,19 @@ def _costly_names(schema: bytes) -> Iterator[str]:
 
 
 class Sites(list[Site]):
-    """One trial's sites, and what the referee keeps from them."""
+    """One trial's sites, and what the evaluator keeps from them.
+
+    They `are_real` if a column of the table names them, and are otherwise simulated.
+    """
 
     holdout: Holdout
+    are_real: bool
 
 
 class SitesWorld(WorldConfig, TableKeys):
     """With no `player` column the rows are dealt to `players` sites. With no `path` it is digits.
 
+    The `learner` "auto" makes the pooled model the better of boosted trees and logistic regression.
     The center is told nothing of `noise`, `dropout` or `adversaries`.
     """
 
@@ -59,6 +68,8 @@ class SitesWorld(WorldConfig, TableKeys):
     player: Text | None = None
     test: FileKey = None
     metric: MetricName | None = None
+    learner: Learner = "auto"
+    learner_options: dict[str, Any] = Field({})
     players: PositiveCount = 10
     skew: Annotated[float, Field(ge=1e-3)] | Literal["none"] = 0.3
     noise: Noise = 0.0
@@ -77,16 +88,18 @@ class SitesWorld(WorldConfig, TableKeys):
         metric, metric_notes = choose_metric(
             self.metric, table.rows.labels, table.labels.count, named_positive=bool(self.positive)
         )
+        hypotheses = self._hypotheses(table, metric)
         setting = SitesSetting(
             **parameters,
             space=table.space,
             labels=table.labels,
             metric=metric,
-            hypotheses=BoostedTrees(table.space, table.labels.count),
+            hypotheses=hypotheses,
             noise=(0.0,) * k,
             total_rows=total_rows,
             schema=table.schema,
         )
+        is_users_object = not isinstance(self.learner, str)
         return World(
             setting,
             partial(self._populate, table, setting),
@@ -94,9 +107,19 @@ class SitesWorld(WorldConfig, TableKeys):
             notes=[*table.notes, *metric_notes, *_costly_names(table.schema), NO_GUARANTEE],
             wrap_model=table.wrap_model,
             read=table.read,
-            digest=table.digest,
+            columns=getattr(table, "columns", ()),
+            in_trial=_with_total_rows,
+            digest=table.digest + (state_of([hypotheses]) if is_users_object else ""),
+            users_objects=[self.learner] if is_users_object else [],
             facts=GroundTruth(adversaries=self.adversaries),
         )
+
+    def _hypotheses(self, table: "LabelledTable", metric: Metric) -> HypothesisClass:
+        if self.learner != "auto":
+            return hypothesis_class(self.learner, self.learner_options, table.space, table.labels)
+        if self.learner_options:
+            raise InputError("world.learner_options are for a learner: name one with --learner.")
+        return ReferenceLearner(table.space, metric)
 
     def _check(self, table: "LabelledTable", k: int, rows: int) -> None:
         for name in ("players", "skew") if self.player else ():
@@ -123,19 +146,50 @@ class SitesWorld(WorldConfig, TableKeys):
         ends = np.bincount(owners, minlength=k).cumsum()[:-1]
         clean = [rows[own] for own in np.split(owners.argsort(kind="stable"), ends)]
 
-        liars = generator(seed, "liars").choice(k, self.adversaries, replace=False)
+        adversaries = generator(seed, "liars").choice(k, self.adversaries, replace=False)
         sites = Sites()
         for i, (own, eta) in enumerate(zip(clean, deal(self.noise, k), strict=True)):
             labels = setting.labels.corrupt(own.labels, eta, generator(seed, "noise", i))
-            if i in liars:
+            if i in adversaries:
                 labels = setting.labels.cast((own.labels + 1) % setting.classes)
             dropout = Dropout(self.dropout, key(seed, "away", i)) if self.dropout else None
             sites.append(Site(Sample(own.points, labels), dropout))
         is_clean = not (np.any(self.noise) or self.adversaries)
+        test = table.test or table.rows[held_out]
+        test_owners: Indices | None
+        if not table.players:
+            test_owners = _deal_like(rows.labels, owners, test.labels, generator(seed, "test rows"))
+        else:
+            test_owners = (
+                getattr(table, "test_owners", None)
+                if table.test
+                else table.players.of_row[held_out]
+            )
+        sites.are_real = table.players is not None
         sites.holdout = Holdout(
-            setting.hypotheses,
+            hypotheses=setting.hypotheses,
+            metric=setting.metric,
             training=Sample.join(site.rows for site in sites),
-            test=table.test or table.rows[held_out],
+            test=test,
             clean=None if is_clean else Sample.join(clean),
+            owners=test_owners,
+            groups=None if table.test or table.groups is None else table.groups[held_out],
+            is_fixed=bool(table.test),
         )
         return sites
+
+
+def _with_total_rows(setting: Any, sites: Sites) -> Any:
+    """Groups of rows are held out whole, so the rows that are left can differ by seed."""
+    return replace(setting, total_rows=sum(site.held for site in sites))
+
+
+def _deal_like(
+    labels: Labels, owners: Indices, test_labels: Labels, rng: np.random.Generator
+) -> Indices:
+    """A site for each test row, so that each site gets the mix of classes that it trains on."""
+    test_owners = np.full(len(test_labels), NO_SITE)
+    for label in np.unique(labels):
+        rows = test_labels == label
+        test_owners[rows] = rng.choice(owners[labels == label], rows.sum())
+    return test_owners

@@ -42,7 +42,7 @@ class World:
     """The public setting, and `populate(seed)`, which makes everything private.
 
     `wrap_model` wraps a learned classifier. `digest` identifies the contents of any input file, and
-    `read` says how it was read. For a recorded crowd,
+    `read` and `columns` say how it was read. For a recorded crowd,
     `accuracies(outcome, seed)` scores the labels and a classifier from them.
     `in_trial(setting, population)` adds what is public but differs from seed to seed.
     """
@@ -54,6 +54,7 @@ class World:
     wrap_model: Callable[[Any], Any] = lambda h: h
     digest: str = ""
     read: str = ""
+    columns: Sequence[dict[str, Any]] = ()
     users_objects: Sequence[Any] = ()
     facts: GroundTruth = field(default_factory=GroundTruth)
     in_trial: Callable[[BaseSetting, Any], BaseSetting] = lambda setting, population: setting

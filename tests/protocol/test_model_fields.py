@@ -191,6 +191,7 @@ def test_a_checkpoint_is_free_and_keeps_the_classifier_as_it_was():
     assert (with_curve.cost, with_curve.transcript) == (without.cost, without.transcript)
     assert with_curve.curve == [
         {"total_bits": 330 * i, "labels": 10 * i, "rounds": i, "error": error}
+        | {"link_bits": 330 * i, "uplink_bits": 10 * i, "score": error}
         for i, error in enumerate([1 / 8, 1 / 16, 0], 1)
     ]
     assert without.curve == []

@@ -42,7 +42,7 @@ def test_the_page_shows_its_figures_alone_and_names_stay_text(hostile, tmp_path)
     command += ["--host-resolver-rules=MAP * ~NOTFOUND", *["--no-sandbox"] * (os.geteuid() == 0)]
     shown = subprocess.run([*command, page.as_uri()], capture_output=True, text=True, timeout=120)
     title, scripts, images, text = shown.stdout.split("|", 3)
-    assert (title.endswith("pacwire: table"), scripts) == (True, "1")
+    assert (title.endswith("Your table: does collaborating pay?"), scripts) == (True, "1")
     assert set(images.split(",")) == {"true"}
     assert SCRIPT in text
 

@@ -33,8 +33,12 @@ def test_mean_and_slope_intervals_are_students():
 def test_curves_cross_where_they_should_unless_one_fails(met, expected):
     rows = [(x, "square", x**2, met) for x in (1, 8)] + [(x, "flat", 16, "yes") for x in (1, 8)]
     summary = pd.DataFrame(rows, columns=["x", "protocol", "cost", "meets_delta"])
-    summary = summary.assign(trials=1, failures=0, cut_short=0, golden_queries=0, unit="labels")
+    summary = summary.assign(comparable=True)
     assert statistics.crossings(summary, ["x"]).iloc[:, 2:].to_numpy().tolist() == expected
+
+
+def test_two_trials_give_no_interval():
+    assert statistics.mean_interval([1, 3]) == approx((2, np.nan, np.nan), nan_ok=True)
 
 
 def test_a_sweep_finds_the_slope_of_the_theory():

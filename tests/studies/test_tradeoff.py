@@ -1,7 +1,6 @@
 """`tradeoff`, from the command to the report."""
 
 import json
-import re
 
 import numpy as np
 import pandas as pd
@@ -14,6 +13,7 @@ from pacwire.files.latex import as_latex
 from pacwire.learning import Hypothesis, majority_of
 from pacwire.protocol import Player, message
 from pacwire.results.curves import cost_to_reach
+from pacwire.results.objectives.lookup import objective_of
 
 TABLE = SAMPLES / "sites.csv"
 QUICK = {"label": "failed", "player": "site", "backend": "inprocess"}
@@ -21,7 +21,7 @@ COMMAND = ["tradeoff", TABLE, "--label", "failed", "--backend", "inprocess"]
 
 
 def curve(*points):
-    return [{"total_bits": bits, "error": error} for bits, error in points]
+    return [{"total_bits": bits, "score": error} for bits, error in points]
 
 
 @pytest.mark.parametrize(
@@ -47,25 +47,17 @@ def kept(tmp_path_factory):
     )
 
 
-def test_the_verdict_names_the_cheapest_and_the_cheapest_that_moves_no_rows(kept):
-    said = " ".join(kept[1].to_dict()["verdicts"])
-    assert re.search(
-        r"Cheapest within 3 points of pooled: (coded-sample|one-shot), at [\d,]+ bits", said
-    )
-    assert re.search("move no rows.*one-shot|one-shot moves no rows", said)
-
-
 def test_results_come_back_whole_and_the_report_is_fit_for_a_paper(kept):
     out, found = kept
     stored = pacwire.load(out)
     assert stored.comparisons[0].results == found.results
     pacwire.report(out)
     assert (out / "figures" / "curve.pdf").read_bytes().startswith(b"%PDF")
-    assert r"\toprule" in (out / "tables" / "error-against-bits.tex").read_text()
+    assert r"\toprule" in (out / "tables" / "error-against-link-bits.tex").read_text()
     assert len(pd.read_csv(out / "curves.csv")) == len(found.curves()) > 6
     summary = stored.summary().set_index("protocol").loc["one-shot"]
     own = found.frame().query("protocol == 'one-shot'")
-    assert summary["mean_error_low"] <= summary["mean_error"] == approx(own["test_error"].mean())
+    assert summary["mean_error"] == approx(own["test_error"].mean())
     assert summary["uplink_bits"] + summary["downlink_bits"] == own["total_bits"].mean()
 
 
@@ -94,7 +86,7 @@ def test_the_command_sweeps_and_resumes(cli, tmp_path):
         tmp_path,
     ]
     status, out, _ = cli(*sweeping)
-    assert (status, "bits to within 1 point" in out) == (0, True)
+    assert (status, "link bits" in out) == (0, True)
     assert "Reused 2 of 2" in cli(*sweeping)[2]
 
 
@@ -135,7 +127,7 @@ def test_collaborate_takes_any_number_of_classes():
     found = pacwire.collaborate(frame, protocols=protocols, **arguments)
     assert [result.success for result in found.results] == [True] * 4
     [pooled] = found.of("send-all")
-    assert pooled.cost.total_bits == pooled.cost.examples_sent * (32 + 2)
+    assert pooled.cost.link_bits == 3 * pooled.cost.total_bits < 3 * 1200 * (32 + 2)
     assert (pooled.predict(frame)["label"].to_numpy() == frame["failed"]).mean() > 0.9
     with pytest.raises(pacwire.InputError, match="for two classes"):
         pacwire.collaborate(frame, protocols="boosting", **QUICK)
@@ -162,5 +154,6 @@ def vote_of_models(net):
 
 def test_a_protocol_that_sent_models_is_not_said_to_have_sent_nothing():
     found = pacwire.collaborate(TABLE, protocols=["local", vote_of_models], learner="tree", **QUICK)
-    [verdict] = [said for said in found.to_dict()["verdicts"] if "sent" in said]
-    assert f"for {found.results[1].cost.total_bits:,} bits sent" in verdict
+    row = objective_of(found).table(found)[1]
+    assert (row["link bits"], row["rows sent"]) == (f"{found.results[1].cost.link_bits:,}", "0")
+    assert found.results[1].cost.link_bits > 0

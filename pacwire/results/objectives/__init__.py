@@ -1,0 +1,1 @@
+"""What a run is judged by. Each objective owns its table, its sentences and its advice."""

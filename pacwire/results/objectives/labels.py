@@ -1,0 +1,83 @@
+"""The objective of `replay`: keep the accuracy of a recorded crowd's labels, and buy fewer."""
+
+from typing import ClassVar
+
+from pacwire.results.header import Results
+from pacwire.results.objectives.base import Columns, Objective, number
+from pacwire.results.objectives.pac import cost_columns
+from pacwire.results.summary import ProtocolSummary, summarise
+
+ACCURACY_ALLOWED = 0.01  # the loss within which a report calls a saving safe
+NO_TRUTH = "Give true labels to see what each saving costs in accuracy."
+
+
+class LabelAccuracyObjective(Objective):
+    question: ClassVar[str] = "how few of these labels would have been enough?"
+
+    def columns(self, run: Results) -> Columns:
+        summaries = summarise(run)
+        columns = cost_columns(run)
+        if any(_agreement(each) is not None for each in summaries):
+            columns["agrees with all labels"] = lambda each: number(_agreement(each), ".1%")
+        else:
+            columns["label accuracy"] = lambda each: number(_accuracy(each), ".1%")
+        if any(result.classifier_accuracy is not None for result in run.results):
+            columns["classifier, held out"] = lambda each: number(
+                each.mean(lambda result: result.classifier_accuracy), ".1%"
+            )
+        return columns
+
+    def verdicts(self, run: Results, unit: str | None = None) -> list[str]:
+        """A recorded crowd has no ε to meet, so each saving is given with the accuracy it cost."""
+        sentences = [_describe_saving(run, each) for each in _savers(run)]
+        has_truth = any(result.accuracy is not None for result in run.results)
+        return sentences if has_truth else [*sentences, NO_TRUTH]
+
+    def opening(self, run: Results, unit: str | None = None) -> list[str]:
+        replayed = (
+            f"Each protocol bought some of the {run.baseline['cost']:,.0f} recorded answers, and "
+            "decided every task from those."
+        )
+        if (full := _full_accuracy(run)) is None:
+            needed = f"That needs true labels, and the protocol {run.baseline['protocol']}."
+            return ["This run cannot say how few labels would be enough.", needed, replayed]
+        safe = [each for each in _savers(run) if (_accuracy(each) or 0) >= full - ACCURACY_ALLOWED]
+        with_all = f"With every answer, {full:.1%} of the tasks get the right label."
+        if not safe:
+            return ["No protocol stayed within 1 point of buying every answer.", with_all, replayed]
+        best = min(safe, key=lambda each: each.cost("labels") or 0)
+        choice = f"{best.protocol} was the cheapest to stay within 1 point of buying every answer."
+        return [choice, _describe_saving(run, best), with_all]
+
+
+def _savers(run: Results) -> list[ProtocolSummary]:
+    return [each for each in summarise(run) if each.protocol != run.baseline["protocol"]]
+
+
+def _describe_saving(run: Results, summary: ProtocolSummary) -> str:
+    share = (summary.cost("labels") or 0) / run.baseline["cost"]
+    sentence = f"{summary.protocol} bought {share:.0%} of the labels"
+    if golden := summary.cost("golden_queries"):
+        sentence += f", was given {golden:,.0f} true ones besides,"
+    if (full := _full_accuracy(run)) is not None and (own := _accuracy(summary)) is not None:
+        points = round(100 * (own - full), 1)
+        change = f"{'gained' if points > 0 else 'lost'} {abs(points):.1f} points of"
+        sentence += f" and {change if points else 'kept the'} accuracy"
+    elif (agreement := _agreement(summary)) is not None:
+        sentence += f" and decided {1 - agreement:.1%} of the tasks differently"
+    if summary.other_statuses:
+        sentence += f" ({', '.join(summary.other_statuses)})"
+    return sentence.removesuffix(",") + "."
+
+
+def _full_accuracy(run: Results) -> float | None:
+    name = run.baseline["protocol"]
+    return _accuracy(ProtocolSummary(name, run.of(name)))
+
+
+def _accuracy(summary: ProtocolSummary) -> float | None:
+    return summary.mean(lambda result: result.accuracy)
+
+
+def _agreement(summary: ProtocolSummary) -> float | None:
+    return summary.mean(lambda result: result.details.get("agreement"))
