@@ -16,6 +16,7 @@ nav:
       - own-data.md
       - crowdsource.md
       - crowd-labels.md
+      - advice.md
       - tables.md
       - files.md
   - Protocols and theory:
