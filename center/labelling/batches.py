@@ -12,7 +12,7 @@ from pacwire.center.forecast import Forecast
 from pacwire.center.labelling.steps.recorded_answers import RecordedAnswers
 from pacwire.center.registry import register
 from pacwire.learning.answers import NO_LABEL
-from pacwire.learning.sample import Indices, Mask, Weights
+from pacwire.learning.sample import Indices
 from pacwire.protocol import ProtocolOptions, RecordedNetwork, RecordedSetting
 from pacwire.protocol.options import PositiveCount
 
@@ -34,24 +34,10 @@ def forecast(setting: RecordedSetting) -> Forecast:
     return Forecast(labels=_budget(setting), labels_held=_budget(setting))
 
 
-def _refit(recorded: RecordedAnswers, gold: Indices) -> tuple[Weights, Mask]:
-    """Return each task's priority for another answer, and a mask of the poor workers."""
-    from pacwire.learning.crowds.buying import poor_workers, priorities
-    from pacwire.learning.crowds.confidence import Scale, Tempered, Track
-    from pacwire.learning.crowds.pooled import pooled, screen
-
-    answers = recorded.answers
-    counted = screen(answers).counted
-    beliefs = pooled(counted, gold).beliefs
-    log_odds = Tempered(counted, beliefs).log_odds(answers.decide(beliefs, gold))
-    poor = poor_workers(Track(answers, beliefs, answers.each >= 2))
-    return priorities(Scale.usual()(log_odds), answers.each), poor
-
-
 @register("batches", options=BatchesOptions, forecast=forecast)
 def batches(net: RecordedNetwork) -> Indices:
     """Order five batches of answers to the least certain tasks, from random workers."""
-    from pacwire.learning.crowds.buying import order
+    from pacwire.learning.crowds.buying import order, rank_tasks
 
     setting = net.setting
     options = BatchesOptions.of(setting)
@@ -62,7 +48,7 @@ def batches(net: RecordedNetwork) -> Indices:
         first_answers = 2 if budget >= BUDGET_FOR_TWO_ANSWERS * setting.tasks else 1
         recorded.buy(recorded.unbought_offers, first_answers, at_most=budget)
         for batches_left in range(options.batches - 1, 0, -1):
-            priority, poor = _refit(recorded, setting.gold)
+            priority, poor = rank_tasks(recorded.answers, setting.gold)
             candidates = recorded.unbought_offers
             candidates = candidates[setting.gold[offers.task[candidates]] == NO_LABEL]
             if options.exclude:

@@ -1,7 +1,7 @@
 """Find accurate workers while learning, so that most rows need only one answer.
 
 This is pacwire's own protocol for a crowd that labels a table. It is told no noise rates, and needs
-no true labels. For each batch it:
+no true labels. If `options.gold` gives it some, it tests workers on those first. For each batch it:
 
 1. Tests new workers on a few rows, unless it already has accurate ones or has spent enough on that.
 2. Chooses 20% more rows: mostly those that the model is least sure of (Lewis and Gale 1994), and
@@ -19,15 +19,17 @@ import numpy as np
 from pacwire.center.forecast import Forecast
 from pacwire.center.labelling.steps.active_learning import ActiveLearner
 from pacwire.center.labelling.steps.answer_store import budget_spent, task_limit_reached
+from pacwire.center.labelling.steps.quiz import Quiz
 from pacwire.center.labelling.steps.screening import Screening
 from pacwire.center.labelling.steps.voting import MAX_VOTES, audit, vote_one_at_a_time
 from pacwire.center.labelling.steps.worker_model import WEAK_Z, WorkerModel
 from pacwire.center.registry import register
 from pacwire.learning import Hypothesis
 from pacwire.protocol import CrowdNetwork, PoolSetting
-from pacwire.protocol.crowds.options import TaskLimit
+from pacwire.protocol.crowds.options import GoldBudget, TaskLimit
 
 MAX_VOTES_WHILE_SCREENING = 2  # an accurate worker may yet make more votes needless
+MIN_GOLD_FOR_QUIZ = 15  # with fewer, even a perfect score does not show a worker to be accurate
 CONTRADICTED = (
     "Other workers tend to contradict the top workers, who may be a gang. Buy more labels."
 )
@@ -37,17 +39,27 @@ UNCONFIRMED = (
 )
 
 
+class RaceAndLearnOptions(GoldBudget, TaskLimit):
+    pass
+
+
 def forecast(setting: PoolSetting) -> Forecast:
     return Forecast(examples_held=setting.rows, partial=True)
 
 
-@register("race-and-learn", options=TaskLimit, forecast=forecast)
+@register("race-and-learn", options=RaceAndLearnOptions, forecast=forecast)
 def race_and_learn(net: CrowdNetwork) -> Hypothesis:
     """Find accurate workers by their agreement, and have them label the most useful rows."""
     crowd = WorkerModel(net)
-    screening = Screening(net, crowd)
     learner = ActiveLearner(net, crowd)
     strategy = learner.strategy
+    with net.phase("gold"):
+        crowd.buy_gold(strategy.unlabelled[: GoldBudget.of(net.setting).gold or 0])
+    quiz = Quiz(net, crowd)
+    if len(crowd.gold_rows) >= MIN_GOLD_FOR_QUIZ:
+        with net.phase("quiz"):
+            quiz.screen_workers(strategy.batch_size)
+    screening = Screening(net, crowd, already_spent=quiz.spent)
     while True:
         bought_before = crowd.labels_bought
         size = strategy.batch_size
@@ -61,7 +73,7 @@ def race_and_learn(net: CrowdNetwork) -> Hypothesis:
         model = learner.refit()
 
         if net.labels_left < 1:
-            if crowd.agreement_z < 0:
+            if crowd.agreement_z < 0 and not crowd.has_gold:
                 net.note(CONTRADICTED)
             raise budget_spent(net, model)
         learner.give_up_if_crowd_is_guessing()
@@ -70,6 +82,6 @@ def race_and_learn(net: CrowdNetwork) -> Hypothesis:
             raise task_limit_reached(model)
         workers_are_settled = not (still_screening or crowd.needs_audit)
         if bought_nothing or (workers_are_settled and learner.has_converged()):
-            if crowd.agreement_z < WEAK_Z:
+            if crowd.agreement_z < WEAK_Z and not crowd.has_gold:
                 net.note(UNCONFIRMED)
             return model

@@ -10,6 +10,7 @@ import numpy as np
 
 from pacwire.learning.estimators import Estimator, encoder, reproducibly, seeded
 from pacwire.learning.labels import label_space
+from pacwire.learning.metrics import ERROR, Metric
 from pacwire.learning.sample import Indices, Labels, Points, Sample, Weights
 
 FEW_ROWS = 100
@@ -27,8 +28,12 @@ class PoolModel:
     seen_classes: Indices
 
     def predict(self, points: Points) -> Labels:
-        with reproducibly():
-            labels = self.classifier.predict(self.pool.encoded(points))
+        """Return the likeliest classes, or favour rare ones if the pool's metric does."""
+        if self.pool.metric.balancing:
+            labels = self.pool.metric.decide(self.predict_proba(points), self._class_shares)
+        else:
+            with reproducibly():
+                labels = self.classifier.predict(self.pool.encoded(points))
         return label_space(self.pool.classes).cast(labels)
 
     def predict_proba(self, points: Points) -> Weights:
@@ -66,6 +71,12 @@ class PoolModel:
             return np.abs(scores)
         return np.asarray(np.ptp(np.sort(scores)[:, -2:], axis=1))
 
+    @cached_property
+    def _class_shares(self) -> Weights:
+        """Estimated over the whole pool, since the rows chosen for labelling are no fair sample."""
+        shares: Weights = self.predict_proba(np.arange(len(self.pool.points))).mean(axis=0)
+        return shares
+
     def __deepcopy__(self, memo: object) -> "PoolModel":
         """A checkpoint needs the classifier as it is now, and not another pool."""
         return PoolModel(self.pool, copy.deepcopy(self.classifier), self.seen_classes)
@@ -78,6 +89,7 @@ class PoolLearner:
     estimator: Estimator
     points: Points
     classes: int
+    metric: Metric = ERROR
     exact = False
     log_size = None
 

@@ -51,6 +51,8 @@ class LabelChannel(Channel):
             left[f"options.budget = {budget:,}"] = budget - self._ledger._spent["labels"]
         if bits := self._limits.bits:
             left[f"limits.bits = {bits:,}"] = self.bits_left // self._bits_each
+        if bits := self._limits.link_bits:
+            left[f"limits.link_bits = {bits:,}"] = self.link_bits_left // self._bits_each
         return left
 
     def require_room(self, labels: int) -> None:

@@ -2,12 +2,19 @@
 
 from pydantic import Field
 
-from pacwire.protocol.options import PositiveCount, ProtocolOptions
+from pacwire.protocol.options import Count, PositiveCount, ProtocolOptions
 
 
 class TaskLimit(ProtocolOptions):
     task_limit: PositiveCount | None = Field(
         default=None, description="the most labels that one worker may give"
+    )
+
+
+class GoldBudget(ProtocolOptions):
+    gold: Count | None = Field(
+        default=None,
+        description="true labels that you have or will pay for; unset, gold-quiz takes 20",
     )
 
 

@@ -1,8 +1,10 @@
 """Models trained on a pool's rows."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from pools import FOUR, pool
+from pools import FOUR, pool, table
 from pytest import approx
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.linear_model import LogisticRegression
@@ -10,6 +12,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.svm import LinearSVC
 
 from pacwire.learning import Sample
+from pacwire.learning.metrics import METRICS
 from pacwire.trials.prepare import prepare
 
 
@@ -47,3 +50,14 @@ def test_a_decision_function_keeps_its_ranking():
     scores = model.classifier.decision_function(model.pool.encoded(rows))
     auc = roc_auc_score(labels == 3, model.predict_proba(rows)[:, 3])
     assert auc == approx(roc_auc_score(labels == 3, scores))
+
+
+def test_a_balanced_metric_makes_the_model_predict_a_rare_class():
+    holdout = prepare(pool(table(2400, rare=True)), "repeated-labels").world.populate(0).holdout
+    rare = holdout.training.points[holdout.training.labels == 0]
+
+    def recall(name):
+        model = replace(holdout.hypotheses, metric=METRICS[name]).fit(holdout.training)
+        return (model.predict(rare) == 0).mean()
+
+    assert recall("error") < recall("balanced-error") == 1

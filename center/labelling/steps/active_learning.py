@@ -6,7 +6,7 @@ import numpy as np
 
 from pacwire.center.labelling.steps.query_strategy import QueryStrategy
 from pacwire.center.labelling.steps.screening import TARGET_ACCURACY
-from pacwire.center.labelling.steps.stopping import ErrorStoppingRule
+from pacwire.center.labelling.steps.stopping import choose_stopping_rule
 from pacwire.center.labelling.steps.voting import MAX_VOTES, top_workers
 from pacwire.center.labelling.steps.worker_model import WorkerModel
 from pacwire.learning import Sample
@@ -26,7 +26,7 @@ class ActiveLearner:
         self._setting = cast(PoolSetting, net.setting)
         self._crowd = crowd
         self.strategy = QueryStrategy(net, crowd)
-        self._stopping_rule = ErrorStoppingRule(net.setting, crowd, self.strategy)
+        self._stopping_rule = choose_stopping_rule(net, crowd, self.strategy)
 
     def refit(self) -> PoolModel:
         """Fit a model to every labelled row, weighted by its label's certainty, and record it."""

@@ -5,7 +5,7 @@ from collections import deque
 
 import numpy as np
 
-from pacwire.center.labelling.steps.voting import MAX_VOTES, find_uncertain
+from pacwire.center.labelling.steps.voting import LABEL_CONFIDENCE, MAX_VOTES, find_uncertain
 from pacwire.center.labelling.steps.worker_model import WorkerModel
 from pacwire.learning.pools import PoolModel
 from pacwire.learning.sample import Indices, Labels
@@ -62,10 +62,10 @@ class QueryStrategy:
         chosen: Indices = wanted[np.sort(first_mentions)[:size]]
         return chosen
 
-    def choose_rows_to_relabel(self, size: int) -> Indices:
+    def choose_rows_to_relabel(self, size: int, confidence: float = LABEL_CONFIDENCE) -> Indices:
         """Return rows whose label is still uncertain, or is firmly contradicted by the model."""
         rows, probabilities = self._crowd.infer_labels()
-        uncertain = find_uncertain(self._crowd, rows)[:size]
+        uncertain = find_uncertain(self._crowd, rows, confidence)[:size]
         if self.model is None:
             return uncertain
         is_final = probabilities.max(axis=1) >= FINAL_LABEL_CONFIDENCE

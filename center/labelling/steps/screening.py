@@ -10,10 +10,9 @@ import math
 
 import numpy as np
 
-from pacwire.center.labelling.steps.voting import LABEL_CONFIDENCE, top_workers
+from pacwire.center.labelling.steps.voting import LABEL_CONFIDENCE, expected_log_odds, top_workers
 from pacwire.center.labelling.steps.worker_model import WorkerModel
 from pacwire.learning.answers import places_in_groups
-from pacwire.learning.crowds.beliefs import vote_weights
 from pacwire.learning.pools import PoolModel
 from pacwire.learning.sample import Indices
 from pacwire.protocol import CrowdNetwork
@@ -50,21 +49,21 @@ LATER_BUDGET_SHARE = 0.35  # of all the labels bought
 class Screening:
     """Decides when to test new workers, and tests them."""
 
-    def __init__(self, net: CrowdNetwork, crowd: WorkerModel) -> None:
+    def __init__(self, net: CrowdNetwork, crowd: WorkerModel, already_spent: int) -> None:
         self._net = net
         self._crowd = crowd
-        self._spent = 0
+        self._spent = already_spent
 
     def screen_workers(self, unlabelled: Indices, batch_size: int, model: PoolModel | None) -> bool:
         """Test new workers before a batch. Return True if the initial screening is unfinished."""
         crowd = self._crowd
         limit_for_batch = self._spent + max(LABELS_PER_BATCH, batch_size)
-        while self._spent < screening_budget(self._net, crowd):
+        while self._spent < _screening_budget(self._net, crowd):
             accuracy = top_workers_accuracy(self._net, crowd, batch_size)
             if accuracy >= TARGET_ACCURACY:
                 break
             if self._spent >= limit_for_batch:
-                return self._spent < _initial_budget(self._net, crowd)
+                return self._spent < initial_budget(self._net, crowd)
             pass_mark = float(np.clip(accuracy + MIN_IMPROVEMENT, *PASS_MARK_RANGE))
             bought_before = crowd.labels_bought
             if model and self._voting_has_stalled() and len(unlabelled) > MAX_TESTS:
@@ -78,8 +77,8 @@ class Screening:
         return False
 
     def _voting_has_stalled(self) -> bool:
-        initial_budget = _initial_budget(self._net, self._crowd)
-        return self._spent > min(LABELS_BEFORE_PSEUDO_LABELS, initial_budget)
+        budget = initial_budget(self._net, self._crowd)
+        return self._spent > min(LABELS_BEFORE_PSEUDO_LABELS, budget)
 
     def _test_against_votes(self, unlabelled: Indices, pass_mark: float, batch_size: int) -> None:
         crowd = self._crowd
@@ -124,20 +123,18 @@ def top_workers_accuracy(net: CrowdNetwork, crowd: WorkerModel, batch_size: int)
     return float(crowd.accuracy[top].mean()) if len(top) else 0
 
 
-def screening_budget(net: CrowdNetwork, crowd: WorkerModel) -> float:
+def _screening_budget(net: CrowdNetwork, crowd: WorkerModel) -> float:
     """Return the labels that screening may have used by now: at most half of any budget."""
     bought = crowd.labels_bought
-    wanted = max(_initial_budget(net, crowd), LATER_BUDGET_SHARE * bought)
+    wanted = max(initial_budget(net, crowd), LATER_BUDGET_SHARE * bought)
     return min(wanted, (bought + net.labels_left) / 2)
 
 
-def _initial_budget(net: CrowdNetwork, crowd: WorkerModel) -> float:
+def initial_budget(net: CrowdNetwork, crowd: WorkerModel) -> float:
     """The worse the average worker is, the more votes a good one saves, so the longer we look."""
     classes = net.setting.classes
     accuracy = crowd.prior @ crowd.accuracy_grid
-    log_odds_per_vote = (accuracy - (1 - accuracy) / (classes - 1)) * vote_weights(
-        accuracy, classes
-    )
+    log_odds_per_vote = expected_log_odds(accuracy, classes)
     log_odds_needed = math.log(LABEL_CONFIDENCE / (1 - LABEL_CONFIDENCE) * (classes - 1))
     votes_per_row = log_odds_needed / max(float(log_odds_per_vote), 1e-9)
     return float(np.clip(INITIAL_BUDGET_IN_ROWS * votes_per_row, *INITIAL_BUDGET_RANGE))

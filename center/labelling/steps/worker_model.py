@@ -12,7 +12,7 @@ from collections.abc import Callable
 import numpy as np
 
 from pacwire.center.labelling.steps.answer_store import AnswerStore
-from pacwire.learning.answers import places_in_groups
+from pacwire.learning.answers import NO_LABEL, places_in_groups
 from pacwire.learning.crowds.beliefs import softmax, vote_weights
 from pacwire.learning.sample import Indices, Labels, Mask, Weights
 from pacwire.protocol import CrowdNetwork
@@ -22,10 +22,12 @@ from pacwire.protocol.crowds.options import TaskLimit
 SKILLS = np.array([-0.96, -0.7, -0.4, -0.2, 0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.96])
 INITIAL_PRIOR = np.array([2, 1, 1, 1, 4, 4, 6, 6, 6, 6, 6, 6, 6, 5, 3]) / 63
 PRIOR_WEIGHT = 8  # the initial prior counts as this many workers
+CLASS_PRIOR_WEIGHT = 10  # rows of each class, imagined
 ITERATIONS = 4
 MAX_AUDITED_WORKERS = 500
 CLEAR_Z = 2.5
 WEAK_Z = 1.5  # a smaller z-score neither confirms the top workers nor suggests that they collude
+GOLD_LOG_ODDS = 1e6  # no number of votes can overturn a true label
 PSEUDO_LABEL_ACCURACY = 0.9  # assumed for the classifier, on the rows that it is surest of
 
 
@@ -38,11 +40,13 @@ class WorkerModel:
         accuracy_grid: The accuracy that each of `SKILLS` means, with this many classes.
         prior: The estimated share of the crowd at each point of the grid.
         posterior: For each recruited worker, a distribution over the grid.
+        gold_rows: The rows whose true labels were bought.
         agreement_z: How far above chance the workers agree with the inferred labels, as a z-score.
     """
 
     def __init__(self, net: CrowdNetwork) -> None:
         setting = net.setting
+        self._net = net
         self._store = AnswerStore(net)
         self._classes = setting.classes
         self._task_limit = TaskLimit.of(setting).task_limit or math.inf
@@ -56,6 +60,8 @@ class WorkerModel:
         self.prior = INITIAL_PRIOR
         self.posterior = np.zeros((0, len(SKILLS)))
         self.agreement_z = 0.0
+        self._class_shares = np.full(setting.classes, guessing)
+        self.gold_rows, self._gold_labels = np.zeros((2, 0), np.int64)
 
         # The stored answers that count as votes, and the log-odds that each adds to its label.
         self._votes = np.zeros(0, np.int64)
@@ -89,13 +95,19 @@ class WorkerModel:
 
     @property
     def labelled_rows(self) -> Indices:
-        """The rows that have a vote, in ascending order."""
-        return np.unique(self._vote_rows)
+        """The rows that have a vote or a true label, in ascending order."""
+        return np.union1d(self._vote_rows, self.gold_rows)
 
     @property
     def needs_audit(self) -> bool:
         """Whether the top workers might be colluders, and asking more newcomers would tell."""
-        return self.agreement_z < CLEAR_Z and not self._has_audited_enough
+        # With true labels, a crowd that is clearly wrong leaves no more doubt than a right one.
+        evidence = abs(self.agreement_z) if self.has_gold else self.agreement_z
+        return evidence < CLEAR_Z and not self._has_audited_enough
+
+    @property
+    def has_gold(self) -> bool:
+        return len(self.gold_rows) > 0
 
     def ids(self, workers: Indices) -> Indices:
         return self._ids[workers]
@@ -117,6 +129,21 @@ class WorkerModel:
         self.posterior = np.vstack([self.posterior, np.tile(self.prior, (len(new), 1))])
         self._other_evidence = np.pad(self._other_evidence, [(0, len(new)), (0, 0)])
         return new
+
+    def buy_gold(self, rows: Indices) -> None:
+        """Buy these rows' true labels. Each is charged as a golden query."""
+        if len(rows):
+            self.gold_rows = np.append(self.gold_rows, rows)
+            self._gold_labels = np.append(self._gold_labels, self._net.golden(rows))
+
+    def score_on_gold(self, workers: Indices) -> Weights:
+        """Return the share of each worker's answers to gold rows that were right."""
+        answers = self._store.answers
+        truth = np.full(answers.tasks, NO_LABEL)
+        truth[self.gold_rows] = self._gold_labels
+        tests = answers[truth[answers.task] != NO_LABEL]
+        right = tests[tests.label == truth[tests.task]]
+        return (right.load / tests.load.clip(1))[self.ids(workers)]
 
     def buy(self, workers: Indices, rows: Indices) -> int:
         """Buy the answers that are new and within the task limit and budget. Return how many."""
@@ -156,9 +183,11 @@ class WorkerModel:
 
         Agreement alone cannot tell colluders from experts. But workers are recruited at random, so
         if most of them contradict the ones that we trust, we trust the wrong side, and swap sides.
+        With true labels there is no such doubt.
         """
         self._propagate()
-        if self.agreement_z < -(WEAK_Z if self._has_audited_enough else CLEAR_Z):
+        is_contradicted = self.agreement_z < -(WEAK_Z if self._has_audited_enough else CLEAR_Z)
+        if is_contradicted and not self.has_gold:
             self._vote_weights = np.where(self._vote_weights > 0, -1.0, 1.0)
             self.prior = INITIAL_PRIOR
             self._propagate()
@@ -185,8 +214,9 @@ class WorkerModel:
     def _propagate(self) -> None:
         from scipy.sparse import csr_array
 
-        # A row's only vote says nothing about its worker.
-        scored = np.flatnonzero(self.count_votes(self._vote_rows) > 1)
+        # A vote says something of its worker only beside another vote, or a true label.
+        is_on_gold = np.isin(self._vote_rows, self.gold_rows)
+        scored = np.flatnonzero((self.count_votes(self._vote_rows) > 1) | is_on_gold)
         rows = self.labelled_rows
         row_of_vote = rows.searchsorted(self._vote_rows[scored])
         voters = self._voters
@@ -197,7 +227,7 @@ class WorkerModel:
         )
         for _ in range(ITERATIONS):
             # From rows to workers: how likely is each vote to be right, going by the other votes?
-            log_odds = self._log_odds(rows)[row_of_vote]
+            log_odds = self._add_class_prior(self._log_odds(rows))[row_of_vote]
             log_odds[own_label] -= self._vote_weights[scored]
             p_right = softmax(log_odds)[own_label]
             log_likelihood = self._log_likelihood(p_right)
@@ -213,6 +243,19 @@ class WorkerModel:
             self._vote_weights = vote_weights(accuracy, self._classes)
         # Only first votes are a fair sample: who is asked again depends on how they did.
         self.agreement_z = self._z_score(p_right[np.isin(scored, self._first_votes())])
+
+    def _add_class_prior(self, log_odds: Weights) -> Weights:
+        """Allow for classes of unequal size, and estimate their shares again by one step of EM.
+
+        Most votes for a rare class are mistakes, even an expert's, and they are the votes that get
+        checked. Without this, checking them would make every worker look poor.
+        """
+        if self._net.setting.metric.name == "error":  # the default metric when no class is rare
+            return log_odds
+        log_odds = log_odds + np.log(self._class_shares)
+        counts = softmax(log_odds).sum(axis=0) + CLASS_PRIOR_WEIGHT
+        self._class_shares = counts / counts.sum()
+        return log_odds
 
     def _z_score(self, p_right: Weights) -> float:
         """Return how many standard deviations better than guesses these votes are."""
@@ -231,4 +274,6 @@ class WorkerModel:
         """Return the summed weights of the votes for each labelled row and each class."""
         cells = labelled_rows.searchsorted(self._vote_rows) * self._classes + self._vote_labels
         sums = np.bincount(cells, self._vote_weights, len(labelled_rows) * self._classes)
-        return sums.reshape(-1, self._classes).astype(np.float64)
+        log_odds = sums.reshape(-1, self._classes).astype(np.float64)
+        log_odds[labelled_rows.searchsorted(self.gold_rows), self._gold_labels] += GOLD_LOG_ODDS
+        return log_odds
