@@ -55,6 +55,8 @@ def race_and_learn(net: CrowdNetwork) -> Hypothesis:
     strategy = learner.strategy
     with net.phase("gold"):
         crowd.buy_gold(strategy.unlabelled[: GoldBudget.of(net.setting).gold or 0])
+    if not len(strategy.unlabelled):
+        return learner.refit()
     quiz = Quiz(net, crowd)
     if len(crowd.gold_rows) >= MIN_GOLD_FOR_QUIZ:
         with net.phase("quiz"):

@@ -3,12 +3,15 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import mean, once, trials
 from pools import FOUR, TWO, pool, table
 
 from pacwire.center.labelling.gold_quiz import gold_quiz
 from pacwire.center.labelling.steps.active_learning import ActiveLearner
+from pacwire.learning import Sample
+from pacwire.learning.metrics import METRICS
 from pacwire.protocol import CrowdNetwork
 from pacwire.trials.prepare import prepare
 
@@ -143,17 +146,15 @@ def test_gold_saves_race_and_learn_from_a_gang_that_is_the_majority():
     assert once(world, "race-and-learn", {"options.gold": 20}).test_error < 0.1
 
 
-def rare_and_noisy():
+def rare_and_noisy(rows, seed):
     """3% of the rows are positive, and no row is likely to be: the best label is always 0."""
-    frame = table(16_000).drop(columns="label")
-    rng = np.random.default_rng(1)
-    frame[[f"noise{i}" for i in range(14)]] = rng.normal(size=(len(frame), 14))
-    chance = 1 / (1 + np.exp(3.9 - 0.7 * frame["x0"] - 0.6 * frame["x1"]))
-    return frame.assign(label=(rng.random(len(frame)) < chance).astype(int))
+    rng = np.random.default_rng(seed)
+    points = rng.normal(size=(rows, 20))
+    chance = 1 / (1 + np.exp(3.9 - 0.7 * points[:, 0] - 0.6 * points[:, 1]))
+    return Sample(points, rng.random(rows) < chance)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("protocol", ["gold-quiz", "race-and-learn"])
+@pytest.mark.parametrize("protocol", [slow("gold-quiz"), slow("race-and-learn")])
 def test_with_a_rare_class_it_goes_on_until_the_auc_is_reached(protocol, monkeypatch):
     models, refit = [], ActiveLearner.refit
 
@@ -162,16 +163,16 @@ def test_with_a_rare_class_it_goes_on_until_the_auc_is_reached(protocol, monkeyp
         return models[-1]
 
     monkeypatch.setattr(ActiveLearner, "refit", keep_model)
-    frame = rare_and_noisy()
-    world = prepare(pool(frame), protocol).world
-    auc = world.setting.metric
+    rows, fresh = rare_and_noisy(12_000, seed=1), rare_and_noisy(100_000, seed=2)
+    frame = pd.DataFrame(rows.points).add_prefix("x").assign(label=rows.labels.astype(int))
+    auc = METRICS["auc"]
 
-    def auc_lost(seed, **chosen):
-        once(pool(frame, experts=200, **chosen), protocol, seed=seed)
-        holdout = world.populate(seed).holdout
-        reference = holdout.hypotheses.fit(holdout.training)
-        return auc.score(reference, holdout.test) - auc.score(models[-1], holdout.test)
+    def auc_lost(**chosen):
+        experiment = prepare(pool(frame, experts=200, **chosen), protocol)
+        for seed in range(3):
+            assert experiment.play(protocol, seed).details["rows"] < 9000
+            every_label = experiment.world.populate(seed).holdout.training
+            reference = models[-1].pool.fit(every_label)
+            yield auc.score(reference, fresh) - auc.score(models[-1], fresh)
 
-    assert auc.name == "auc"
-    assert np.mean([auc_lost(seed) for seed in range(2)]) < 0.02
-    assert np.mean([auc_lost(seed, metric="error") for seed in range(2)]) > 0.04
+    assert np.mean(list(auc_lost())) < 0.02 < np.mean(list(auc_lost(metric="error")))

@@ -16,7 +16,7 @@ from pacwire.protocol import CrowdNetwork, CrowdSetting
 RULE_OF_THREE = 3
 BATCHES_AVERAGED = 2
 SIMULATED_ROWS = 20_000
-MIN_ROWS_OF_A_CLASS = 20
+MIN_MINORITY_ROWS = 2  # times 1/ε: with fewer outside the commonest class, the estimate is erratic
 UNDERESTIMATE = 2  # the true remaining loss is up to this many times the estimate, in measurements
 
 
@@ -100,17 +100,12 @@ class MetricStoppingRule:
 
     def has_converged(self) -> bool:
         epsilon = self._setting.epsilon
-        if len(self._remaining_losses) < LOOK_BACK or not self._has_seen_two_classes():
+        if len(self._remaining_losses) < LOOK_BACK or not _has_explored(self._crowd, epsilon):
             return False
-        remaining_loss = np.mean(self._remaining_losses[-LOOK_BACK:])
-        return _has_explored(self._crowd, epsilon) and bool(
-            UNDERESTIMATE * remaining_loss < epsilon
-        )
-
-    def _has_seen_two_classes(self) -> bool:
         _, probabilities = self._crowd.infer_labels()
-        rows_per_class = np.bincount(probabilities.argmax(axis=1))
-        return bool((rows_per_class >= MIN_ROWS_OF_A_CLASS).sum() >= 2)
+        minority_rows = len(probabilities) - np.bincount(probabilities.argmax(axis=1)).max()
+        remaining_loss = UNDERESTIMATE * np.mean(self._remaining_losses[-LOOK_BACK:])
+        return bool(minority_rows >= MIN_MINORITY_ROWS / epsilon and remaining_loss < epsilon)
 
 
 def choose_stopping_rule(
