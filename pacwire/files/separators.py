@@ -5,7 +5,7 @@ import re
 
 SEPARATORS = "\t;|,"  # a comma is the likeliest to be part of a value, so it loses a tie
 LINES_SAMPLED = 100
-CHARACTERS_SAMPLED = 1_000_000
+CHARACTERS_SAMPLED = 300_000
 _QUOTED_CELL = re.compile(r'(?<![^\t;|, \r\n])"(?:[^"]++|"")*+(?:"|\Z)')
 _VALUE = re.compile(f"[^{SEPARATORS}]+")
 

@@ -3,7 +3,6 @@
 import bz2
 import gzip
 import lzma
-import re
 import unicodedata
 import zipfile
 import zlib
@@ -27,7 +26,7 @@ _SIGNATURES = {
     b"\x89HDF": "an HDF5 file (save it as CSV or Parquet)",
     b"SQLite format 3\0": "an SQLite database (export the table as CSV)",
 }
-_CONTROL_CHARACTER = re.compile("[\x00-\x08\x0e-\x19]")
+_CONTROL_CHARACTERS = tuple(map(chr, [*range(0x00, 0x09), *range(0x0E, 0x1A)]))
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _OTHER_ENCODINGS = {"utf-16le": "UTF-16", "utf-16be": "UTF-16", "windows-1252": "Windows-1252"}
 _DECOMPRESSORS: dict[str, Callable[..., Any]] = {
@@ -182,4 +181,4 @@ def _decode_as(path: Path, data: bytes, encoding: str) -> str:
 
 
 def _is_binary(text: str) -> bool:
-    return _CONTROL_CHARACTER.search(text) is not None
+    return any(character in text for character in _CONTROL_CHARACTERS)  # faster than a regex

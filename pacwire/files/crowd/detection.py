@@ -104,7 +104,7 @@ def _is_wide(rows: pd.DataFrame) -> bool:
     """Whether two or more columns are named as workers, or most draw on the same classes."""
     if sum(map(names_one_worker, rows.iloc[0])) > 1:
         return True
-    values = [set(column) - {""} for _, column in rows.iloc[1:, 1:].items()]
+    values = [set(column.unique().tolist()) - {""} for _, column in rows.iloc[1:, 1:].items()]
     columns_with = pd.Series([value for own in values for value in own], dtype="str").value_counts()
     shared = columns_with[columns_with > 1]
     classes = set(shared.index)

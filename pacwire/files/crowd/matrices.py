@@ -124,7 +124,7 @@ def _check_not_counts(name: str, cells: pd.DataFrame, request: Request, notes: l
 
 def _are_counts(cells: pd.DataFrame) -> bool:
     """Workers agree, so their sums vary more than their columns do. Counts' sums hardly vary."""
-    whole_numbers = all(cell.isdecimal() or not cell for cell in set(cells.to_numpy().ravel()))
+    whole_numbers = all(cell.isdecimal() or not cell for cell in pd.unique(cells.to_numpy().ravel()))
     if len(cells) < 3 or not whole_numbers:
         return False
     counts = cells.replace("", "0").map(float)
