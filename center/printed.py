@@ -6,6 +6,8 @@ from pacwire.protocol import ProtocolOptions
 from pacwire.protocol.channel import Channel
 from pacwire.protocol.options import HasOptions
 
+NOTE_START = "Run as printed"
+
 
 class AsPrinted(ProtocolOptions):
     """Options of a protocol that comes from one of the papers. Subclass it to add more.
@@ -28,4 +30,4 @@ def is_printed(setting: HasOptions) -> bool:
 def report_printed(net: Channel, how: str) -> None:
     """Say in the result that this trial ran as printed, and `how` that differs from the default."""
     net.report(as_printed=True)
-    net.note(f"Run as printed: {how}.")
+    net.note(f"{NOTE_START}: {how}.")

@@ -8,87 +8,121 @@ from typing import Any
 import numpy as np
 
 from pacwire.claims import probes
-from pacwire.claims.charts import chart
-from pacwire.claims.evidence import Check, Evidence, exponent, meets_delta, rate, share
-from pacwire.claims.lab import DELTA, Lab, claim
+from pacwire.claims.charts import line_chart
+from pacwire.claims.evidence import (
+    Check,
+    Evidence,
+    exact,
+    fit_exponent,
+    meets_delta,
+    rate,
+    share_of,
+)
+from pacwire.claims.runner import DELTA, ClaimRunner, claim
 from pacwire.learning import Grid, Thresholds
 from pacwire.learning.line import Steps
 from pacwire.players.distributions import Uniform
 from pacwire.results.intervals import mean_interval
 
 
-def _halves(k: int) -> list[int]:
-    """Groups of k/2, k/4, ..., 1, 1 players: the rarer a group, the later it is served."""
+def _halving_groups(k: int) -> list[int]:
+    """Groups of k/2, k/4, ..., 1, 1 players: the smaller a group, the later its pass comes."""
     return [k >> i for i in range(1, k.bit_length())] + [1]
 
 
 @claim("Heinecke 2020, Theorem 26, from Blum et al. 2017")
-def logarithmic_overhead(lab: Lab) -> Evidence:
+def logarithmic_overhead(runner: ClaimRunner) -> Evidence:
     """Personalized learning draws O(log k) times one learner's sample; learning alone, k times."""
     ks = [4, 16, 64, 256]
-    settings = [{"world.groups": _halves(k), "world.points": 3600} for k in ks]
+    settings = [{"world.groups": _halving_groups(k), "world.points": 3600} for k in ks]
     overheads = {
-        name: [[r.overhead for r in lab.run("blocks", name, lab.for_a_mean, s)] for s in settings]
+        name: [
+            [r.overhead for r in runner.run("blocks", name, runner.trials_for_mean, s)]
+            for s in settings
+        ]
         for name in ("local", "personalized")
     }
-    left = [
+    per_log_k = [
         [o / math.log2(k) for o in own]
         for k, own in zip(ks, overheads["personalized"], strict=True)
     ]
     return Evidence(
         "Blocks of 3,600 points, with groups of k/2, k/4, ..., 1 players, at proved sizes.",
         [
-            Check("overhead ÷ log k: exponent in k", *exponent(ks, left), at_most=0.1),
-            Check("local: exponent in k", *exponent(ks, overheads["local"]), at_least=0.9),
+            Check("overhead ÷ log k: exponent in k", *fit_exponent(ks, per_log_k), at_most=0.1),
+            Check("local: exponent in k", *fit_exponent(ks, overheads["local"]), at_least=0.9),
         ],
-        figures=[chart("k", "overhead", ks, overheads)],
+        figures=[line_chart("k", "overhead", ks, overheads)],
     )
 
 
 @claim("Heinecke 2020, Lemma 27")
-def players_halve(lab: Lab) -> Evidence:
-    """With probability 1 − δ, every pass of personalized learning retires half the players left."""
-    settings = {"world.groups": _halves(64), "world.points": 1400}
-    results = lab.run("blocks", "personalized", lab.for_a_rate, settings)
+def players_halve(runner: ClaimRunner) -> Evidence:
+    """With probability 1 − δ, every pass of personalized learning removes half of the players."""
+    settings = {"world.groups": _halving_groups(64), "world.points": 1400}
+    results = runner.run("blocks", "personalized", runner.trials_for_rate, settings)
     counts = [[*result.details["active_players"], 0] for result in results]
     slow = [any(2 * after > before for before, after in pairwise(own)) for own in counts]
     return Evidence(
         "Blocks with groups of 32, 16, ..., 1 players, at proved sizes. The mean number of passes "
         f"was {fmean(len(own) - 1 for own in counts):.2f}.",
-        [Check("share of trials with a pass that fails to halve", *share(slow), at_most=DELTA)],
+        [Check("share of trials with a pass that fails to halve", *share_of(slow), at_most=DELTA)],
+    )
+
+
+@claim("This project, on Heinecke 2020, Theorem 32")
+def log_k_passes(runner: ClaimRunner) -> Evidence:
+    """The bound of log k passes is tight up to a constant: some worlds need that order of them."""
+    ks = [4, 16, 64, 256, 1024]
+    runs = [
+        runner.run("nested", "personalized", runner.trials_for_mean, {"world.players": k})
+        for k in ks
+    ]
+    passes = [[float(result.details["passes"]) for result in run] for run in runs]
+    log_ks = [math.log2(k) for k in ks]
+    most = max(max(own) / log_k for own, log_k in zip(passes, log_ks, strict=True))
+    return Evidence(
+        "The nested world at practical sizes, with 4 to 1,024 players.",
+        [
+            Check("passes: exponent in log k", *fit_exponent(log_ks, passes), 2 / 3, 4 / 3),
+            Check("most passes ÷ log₂ k", *exact(most), at_most=1),
+        ],
+        figures=[line_chart("log₂ k", "passes", log_ks, {"personalized": passes})],
     )
 
 
 @claim("Heinecke 2020, Theorem 37")
-def centralized_guarantee(lab: Lab) -> Evidence:
+def centralized_guarantee(runner: ClaimRunner) -> Evidence:
     """With probability 1 − δ, one majority classifier has error at most ε for every player."""
     world = {"world.groups": [2, 1], "world.points": 6, "world.noise": [0, 0.02]}
     printed = world | {"epsilon": 0.24, "delta": 0.45, "options.constants": "printed"}
     practical = {"world.groups": [6, 1, 1], "world.points": 300, "world.noise": [0, 0.1]}
-    few = lab.for_a_rate // 6
-    many = lab.for_a_rate
+    few = runner.trials_for_rate // 6
+    many = runner.trials_for_rate
     return Evidence(
-        "Blocks with unequal noise. The printed constants cost too much for more than three "
-        "players, six points and δ = 0.45; the practical variant has eight players and 300 points.",
+        "Blocks with unequal noise. The printed constants are expensive, so they run with three "
+        "players, six points and δ = 0.45. The practical variant has eight players and 300 points.",
         [
-            meets_delta(lab.run("blocks", "centralized", few, printed), 0.45, "printed constants"),
-            meets_delta(lab.run("blocks", "centralized", many, practical), DELTA, "practical"),
+            meets_delta(
+                runner.run("blocks", "centralized", few, printed), 0.45, "printed constants"
+            ),
+            meets_delta(runner.run("blocks", "centralized", many, practical), DELTA, "practical"),
         ],
     )
 
 
 @claim("Heinecke 2020, CN-TEST and Lemmas 29–31")
-def cn_test(lab: Lab) -> Evidence:
+def cn_test(runner: ClaimRunner) -> Evidence:
     """On 32 ln(1/δ)/(ε(1 − 2η)) noisy examples, CN-TEST accepts a classifier of error ε, or
     rejects one of error ε/2, with probability at most δ."""
-    tests = 2 * lab.for_a_rate
+    tests = 2 * runner.trials_for_rate
     cells = 200
     world: dict[str, Any] = {"kind": "custom", "noise": 0.1, "space": Grid(cells)}
     world |= {"distributions": [Uniform(0, cells)] * tests, "hypotheses": Thresholds(cells)}
     scenario = {"epsilon": 0.01, "world": world | {"target": Steps(np.array([0]))}}
 
     def checks(size: str) -> list[Check]:
-        [result] = lab.run(scenario, probes.test_known_errors, 1, {"options.test": size})
+        [result] = runner.run(scenario, probes.test_known_errors, 1, {"options.test": size})
         bad = result.details["accepted_at_epsilon"]
         good = result.details["accepted_at_half"]
         return [
@@ -99,14 +133,14 @@ def cn_test(lab: Lab) -> Evidence:
     return Evidence(
         f"{tests:,} players each test two classifiers of known error, at ε = 0.01 and η = 0.1.",
         checks("printed"),
-        "Chernoff's bound must count the noise's variance: 32 p ln(1/δ)/(ε(1 − 2η))² examples, "
-        "where p = η + (1 − 2η)ε.",
+        "The noise adds variance, so the test needs 32(η + (1 − 2η)ε)·ln(1/δ)/(ε(1 − 2η))² "
+        "examples.",
         checks("safe"),
     )
 
 
 @claim("Heinecke 2020, Lemmas 27 and 34")
-def sizing_by_mean_noise(lab: Lab) -> Evidence:
+def sizing_by_mean_noise(runner: ClaimRunner) -> Evidence:
     """A mixture of players with unequal noise can be learned on the sample for their mean rate."""
     epsilon = 0.24
     noise = [0, 0.49, 0.49, 0.49]
@@ -118,30 +152,32 @@ def sizing_by_mean_noise(lab: Lab) -> Evidence:
     }
 
     def check(protocol: Any) -> list[Check]:
-        results = lab.run("blocks", protocol, lab.for_a_rate, settings)
+        results = runner.run("blocks", protocol, runner.trials_for_rate, settings)
         errors = [fmean(player.error or 0 for player in r.players) for r in results]
-        missed = share([error > epsilon for error in errors])
+        missed = share_of([error > epsilon for error in errors])
         return [Check("share of trials with mixture error above ε", *missed, at_most=DELTA)]
 
     return Evidence(
         "Blocks at proved sizes: one clean player, and three at η = 0.49 on another block.",
         check(probes.mixture_at_mean_noise),
-        "Each player is sized by its own rate, and ERM weighs its mistakes by that rate.",
+        "Size each player's sample by its own noise rate, and weight its mistakes by that rate.",
         check(probes.mixture_by_quota),
     )
 
 
 @claim("Heinecke 2020, Algorithm 8; Long and Servedio 2010")
-def agnostic_boosting_under_noise(lab: Lab) -> Evidence:
+def agnostic_boosting_under_noise(runner: ClaimRunner) -> Evidence:
     """Label noise that defeats AdaBoost does not defeat boosting with capped weights."""
-    ada, capped = (
-        mean_interval([r.worst_error or 0 for r in lab.run("long-servedio", name, lab.for_a_mean)])
+    adaboost, capped = (
+        mean_interval(
+            [r.worst_error or 0 for r in runner.run("long-servedio", name, runner.trials_for_mean)]
+        )
         for name in ("boosting", "agnostic-boosting")
     )
     return Evidence(
         "Long and Servedio's distribution over 16 players, with 1% of labels flipped.",
         [
-            Check("AdaBoost's mean error", *ada, at_least=0.1),
+            Check("AdaBoost's mean error", *adaboost, at_least=0.1),
             Check("the agnostic booster's mean error", *capped, at_most=0.02),
         ],
     )

@@ -1,174 +1,164 @@
-"""The rows of Heinecke's (2020) Tables I and II: how costs grow in k, d, 1/ε and the noise.
+"""The rows of Heinecke's (2020) Tables I and II: how costs grow with k, d, 1/ε and the noise.
 
-The tables give orders of growth, and leave logarithms out. So each cost is divided by its entry,
-and what is left may grow as the swept quantity to the power `HIDDEN`, and no faster.
+The tables give orders of growth, and leave out logarithms. So we divide each measured cost by its
+entry in the table, and allow the ratio to grow about as fast as a logarithm, but no faster.
 """
 
-import math
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from operator import attrgetter
 from statistics import fmean
 from typing import NamedTuple
 
-from pacwire.claims.charts import chart
-from pacwire.claims.evidence import Check, Evidence, exact, exponent, meet_delta
-from pacwire.claims.lab import DELTA, Lab, Question, ask
+from pacwire.claims.charts import line_chart
+from pacwire.claims.evidence import Check, Evidence, all_meet_delta, exact, fit_exponent
+from pacwire.claims.runner import DELTA, ClaimRunner, ClaimSpec, register_claim
 from pacwire.protocol import Cost
 from pacwire.results.result import Result
+from pacwire.studies.theory import BOUNDS, Bound, ProblemSize
 
-HIDDEN = 1 / 3  # about how fast one logarithm grows, over the ranges that are swept
+LOG_EXPONENT = 1 / 3  # about the log-log slope of one logarithm, over the ranges that are swept
 
+TableRow = Mapping[str, Bound | None]
+"""The table's entry for each cost. None means that the cost is zero."""
 
-@dataclass(frozen=True)
-class Point:
-    k: int = 8
-    d: int = 80
-    epsilon: float = 0.02
-    eta: float = 0.0
-
-    @property
-    def g(self) -> float:
-        return 1 - 2 * self.eta
-
-    @property
-    def passes(self) -> float:
-        return max(1, math.log2(self.k))
-
-    @property
-    def one_learner(self) -> float:
-        return self.d / (self.epsilon * self.g**2)
-
-    @property
-    def rounds(self) -> float:
-        return math.log(1 / (self.epsilon * self.g))
-
-
-class Entry(NamedTuple):
-    """A cell of a table. No `shape` means that the cost is zero."""
-
-    formula: str
-    shape: Callable[[Point], float] | None
-
-
-class Axis(NamedTuple):
-    name: str
-    value: Callable[[Point], float]
-    points: list[Point]
-
-
-MEASURES: dict[str, Callable[[Cost], float]] = {
-    "drawn": attrgetter("examples_drawn"),
-    "sent": attrgetter("examples_sent"),
+COSTS: dict[str, Callable[[Cost], float]] = {
+    "examples drawn": attrgetter("examples_drawn"),
+    "examples sent": attrgetter("examples_sent"),
     "other bits": attrgetter("other_bits"),
-    "drawn to learn": lambda cost: cost.examples_drawn - cost.test_draws,
-    "drawn to test": attrgetter("test_draws"),
+    "examples drawn to learn": lambda cost: cost.examples_drawn - cost.test_draws,
+    "examples drawn to test": attrgetter("test_draws"),
 }
-NOTHING = Entry("0", None)
-ALONE = Entry("kd/(εg²)", lambda p: p.k * p.one_learner)
-TOGETHER = Entry("ℓd/(εg²)", lambda p: p.passes * p.one_learner)
-BOOSTED = Entry("ℓd·ln(1/(εg))", lambda p: p.passes * p.d * p.rounds)
-TESTS = Entry(
-    "ℓk(η + ε)/(εg)²", lambda p: p.passes * p.k * (p.eta + p.epsilon) / (p.epsilon * p.g) ** 2
+TEST_DRAWS = Bound(
+    "log k·k(η + ε)/(ε(1 − 2η))²",
+    lambda p: p.log_k * p.k * (p.eta + p.epsilon) / (p.epsilon * p.signal) ** 2,
+    "our correction",
 )
-LOCAL = {"drawn": ALONE, "sent": NOTHING, "other bits": NOTHING}
-PLAIN = {"drawn": TOGETHER, "sent": TOGETHER, "other bits": Entry("k", lambda p: p.k)}
-SEVEN = {
-    "drawn": TOGETHER,
-    "sent": BOOSTED,
-    "other bits": Entry("k·ln d·ln(1/ε)", lambda p: p.k * math.log(p.d) * p.rounds),
-}
-EIGHT = SEVEN | {"other bits": Entry("kd·ln³(1/(εg))", lambda p: p.k * p.d * p.rounds**3)}
-CORRECTION = "Tests must see through the noise, so they add ℓk(η + ε)/(εg)² draws."
+CORRECTION = f"Table II leaves out CN-TEST's examples, which add {TEST_DRAWS.formula} to the draws."
 
 
-def _axes(base: Point, noise: Axis | None) -> Iterator[Axis]:
-    """Each keeps k·ln k ≤ d, as the tables assume."""
-    yield Axis("k", attrgetter("k"), [replace(base, k=k, d=280) for k in (8, 16, 32, 64)])
-    yield Axis("d", attrgetter("d"), [replace(base, d=d) for d in (20, 40, 80, 160)])
-    epsilons = [base.epsilon * factor for factor in (2, 1, 1 / 2, 1 / 4)]
-    yield Axis("1/ε", lambda p: 1 / p.epsilon, [replace(base, epsilon=e) for e in epsilons])
-    if noise:
-        yield noise
+class SweptQuantity(NamedTuple):
+    """A quantity such as k, how to read it from a problem, and problems in which only it varies."""
+
+    name: str
+    value: Callable[[ProblemSize], float]
+    problems: list[ProblemSize]
+
+    @property
+    def values(self) -> list[float]:
+        return [self.value(problem) for problem in self.problems]
 
 
-def _measure(lab: Lab, protocol: str, point: Point) -> list[Result]:
-    world = {"world.players": point.k, "world.intervals": point.d // 2, "world.noise": point.eta}
-    return lab.run("intervals", protocol, lab.for_a_mean, {"epsilon": point.epsilon, **world})
+def _quantities(base: ProblemSize, noise: SweptQuantity | None) -> list[SweptQuantity]:
+    """Every problem has k·ln k ≤ d, as the tables assume."""
+    ks = [replace(base, k=k, d=280) for k in (8, 16, 32, 64)]
+    ds = [replace(base, d=d) for d in (20, 40, 80, 160)]
+    epsilons = [replace(base, epsilon=base.epsilon * factor) for factor in (2, 1, 1 / 2, 1 / 4)]
+    return [
+        SweptQuantity("k", attrgetter("k"), ks),
+        SweptQuantity("d", attrgetter("d"), ds),
+        SweptQuantity("1/ε", lambda p: 1 / p.epsilon, epsilons),
+        *([noise] if noise else []),
+    ]
 
 
-def _left_over(
-    axis: Axis, runs: list[list[Result]], measure: str, entry: Entry
+def _run(runner: ClaimRunner, protocol: str, problem: ProblemSize) -> list[Result]:
+    settings = {
+        "epsilon": problem.epsilon,
+        "world.players": problem.k,
+        "world.intervals": problem.d // 2,
+        "world.noise": problem.eta,
+    }
+    return runner.run("intervals", protocol, runner.trials_for_mean, settings)
+
+
+def _ratios_to_bound(
+    swept: SweptQuantity, runs: list[list[Result]], cost: str, bound: Bound
 ) -> list[list[float]]:
-    """The cost over its entry, scaled to 1 at the first point."""
+    """Each trial's cost divided by the bound, scaled so that the first problem's mean is 1."""
     ratios = [
-        [
-            MEASURES[measure](result.cost) / (entry.shape(point) if entry.shape else 1)
-            for result in run
-        ]
-        for point, run in zip(axis.points, runs, strict=True)
+        [COSTS[cost](result.cost) / bound.value(problem) for result in run]
+        for problem, run in zip(swept.problems, runs, strict=True)
     ]
     return [[ratio / (fmean(ratios[0]) or 1) for ratio in trials] for trials in ratios]
 
 
-def _row(lab: Lab, protocol: str, row: Mapping[str, Entry], axes: list[Axis]) -> Evidence:
-    runs = [[_measure(lab, protocol, point) for point in axis.points] for axis in axes]
-    results = [result for along in runs for run in along for result in run]
+def _test_row(
+    runner: ClaimRunner, protocol: str, row: TableRow, quantities: list[SweptQuantity]
+) -> Evidence:
+    sweeps = [(swept, [_run(runner, protocol, p) for p in swept.problems]) for swept in quantities]
+    all_runs = [run for _, runs in sweeps for run in runs]
 
-    def checks(entries: Mapping[str, Entry]) -> Iterator[Check]:
-        yield from meet_delta([run for along in runs for run in along], DELTA)
-        for measure, entry in entries.items():
-            if entry.shape is None:
-                most = max(MEASURES[measure](result.cost) for result in results)
-                yield Check(f"most {measure}", *exact(most), at_most=0)
+    def checks(entries: TableRow) -> Iterator[Check]:
+        yield from all_meet_delta(all_runs, DELTA)
+        for cost, bound in entries.items():
+            if bound is None:
+                most = max(COSTS[cost](result.cost) for run in all_runs for result in run)
+                yield Check(f"most {cost}", *exact(most), at_most=0)
                 continue
-            for axis, along in zip(axes, runs, strict=True):
-                xs = [*map(axis.value, axis.points)]
-                ys = _left_over(axis, along, measure, entry)
-                what = f"{measure} ÷ {entry.formula}: exponent in {axis.name}"
-                yield Check(what, *exponent(xs, ys), at_most=HIDDEN)
+            for swept, runs in sweeps:
+                growth = fit_exponent(swept.values, _ratios_to_bound(swept, runs, cost, bound))
+                what = f"{cost} ÷ {bound.formula}: exponent in {swept.name}"
+                yield Check(what, *growth, at_most=LOG_EXPONENT)
 
     figures = [
-        chart(
-            axis.name,
+        line_chart(
+            swept.name,
             "cost ÷ table entry",
-            [*map(axis.value, axis.points)],
-            {name: _left_over(axis, along, name, e) for name, e in row.items() if e.shape},
+            swept.values,
+            {cost: _ratios_to_bound(swept, runs, cost, b) for cost, b in row.items() if b},
         )
-        for axis, along in zip(axes, runs, strict=True)
+        for swept, runs in sweeps
     ]
-    swept = ", ".join(axis.name for axis in axes)
-    text = f"{protocol} on intervals, sweeping {swept} in turn, {lab.for_a_mean} trials a point."
-    if protocol == "local" or not axes[0].points[0].eta:
-        return Evidence(text, [*checks(row)], figures=figures)
-    split = {"drawn to learn": row["drawn"], "drawn to test": TESTS}
-    split |= {measure: entry for measure, entry in row.items() if measure != "drawn"}
-    return Evidence(text, [*checks(row)], CORRECTION, [*checks(split)], figures)
-
-
-def _claim_row(
-    table: str, name: str, protocol: str, row: Mapping[str, Entry], base: Point, noise: Axis | None
-) -> None:
-    costs = "; ".join(f"{measure} {entry.formula}" for measure, entry in row.items())
-    question = Question(
-        f"table-{len(table)}-{name.lower().replace(' ', '-')}",
-        f"Heinecke 2020, Table {table}",
-        f"{name} meets (ε, δ) at a cost of order: {costs}. Here g = 1 − 2η and ℓ = log₂ k.",
-        lambda lab: _row(lab, protocol, row, [*_axes(base, noise)]),
+    experiment = (
+        f"{protocol} on intervals, varying {', '.join(swept.name for swept in quantities)} in "
+        f"turn, with {runner.trials_for_mean} trials at each value."
     )
-    ask(question)
+    tests_noisy_labels = protocol != "local" and quantities[0].problems[0].eta > 0
+    if not tests_noisy_labels:
+        return Evidence(experiment, [*checks(row)], figures=figures)
+    corrected = {
+        "examples drawn to learn": row["examples drawn"],
+        "examples drawn to test": TEST_DRAWS,
+        **{cost: bound for cost, bound in row.items() if cost != "examples drawn"},
+    }
+    return Evidence(experiment, [*checks(row)], CORRECTION, [*checks(corrected)], figures)
 
 
-CLEAN = Point()
-NOISY = Point(eta=0.1)
-# Algorithm 8 assumes η ≤ ε, where g is all but 1, so its noise axis is η itself.
-LIGHT = Point(eta=0.004)
-TO_HEAVY = Axis("1/g", lambda p: 1 / p.g, [Point(eta=eta) for eta in (0.1, 0.2, 0.25, 0.3)])
-TO_EPSILON = Axis("η", attrgetter("eta"), [Point(eta=0.02 / part) for part in (8, 4, 2, 1)])
+def _register_row(table: int, name: str, protocol: str, quantities: list[SweptQuantity]) -> None:
+    units = "examples_drawn", "examples_sent", "other_bits"
+    row = {unit.replace("_", " "): BOUNDS[protocol].get(unit) for unit in units}
+    costs = "; ".join(f"{cost}, {bound.formula if bound else 0}" for cost, bound in row.items())
+    spec = ClaimSpec(
+        f"table-{table}-{name.lower().replace(' ', '-')}",
+        f"Heinecke 2020, Table {'I' * table}",
+        f"{name} meets (ε, δ), and its costs are of these orders: {costs}.",
+        lambda runner: _test_row(runner, protocol, row, quantities),
+    )
+    register_claim(spec)
 
-_claim_row("I", "Local learning", "local", LOCAL, CLEAN, None)
-_claim_row("I", "Algorithm 2", "personalized", PLAIN, CLEAN, None)
-_claim_row("I", "Algorithm 7", "personalized-boosting", SEVEN, CLEAN, None)
-_claim_row("II", "Local learning", "local", LOCAL, NOISY, TO_HEAVY)
-_claim_row("II", "Algorithm 4", "personalized", PLAIN, NOISY, TO_HEAVY)
-_claim_row("II", "Algorithm 8", "personalized-agnostic", EIGHT, LIGHT, TO_EPSILON)
+
+_BASE = ProblemSize(k=8, d=80, epsilon=0.02)
+_NO_NOISE = _quantities(_BASE, None)
+_HEAVY_NOISE = _quantities(
+    replace(_BASE, eta=0.1),
+    SweptQuantity(
+        "1/(1 − 2η)",
+        lambda p: 1 / p.signal,
+        [replace(_BASE, eta=eta) for eta in (0.1, 0.2, 0.25, 0.3)],
+    ),
+)
+# Algorithm 8 assumes η ≤ ε, where 1 − 2η hardly changes. So we vary η itself, up to ε.
+_LIGHT_NOISE = _quantities(
+    replace(_BASE, eta=0.004),
+    SweptQuantity(
+        "η", attrgetter("eta"), [replace(_BASE, eta=_BASE.epsilon / part) for part in (8, 4, 2, 1)]
+    ),
+)
+
+_register_row(1, "Local learning", "local", _NO_NOISE)
+_register_row(1, "Algorithm 2", "personalized", _NO_NOISE)
+_register_row(1, "Algorithm 7", "personalized-boosting", _NO_NOISE)
+_register_row(2, "Local learning", "local", _HEAVY_NOISE)
+_register_row(2, "Algorithm 4", "personalized", _HEAVY_NOISE)
+_register_row(2, "Algorithm 8", "personalized-agnostic", _LIGHT_NOISE)

@@ -9,20 +9,31 @@ from pacwire.results.intervals import mean_interval
 from pacwire.results.result import Result
 from pacwire.studies.statistics import failure_interval, fit_slope
 
-Verdict = Literal["holds", "holds-corrected", "fails", "inconclusive"]
-Estimate = tuple[float, float, float]  # a value, and its 95% interval
+ClaimVerdict = Literal["holds", "holds-corrected", "fails", "inconclusive"]
+Measurement = tuple[float, float, float]  # a value, and its 95% interval
 
 RULE = (
-    "Each check has a 95% interval and an allowed range. It passes if the interval is inside the "
-    "range, fails if it is wholly outside, and is otherwise unsure. A claim holds if all its "
-    "checks pass. If one fails, it holds once corrected when all the checks of its correction "
-    "pass, and fails when one of those fails or it has none. Anything else is inconclusive."
+    "Each check measures one quantity with a 95% interval, and compares it with the range that the "
+    "claim allows. It passes if the whole interval is inside that range, fails if the whole "
+    "interval is outside, and is otherwise unsure. A claim holds if all its checks pass. If one "
+    "fails, we test a corrected claim where we have one: the verdict is holds-corrected if all "
+    "those checks pass, and fails if one of them fails too or there is no correction. Anything "
+    "else is inconclusive."
 )
 
 
 @dataclass(frozen=True)
 class Check:
-    """A measured `value`, with its 95% interval from `low` to `high`, and the range allowed."""
+    """One measurement that tests a claim.
+
+    Attributes:
+        what: The quantity that was measured.
+        value: Its estimate.
+        low: The lower end of its 95% interval.
+        high: The upper end of that interval.
+        at_least: The smallest value that the claim allows.
+        at_most: The largest value that the claim allows.
+    """
 
     what: str
     value: float
@@ -50,7 +61,7 @@ class Evidence:
     figures: Sequence[Any] = ()
 
     @property
-    def verdict(self) -> Verdict:
+    def verdict(self) -> ClaimVerdict:
         printed = {check.outcome for check in self.checks}
         corrected = {check.outcome for check in self.corrected} or {"fails"}
         if "fails" not in printed:
@@ -60,34 +71,47 @@ class Evidence:
         return "holds-corrected" if corrected == {"passes"} else "inconclusive"
 
 
-def exact(value: float) -> Estimate:
+def exact(value: float) -> Measurement:
+    """A value with no sampling error."""
     return float(value), float(value), float(value)
 
 
-def rate(events: int, trials: int) -> Estimate:
+def rate(events: int, trials: int) -> Measurement:
+    """A probability, with its Clopper–Pearson interval."""
     return (events / trials, *failure_interval(events, trials)) if trials else (math.nan, 0, 1)
 
 
-def share(events: Sequence[bool]) -> Estimate:
+def share_of(events: Sequence[bool]) -> Measurement:
     return rate(sum(events), len(events))
 
 
-def exponent(xs: Sequence[float], ys: Sequence[Sequence[float]]) -> Estimate:
-    """The log-log slope. `ys` has each x's trials; each set of nth trials gives one slope."""
+def fit_exponent(xs: Sequence[float], ys: Sequence[Sequence[float]]) -> Measurement:
+    """The log-log slope of y on x. `ys` has a list of trials for each x.
+
+    The first trials at all the x give one slope, the second trials another, and so on. The interval
+    is that of their mean.
+    """
     return mean_interval([fit_slope(xs, replicate)[0] for replicate in zip(*ys, strict=True)])
 
 
 def meets_delta(results: Sequence[Result], delta: float, what: str = "") -> Check:
-    missed = share([not result.success for result in results])
+    missed = share_of([not result.success for result in results])
     return Check(
-        f"{what or results[0].protocol}: share of trials that miss", *missed, at_most=delta
+        f"{what or results[0].protocol}: share of trials that miss ε", *missed, at_most=delta
     )
 
 
-def meet_delta(runs: Sequence[Sequence[Result]], delta: float) -> list[Check]:
-    """Pooled, for a narrow interval; and apart, so that the pool cannot hide one bad setting."""
+def all_meet_delta(runs: Sequence[Sequence[Result]], delta: float) -> list[Check]:
+    """Check the failure rate over all the runs together, and in the worst of them.
+
+    Pooling gives a narrow interval, but could hide one setting that always fails.
+    """
     worst = max(meets_delta(run, delta).low for run in runs)
     return [
         meets_delta([result for run in runs for result in run], delta),
-        Check("the same at the worst setting: its lower limit", *exact(worst), at_most=delta),
+        Check(
+            "that share at the worst setting, lower end of its interval",
+            *exact(worst),
+            at_most=delta,
+        ),
     ]

@@ -8,7 +8,7 @@ import numpy as np
 
 from pacwire import resilience
 from pacwire.claims.evidence import Check, Evidence, exact
-from pacwire.claims.lab import Lab, claim
+from pacwire.claims.runner import ClaimRunner, claim
 from pacwire.resilience.drawing import graph_figure, stars_figure
 
 ROUNDING = 1e-12
@@ -24,21 +24,23 @@ def _infected(mu: float, p: float, *parts: Any, isolated: int = 0) -> float:
     return resilience.score(graph, mu, p).infected
 
 
-def _stars(k: int, mu: float, p: float) -> float:
+def _infected_in_stars(k: int, mu: float, p: float) -> float:
+    """The infected share of a star with k leaves, together with k − 1 isolated vertices."""
     return _infected(mu, p, nx.star_graph(k), isolated=k - 1)
 
 
-def _below(what: str, smaller: float, larger: float) -> Check:
+def _check_less(what: str, smaller: float, larger: float) -> Check:
+    """Check that `smaller` is less than `larger` by more than rounding error."""
     return Check(what, *exact(larger - smaller), at_least=ROUNDING)
 
 
 @claim("Heinecke 2020, Theorem 1")
-def theorem_1(lab: Lab) -> Evidence:
+def theorem_1(runner: ClaimRunner) -> Evidence:
     """At degree 1, the perfect matching or one star is the most resilient graph."""
-    largest, steps = (10, 6) if lab.quick else (24, 20)
+    largest, steps = (10, 6) if runner.quick else (24, 20)
     worst = 0.0
     for mu, p in product((np.arange(steps) + 0.5) / steps, repeat=2):
-        each = {k: _stars(k, mu, p) for k in range(1, largest + 1)}
+        each = {k: _infected_in_stars(k, mu, p) for k in range(1, largest + 1)}
         least = [0.0]
         for n in each:  # the best partition of n into stars
             least.append(min(least[n - k] + k * each[k] for k in range(1, n + 1)))
@@ -51,7 +53,7 @@ def theorem_1(lab: Lab) -> Evidence:
 
 
 @claim("Heinecke 2020, proof of Theorem 1")
-def star_formula(lab: Lab) -> Evidence:
+def star_formula(runner: ClaimRunner) -> Evidence:
     """The displayed formula gives the infected fraction of a k-star and k − 1 isolated vertices."""
     cases = [*product((1, 2, 7), (0.2, 0.55), (0.4, 0.9))]
 
@@ -62,51 +64,56 @@ def star_formula(lab: Lab) -> Evidence:
         return (center + (k - 1) * mu) / (2 * k) + leaf / 2
 
     def check(formula: Any) -> list[Check]:
-        error = max(abs(formula(*case) - _stars(*case)) for case in cases)
+        error = max(abs(formula(*case) - _infected_in_stars(*case)) for case in cases)
         return [Check("largest error", *exact(error), at_most=ROUNDING)]
 
     text = f"The formula against the tree algorithm, in {len(cases)} cases."
-    return Evidence(text, check(printed), "Read (1 − μp)^k for (1 − μ)^k.", check(resilience.stars))
+    return Evidence(
+        text,
+        check(printed),
+        "The formula should have (1 − μp)^k in place of (1 − μ)^k.",
+        check(resilience.stars),
+    )
 
 
 @claim("Heinecke 2020, Figure 1")
-def figure_1(lab: Lab) -> Evidence:
+def figure_1(runner: ClaimRunner) -> Evidence:
     """At μ = 0.55 and p = 0.4 a large star beats the matching, and small stars lose to both."""
-    each = {k: _stars(k, 0.55, 0.4) for k in range(1, 101)}
+    each = {k: _infected_in_stars(k, 0.55, 0.4) for k in range(1, 101)}
     return Evidence(
         f"Stars of 1 to 100 leaves. The worst has {max(each, key=each.__getitem__)}.",
         [
-            _below("a 100-star's gain on the matching", each[100], each[1]),
-            _below("the matching's gain on 5-stars", each[1], each[5]),
+            _check_less("a 100-star's gain on the matching", each[100], each[1]),
+            _check_less("the matching's gain on 5-stars", each[1], each[5]),
         ],
         figures=[stars_figure(100, 0.55, 0.4)],
     )
 
 
 @claim("Heinecke 2020, Figure 2")
-def figure_2(lab: Lab) -> Evidence:
+def figure_2(runner: ClaimRunner) -> Evidence:
     """For large n, copies of K(d,d) beat d hubs below a cut-off in μ. As d grows, it tends to 0 at
     p = 1, and to 1 as p tends to 0."""
     degrees = (1, 2, 3, 6)
     small = 1e-4
-    certain = [resilience.cutoff(d, 1) for d in degrees]
-    faint = [resilience.cutoff(d, small) for d in degrees]
+    at_p_one = [resilience.cutoff(d, 1) for d in degrees]
+    at_small_p = [resilience.cutoff(d, small) for d in degrees]
     shared = [
-        _below("at p = 1: least fall from one degree to the next", 0, min(-np.diff(certain))),
-        Check("at p = 1: the cut-off for d = 6", *exact(certain[-1]), at_most=0.1),
+        _check_less("at p = 1: least fall from one degree to the next", 0, min(-np.diff(at_p_one))),
+        Check("at p = 1: the cut-off for d = 6", *exact(at_p_one[-1]), at_most=0.1),
     ]
-    off_half = max(abs(cutoff - 0.5) for cutoff in faint)
+    off_half = max(abs(cutoff - 0.5) for cutoff in at_small_p)
     return Evidence(
         f"Cut-offs for d = 1, 2, 3 and 6, at p = 1 and p = {small:g}.",
-        [*shared, Check("at small p: the cut-off for d = 6", *exact(faint[-1]), at_least=0.6)],
-        "As p tends to 0 the cut-off tends to ½, for every d.",
+        [*shared, Check("at small p: the cut-off for d = 6", *exact(at_small_p[-1]), at_least=0.6)],
+        "As p tends to 0, the cut-off tends to ½ for every d, and not to 1.",
         [*shared, Check("at small p: most distance from ½", *exact(off_half), at_most=0.01)],
         [resilience.limit_map(d).figure() for d in degrees[:3]],
     )
 
 
 @claim("Heinecke 2020, Theorem 3")
-def theorem_3(lab: Lab) -> Evidence:
+def theorem_3(runner: ClaimRunner) -> Evidence:
     """At degree 2, with μ = 0.302 and p = 0.801, some graph on 4 + 4 vertices beats both two copies
     of K(2,2) and K(2,4)."""
     point = (0.302, 0.801)
@@ -118,26 +125,32 @@ def theorem_3(lab: Lab) -> Evidence:
     }
     return Evidence(
         f"Of all such graphs the best is {found.name}, at {found.infected:.8f}.",
-        [_below(f"its gain on {name}", found.infected, rival) for name, rival in rivals.items()],
+        [
+            _check_less(f"its gain on {name}", found.infected, rival)
+            for name, rival in rivals.items()
+        ],
         figures=[resilience.best_map(4, 2, 100).figure()],
     )
 
 
 @claim("Heinecke 2020, section 2.3.3 and Figure 3")
-def figure_3_fork(lab: Lab) -> Evidence:
+def figure_3_fork(runner: ClaimRunner) -> Evidence:
     """At μ = 0.63 and p = 0.7, the fork on five vertices beats the star and the path."""
     each = {name: _infected(0.63, 0.7, tree) for name, tree in TREES_ON_FIVE.items()}
     return Evidence(
         "All three trees on five vertices.",
-        [_below(f"its gain on {n}", each["the fork"], each[n]) for n in ("the star", "the path")],
+        [
+            _check_less(f"its gain on {n}", each["the fork"], each[n])
+            for n in ("the star", "the path")
+        ],
         figures=[graph_figure(g, f"{n}: {each[n]:.8f}") for n, g in TREES_ON_FIVE.items()],
     )
 
 
 @claim("Heinecke 2020, Figure 4")
-def figure_4(lab: Lab) -> Evidence:
+def figure_4(runner: ClaimRunner) -> Evidence:
     """On five vertices, the path and the star each win a large region, and the fork a small one."""
-    found = resilience.tree_map(5, 100 if lab.quick else 400)
+    found = resilience.tree_map(5, 100 if runner.quick else 400)
 
     def area(name: str, low: float, high: float) -> Check:
         tree = TREES_ON_FIVE[name]
@@ -152,7 +165,7 @@ def figure_4(lab: Lab) -> Evidence:
 
 
 @claim("Heinecke 2020, Proposition 1")
-def proposition_1(lab: Lab) -> Evidence:
+def proposition_1(runner: ClaimRunner) -> Evidence:
     """For every k, a small enough ε makes k-stars optimal at thresholds μ₀ = 0.6, μ₁ = ε and
     μₖ₊₁ = 0.4 − ε."""
 
@@ -167,13 +180,15 @@ def proposition_1(lab: Lab) -> Evidence:
 
     def checks(cases: list[tuple[float, int]]) -> list[Check]:
         return [
-            _below(f"k = {k}: least gain on other stars", 0, min(gain(k, *case) for case in cases))
+            _check_less(
+                f"k = {k}: least gain on other stars", 0, min(gain(k, *case) for case in cases)
+            )
             for k in (1, 2, 3, 4)
         ]
 
     return Evidence(
         "Equal stars only, at ε = 0.01, 0.001 and 0.0001, with up to 100/ε leaves.",
         checks([(epsilon, round(100 / epsilon)) for epsilon in (1e-2, 1e-3, 1e-4)]),
-        "For k ≤ 2, ε must shrink as n grows. Here n is at most 1/ε.",
+        "For k ≤ 2, ε must shrink as n grows. The corrected claim has n at most 1/ε.",
         checks([(epsilon, round(1 / epsilon)) for epsilon in (1e-2, 1e-3, 1e-4)]),
     )

@@ -18,12 +18,12 @@ from pacwire.learning import Grid, Hypothesis
 from pacwire.learning.line import Steps
 from pacwire.protocol import CrowdNetwork, Network, Player, Setting, Shared, message
 
-VOTED = 100
+POINTS_VOTED_ON = 100
 
 
 @message
-class TestAt:
-    """For players uniform on a grid that is labelled 1 throughout."""
+class TestKnownError:
+    """Test a threshold of this error. Players must be uniform on a grid whose labels are all 1."""
 
     error: float
 
@@ -35,15 +35,17 @@ class TestAt:
 
 
 def test_known_errors(net: Network) -> None:
+    """Report how many players accept a classifier of error ε, and how many one of error ε/2."""
+
     def accepted(error: float) -> int:
-        return sum(verdict.passed for verdict in net.broadcast(TestAt(error)).values())
+        return sum(verdict.passed for verdict in net.broadcast(TestKnownError(error)).values())
 
     epsilon = net.setting.epsilon
     net.report(accepted_at_epsilon=accepted(epsilon), accepted_at_half=accepted(epsilon / 2))
 
 
 @message
-class ContributeAtMeanNoise:
+class DrawAtMeanNoise:
     def answer(self, me: Player) -> Examples:
         setting = me.setting
         size = setting.sample_size(setting.epsilon, setting.delta, fmean(setting.noise))
@@ -51,20 +53,20 @@ class ContributeAtMeanNoise:
 
 
 def mixture_at_mean_noise(net: Network) -> Shared[Hypothesis]:
-    return net.share(unweighted_erm, net.broadcast(ContributeAtMeanNoise()))
+    return net.share(unweighted_erm, net.broadcast(DrawAtMeanNoise()))
 
 
-def _everybody(setting: Setting) -> Mixture:
+def _all_players(setting: Setting) -> Mixture:
     weights = dict.fromkeys(range(setting.k), 1)
     return Mixture(weights=weights, epsilon=setting.epsilon, delta=setting.delta)
 
 
 def mixture_by_quota(net: Network) -> Shared[Hypothesis]:
-    return learn_mixture(net, net.share(_everybody))
+    return learn_mixture(net, net.share(_all_players))
 
 
 def vote_and_compare(net: CrowdNetwork) -> None:
-    points = net.draw(VOTED)
+    points = net.draw(POINTS_VOTED_ON)
     labels = vote(Poll(Pool(net), points), net.setting.delta, net.setting.accuracy)
     net.report(wrong=(labels != net.golden(points)).sum())
 

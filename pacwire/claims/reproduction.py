@@ -3,7 +3,6 @@
 import json
 import math
 import os
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
@@ -11,9 +10,9 @@ from typing import Any
 
 import pandas as pd
 
-from pacwire.claims.evidence import RULE, Check, Evidence, Verdict
-from pacwire.claims.lab import QUESTIONS, Lab, Question
-from pacwire.errors import InputError, suggest
+from pacwire.claims.evidence import RULE, Check, ClaimVerdict, Evidence
+from pacwire.claims.runner import CLAIMS, ClaimRunner, ClaimSpec
+from pacwire.errors import InputError, count_of, suggest
 from pacwire.files.folder import Folder
 from pacwire.files.owned import OwnFiles
 from pacwire.files.page import Picture, Section
@@ -22,6 +21,8 @@ from pacwire.reporting.page import report_files, write_page
 from pacwire.results.result import FORMAT
 from pacwire.trials.runner import Backend, Plan, Progress
 
+TITLE = "Do the papers' claims hold when they are measured?"
+
 # Importing a topic registers its claims, and the report keeps this order.
 for _topic in "cost_tables", "collaborative", "crowds", "networks":
     import_module(f"{__package__}.{_topic}")
@@ -29,16 +30,24 @@ for _topic in "cost_tables", "collaborative", "crowds", "networks":
 
 @dataclass(frozen=True, kw_only=True)
 class Claim:
-    """A source's claim, how it was tested, and the verdict that the measurements give.
+    """A claim of one of the papers, how it was tested, and the verdict.
 
-    `checks` test it as printed, and `corrected` test it after the `correction`, if it has one.
+    Attributes:
+        name: The name to give to `only`.
+        source: Where the claim is made.
+        statement: What it says.
+        experiment: What was run to test it.
+        verdict: `holds`, `holds-corrected`, `fails` or `inconclusive`.
+        checks: The measurements that test the claim as it is printed.
+        correction: How the claim should read, or an empty string.
+        corrected: The measurements that test the corrected claim.
     """
 
     name: str
     source: str
     statement: str
     experiment: str
-    verdict: Verdict
+    verdict: ClaimVerdict
     checks: list[Check]
     correction: str
     corrected: list[Check]
@@ -54,48 +63,67 @@ def reproduce(
     address: str | None = None,
     progress: Progress | None = None,
 ) -> list[Claim]:
-    """Test the sources' claims, or `only` those named, and write report.html and claims.json.
+    """Test the papers' claims by measurement, and write report.html and claims.json.
 
-    Trials are kept under `out`, so the same call resumes. `quick` runs fewer of them.
-    `progress(finished, total)` counts claims.
+    Args:
+        out: The folder or URI for the report. Trials are stored there too, so that the same call
+            resumes after an interruption.
+        quick: Run fewer trials. This is several times faster, and gives wider intervals.
+        only: The names of the claims to test. By default, all of them.
+        seed: The first seed of each experiment.
+        backend: `ray`, or `inprocess` to run the trials in this process.
+        address: The address of a running Ray cluster. By default a local one is started.
+        progress: A function to call with the number of claims finished, and their total.
+
+    Returns:
+        Each claim, with its measurements and its verdict.
+
+    Example:
+        >>> [claim] = pacwire.reproduce("claims", only=["star-formula"], backend="inprocess")
+        >>> claim.verdict
+        'holds-corrected'
+        >>> claim.correction
+        'The formula should have (1 − μp)^k in place of (1 − μ)^k.'
     """
     plan = Plan(seed=seed, backend=backend, address=address, progress=progress)
-    return reproduced(out, quick, only, plan)[0]
+    return run_claims(out, quick, only, plan)[0]
 
 
-def reproduced(
+def run_claims(
     out: Location, quick: bool, only: Sequence[str], plan: Plan
 ) -> tuple[list[Claim], str]:
-    """The claims, and the address of their page."""
+    """Test the claims and write their report. Return them, and the address of the report."""
     progress = plan.progress
-    names = list(dict.fromkeys([only] if isinstance(only, str) else only or QUESTIONS))
+    names = list(dict.fromkeys([only] if isinstance(only, str) else only or CLAIMS))
     for name in names:
-        if name not in QUESTIONS:
-            raise InputError(f"Unknown claim {name!r}. {suggest(name, QUESTIONS)}")
+        if name not in CLAIMS:
+            raise InputError(f"Unknown claim {name!r}. {suggest(name, CLAIMS)}")
     folder = Folder(out)
     plan.check()
     folder.require_writable("figures")
-    found: dict[Question, Evidence] = {}
+    found: dict[ClaimSpec, Evidence] = {}
     with plan.connected():
         for name in names:
             if progress:
                 progress(len(found), len(names))
-            lab = Lab(replace(plan, out=folder.place(f"runs/{name}"), progress=None), quick)
-            found[QUESTIONS[name]] = QUESTIONS[name].test(lab)
+            runner = ClaimRunner(
+                replace(plan, out=folder.place(f"runs/{name}"), progress=None), quick
+            )
+            found[CLAIMS[name]] = CLAIMS[name].test(runner)
     if progress:
         progress(len(found), len(names))
-    claims = [_claim(*pair) for pair in found.items()]
+    claims = [_as_claim(*pair) for pair in found.items()]
     files = report_files(folder)
     files.add("claims.json", json.dumps(to_dict(claims, quick), allow_nan=False).encode())
     figures = [evidence.figures for evidence in found.values()]
     return claims, _write_report(files, claims, figures, quick)
 
 
-def _claim(question: Question, evidence: Evidence) -> Claim:
+def _as_claim(spec: ClaimSpec, evidence: Evidence) -> Claim:
     return Claim(
-        name=question.name,
-        source=question.source,
-        statement=question.statement,
+        name=spec.name,
+        source=spec.source,
+        statement=spec.statement,
         experiment=evidence.experiment,
         verdict=evidence.verdict,
         checks=list(evidence.checks),
@@ -118,14 +146,39 @@ def to_dict(claims: list[Claim], quick: bool) -> dict[str, Any]:
     return {"format": FORMAT, "quick": quick, "rule": RULE, "claims": rows}
 
 
-def tally(claims: list[Claim]) -> str:
-    counts = Counter(claim.verdict for claim in claims).most_common()
-    return f"{len(claims)} claim(s): " + ", ".join(f"{n} {word}" for word, n in counts) + "."
+def conclusion(claims: list[Claim], quick: bool) -> list[str]:
+    """Three sentences: how many claims hold, which of them do not, and how far to trust that."""
+    holding = sum(claim.verdict == "holds" for claim in claims)
+    tested = f"We tested {count_of(len(claims), 'claim')} by measurement"
+    limit = "A test can refute a theorem but cannot prove it"
+    return [
+        f"{tested}, and {holding:,} {'holds' if holding == 1 else 'hold'} as stated.",
+        _exceptions(claims),
+        f"{limit}, and this quick run has few trials." if quick else f"{limit}.",
+    ]
+
+
+def _exceptions(claims: list[Claim]) -> str:
+    phrases = {  # for one claim, and for several
+        "holds-corrected": ("holds once it is corrected", "hold once they are corrected"),
+        "fails": ("fails", "fail"),
+        "inconclusive": ("is inconclusive", "are inconclusive"),
+    }
+    parts = []
+    for verdict, (singular, plural) in phrases.items():
+        if names := [claim.name for claim in claims if claim.verdict == verdict]:
+            phrase = singular if len(names) == 1 else plural
+            parts.append(f"{count_of(len(names), 'claim')} {phrase} ({', '.join(names)})")
+    return f"{'; '.join(parts)}." if parts else "None fails, or needs a correction."
 
 
 def overview(claims: list[Claim]) -> pd.DataFrame:
-    rows = [(claim.name, claim.verdict, claim.source) for claim in claims]
-    return pd.DataFrame(rows, columns=["claim", "verdict", "source"])
+    """A row for each claim. The correction stands beside a verdict that depends on it."""
+    rows = [
+        (c.name, c.source, c.verdict, c.correction if c.verdict == "holds-corrected" else "")
+        for c in claims
+    ]
+    return pd.DataFrame(rows, columns=["claim", "source", "verdict", "correction"])
 
 
 def _write_report(files: OwnFiles, claims: list[Claim], figures: list[Any], quick: bool) -> str:
@@ -135,10 +188,9 @@ def _write_report(files: OwnFiles, claims: list[Claim], figures: list[Any], quic
         if claim.correction:
             text.append(f"Correction: {claim.correction}")
         pictures = [Picture(f"{claim.name}-{i}", claim.name, each) for i, each in enumerate(own, 1)]
-        tables = [_table("as printed", claim.checks), _table("once corrected", claim.corrected)]
+        tables = [_table("as stated", claim.checks), _table("once corrected", claim.corrected)]
         sections.append(Section(f"{claim.name}: {claim.verdict}", text, pictures, tables))
-    size = ["This is the quick run: it has fewer trials, and so wider intervals."] if quick else []
-    return write_page(files, "pacwire: the papers, measured", [tally(claims), *size], sections)
+    return write_page(files, TITLE, conclusion(claims, quick), sections)
 
 
 def _table(title: str, checks: list[Check]) -> pd.DataFrame:

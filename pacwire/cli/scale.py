@@ -1,4 +1,4 @@
-"""The commands for experiments at scale."""
+"""The commands that run many trials, report on them, and start a cluster for them."""
 
 import signal
 import sys
@@ -20,12 +20,12 @@ from pacwire.cli.options import (
     spread,
 )
 from pacwire.cli.simulate import Scenario
-from pacwire.errors import InputError, PacwireError
+from pacwire.errors import InputError, PacwireError, count_of
 
 app = Typer()
 Vary = Annotated[
     list[str] | None,
-    Option(metavar="KEY=V1,V2,...", help="Repeatable; a dotted key, and its values to sweep."),
+    Option(metavar="KEY=V1,V2,...", help="A setting and its values. Repeat it for a grid."),
 ]
 Unit = Annotated[
     str | None, Option(metavar="NAME", help="The cost to compare, such as total_bits.")
@@ -41,27 +41,31 @@ def sweep(
     unit: Unit = None,
     as_json: Json = False,
 ) -> None:
-    """Run a scenario over a grid of settings. The same command resumes."""
+    """Run a scenario over a grid of settings. Run it again to resume."""
     run_sweep(scenario, trials, vary, unit, as_json)
 
 
 def run_sweep(scenario: Any, trials: Trials, vary: Vary, unit: Unit, as_json: bool) -> None:
+    from pacwire.center.printed import NOTE_START
     from pacwire.cli.terminal import print_frame, print_json, progress, say, warn
     from pacwire.reporting.findings import findings
-    from pacwire.reporting.tables import cost_table, slope_table
+    from pacwire.reporting.slopes import slope_table
+    from pacwire.reporting.tables import cost_table
     from pacwire.studies.grid import check_unit
 
     check_unit(unit)
-    axes = {key: _values(text) for key, text in map(split_assignment, vary or ())}
-    if len(axes) < len(vary or ()):
+    grid = {key: _values(text) for key, text in map(split_assignment, vary or ())}
+    if len(grid) < len(vary or ()):
         raise InputError("A key is varied twice. List all its values in one --vary.")
     if trials.out is None:
-        raise InputError("A sweep keeps its trials as they end: give --out DIR.")
+        raise InputError("A sweep stores each trial as it ends, so it needs --out DIR.")
     with progress(trials.title) as update:
-        found = pacwire.sweep(scenario, axes, progress=update, **trials.arguments())
+        found = pacwire.sweep(scenario, grid, progress=update, **trials.arguments())
     results = [result for comparison in found.comparisons for result in comparison.results]
     failed = [result.notes[0] for result in results if result.status == "failed"]
-    for note in dict.fromkeys([*found.notes, *(n for c in found.comparisons for n in c.notes)]):
+    notes = [*found.notes, *(note for each in found.comparisons for note in each.notes)]
+    notes += [f"{r.protocol}: {n}" for r in results for n in r.notes if n.startswith(NOTE_START)]
+    for note in dict.fromkeys(notes):
         warn(f"Note: {note}")
     if as_json:
         print_json(found.to_dict(unit))
@@ -74,13 +78,14 @@ def run_sweep(scenario: Any, trials: Trials, vary: Vary, unit: Unit, as_json: bo
             print_frame(slopes, left=2)
         say("\n" + "\n".join(findings(found, unit)))
     if failed and as_json:
-        warn(f"{len(failed):,} trial(s) failed. The first: {failed[0]}")
+        warn(f"{count_of(len(failed), 'trial')} failed. The first: {failed[0]}")
     if len(failed) == len(results):
         raise PacwireError("Every trial failed.")
     warn(f"For figures and CSV: pacwire report {trials.out}" + (f" --unit {unit}" if unit else ""))
 
 
 def _values(text: str) -> list[Any]:
+    """Read the values as a TOML list, so that they may be lists too, or else as bare words."""
     if isinstance(values := parse_value(f"[{text}]"), list):
         return values
     return [parse_value(word.strip()) for word in text.split(",")]
@@ -99,26 +104,33 @@ def calibrate(scenario: Scenario, trials: Trials, as_json: Json = False) -> None
         print_json({"format": FORMAT, "calibrations": list(map(vars, found))})
         return
     unit = found[0].unit.replace("_", " ")
-    header = ["protocol", "multiplier", unit, "at multiplier 1", "failed, fresh seeds", "confirmed"]
+    header = [
+        "protocol",
+        "multiplier",
+        unit,
+        "at multiplier 1",
+        "failures on new seeds",
+        "confirmed",
+    ]
     rows = (
         [
             each.protocol,
             f"{each.multiplier:g}" + (" (floor)" if each.floor else ""),
             f"{each.cost:,.0f}",
             f"{each.cost_at_one:,.0f}",
-            f"{each.failures}/{each.trials} (rate ≤ {each.failure_high:.3f})",
+            f"{each.failures:,} of {each.trials:,} (rate at most {each.failure_high:.1%})",
             "yes" if each.confirmed else "no",
         ]
         for each in found
     )
     print_table(header, rows)
     if any(each.floor for each in found):
-        say("\nAt the floor, the parts of the cost that no multiplier scales are enough alone.")
+        say("\nThe floor is the smallest multiplier tried, so a smaller one might do as well.")
 
 
 @app.command()
 def report(
-    folder: Annotated[str, Argument(metavar="DIR|URI", help="Where a run or sweep kept results.")],
+    folder: Annotated[str, Argument(metavar="DIR|URI", help="The --out of a run or a sweep.")],
     unit: Unit = None,
     as_json: Json = False,
 ) -> None:
@@ -139,10 +151,10 @@ def report(
 
 @app.command()
 def reproduce(
-    out: Annotated[str, Option(metavar="DIR|URI", help="For the report, and trials to resume.")],
-    quick: Annotated[bool, Option("--quick", help="Fewer trials: a few minutes.")] = False,
+    out: Annotated[str, Option(metavar="DIR|URI", help="Where to put the report and the trials.")],
+    quick: Annotated[bool, Option("--quick", help="Run fewer trials, in a few minutes.")] = False,
     only: Annotated[
-        list[str] | None, Option(metavar="CLAIM", help="Repeatable; test just these.")
+        list[str] | None, Option(metavar="CLAIM", help="Test only this claim. May be repeated.")
     ] = None,
     seed: Seed = 0,
     backend: BackendName = "ray",
@@ -150,23 +162,23 @@ def reproduce(
     as_json: Json = False,
 ) -> None:
     """Test the papers' claims by measurement, and write a report."""
-    from pacwire.claims.reproduction import overview, reproduced, tally, to_dict
+    from pacwire.claims.reproduction import conclusion, overview, run_claims, to_dict
     from pacwire.cli.terminal import print_frame, print_json, progress, say
     from pacwire.trials.runner import Plan
 
     where: dict[str, Any] = {"seed": seed, "backend": backend, "address": address}
     with progress("Claims") as update:
-        claims, page = reproduced(out, quick, only or (), Plan(progress=update, **where))
+        claims, page = run_claims(out, quick, only or (), Plan(progress=update, **where))
     if as_json:
         print_json(to_dict(claims, quick))
     else:
-        print_frame(overview(claims), left=3)
-        say(f"\n{tally(claims)} The evidence is in {page}.")
+        print_frame(overview(claims), left=4)
+        say("\n".join(["", *conclusion(claims, quick), f"The measurements are in {page}."]))
 
 
 @app.command()
 def cluster(
-    nodes: Annotated[int, Option(metavar="N", help="How many Ray nodes.")] = 3,
+    nodes: Annotated[int, Option(metavar="N", help="The number of Ray nodes to start.")] = 3,
     as_json: Json = False,
 ) -> None:
     """Run a Ray cluster on this machine until Ctrl-C, and print its address."""
@@ -175,9 +187,10 @@ def cluster(
     for stop in signal.SIGINT, signal.SIGTERM:
         signal.signal(stop, signal.default_int_handler)
     with suppress(KeyboardInterrupt), pacwire.local_cluster(nodes) as address:
-        signal.signal(signal.SIGTERM, signal.default_int_handler)  # Ray has put in its own
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # Ray has replaced the handler
         print_json({"address": address, "nodes": nodes}) if as_json else say(address)
         sys.stdout.flush()
-        warn(f"{nodes} node(s) are up. Add --address {address} to a command. Ctrl-C stops them.")
+        running = f"A cluster of {count_of(nodes, 'node')} is running."
+        warn(f"{running} To use it, add --address {address} to a command. Ctrl-C stops it.")
         while True:
             time.sleep(3600)

@@ -1,4 +1,4 @@
-"""The commands that compare protocols."""
+"""The commands that list, show and run scenarios and protocols."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -12,7 +12,9 @@ if TYPE_CHECKING:
     from pacwire.trials.experiment import Experiment
 
 app = Typer()
-Scenario = Annotated[str, Argument(metavar="SCENARIO", help="A bundled name or a .toml file.")]
+Scenario = Annotated[
+    str, Argument(metavar="SCENARIO", help="A bundled scenario's name, or a .toml file.")
+]
 
 
 @app.command("list")
@@ -27,13 +29,15 @@ def list_bundled() -> None:
 def show(
     scenario: Annotated[str, Argument(metavar="NAME", help="A scenario or a protocol.")],
 ) -> None:
-    """Print a scenario's TOML, or a protocol's options."""
+    """Print a scenario's TOML, or a protocol's options and source code."""
     print(pacwire.show(scenario), end="")
 
 
 @app.command()
-def samples(folder: Annotated[Path, Argument(metavar="DIR", help="Where to put them.")]) -> None:
-    """Write small files on which to try the other commands."""
+def samples(
+    folder: Annotated[Path, Argument(metavar="DIR", help="The folder to write to.")],
+) -> None:
+    """Write small sample files, on which to try the other commands."""
     print(*pacwire.write_samples(folder), sep="\n")
 
 
@@ -47,6 +51,7 @@ def run(scenario: Scenario, trials: Trials, view: View) -> None:
 
 
 def compare(prepared: "Experiment", trials: Trials, view: View) -> "pacwire.Comparison":
+    """Run an experiment's trials with a progress bar, and print the results."""
     from pacwire.cli.tables import print_comparison
     from pacwire.cli.terminal import progress
     from pacwire.files.writing import require_new

@@ -1,5 +1,6 @@
 """A sweep's figures. `order` lists the protocols, so that each keeps its colour throughout."""
 
+import textwrap
 from typing import Any
 
 import numpy as np
@@ -7,67 +8,120 @@ import pandas as pd
 
 from pacwire.files.figures import COLOURS, drawable, legend, log_scale, look, new_axes
 from pacwire.results.comparison import Comparison
-from pacwire.results.result import Result, counted
-from pacwire.studies.statistics import is_numeric, shown
+from pacwire.results.result import Result, completed
+from pacwire.studies.axes import NOISE_FACTOR, PLAYERS, axis_of
+from pacwire.studies.statistics import fit_slope, is_numeric, shown
+from pacwire.studies.theory import THEOREM_KEYS, explain_symbols
 
-MOST_NAMES = 24
-_SYMBOLS = {"epsilon": "ε", "delta": "δ"}
+MOST_NAMES = 24  # players named on an axis
+MOST_TICKS = 9  # measured values that each get a tick
+LONGEST_NAME = 28
+LEGEND_WIDTH = 100  # characters
+LEGEND_LINE_HEIGHT = 0.17  # inches
+LOG_AXIS_RATIO = 4  # values that span this ratio are plotted on a logarithmic axis
+_TITLES = {"epsilon": "ε", "delta": "δ", PLAYERS: "k, the number of players"}
 
 
 def words(name: str) -> str:
-    return _SYMBOLS.get(name, drawable(name if "." in name else name.replace("_", " ")))
+    """A key or a unit, as the title of an axis."""
+    return _TITLES.get(name, drawable(name if "." in name else name.replace("_", " ")))
 
 
 def short(name: str) -> str:
-    return drawable(name if len(name) <= 28 else f"…{name[-27:]}")
+    return drawable(name if len(name) <= LONGEST_NAME else f"…{name[1 - LONGEST_NAME :]}")
 
 
 def costs(rows: pd.DataFrame, key: str, order: list[str]) -> Any:
-    axes = new_axes(words(key), words(rows["unit"].iloc[0]))
-    joined = is_numeric(rows[key])
+    """Each protocol's measured cost along one key, with the theorem's bound and our forecast."""
+    axis = axis_of(rows, key)
+    is_line = is_numeric(rows[axis])
+    rows = rows.sort_values(axis, kind="stable") if is_line else rows
+    axes = new_axes(words(axis), words(rows["unit"].iloc[0]))
+    theories = {}
     for name, own in rows.groupby("protocol", sort=False):
-        x = _places(rows, own, key, order)
+        x = _positions(rows, own, axis, order)
         style = look(order.index(name))
-        bars = (
-            (own[["cost_low", "cost_high"]].sub(own["cost"], axis=0).abs().fillna(0)).to_numpy().T
-        )
-        label = short(name) if key != "protocol" else None
-        axes.errorbar(
-            x, own["cost"], bars, ls="-" if joined else "", capsize=3, label=label, **style
-        )
-        dashes = 3 * order.index(name), (3, 6)  # out of step, so that equal theories both show
-        line = {"ls": dashes, "lw": 1} if joined else {"ls": "", "marker": "_", "ms": 18}
-        axes.plot(x, own["predicted"], color=style["color"], **line)
-    if rows["predicted"].notna().any():
-        axes.plot([], [], "--" if joined else "-", color="grey", lw=1, label="theory")
-    if not (rows["cost"] <= 0).any() and rows["cost"].notna().any():
+        reach = own[["cost_low", "cost_high"]].sub(own["cost"], axis=0).abs().fillna(0)
+        label = None if key == "protocol" else short(name) + _slope_label(own, axis)
+        line = "-" if is_line else ""
+        axes.errorbar(x, own["cost"], reach.to_numpy().T, ls=line, capsize=3, label=label, **style)
+        if is_line and key in THEOREM_KEYS:
+            theories |= _plot_theorem(axes, x, own, style["color"])
+        theories |= _plot_forecast(axes, x, own, style["color"], order.index(name), is_line)
+    if (rows["cost"].dropna() > 0).all() and rows["cost"].notna().any():
         axes.set_yscale("log")
         axes.set_ylim(bottom=max(axes.get_ylim()[0], rows[["cost", "predicted"]].min().min() / 4))
         log_scale(axes, "y")
     else:
         axes.yaxis.set_major_formatter("{x:,.10g}")
-    return _finish(axes, rows, key)
+    _finish(axes, rows, axis)
+    _explain_theories(axes.figure, theories, " ".join(rows["forecast_formula"]))
+    return axes.figure
+
+
+def _slope_label(own: pd.DataFrame, axis: str) -> str:
+    finished = own[own["cut_short"] < own["trials"]]
+    slope = fit_slope(finished[axis], finished["cost"])[0] if is_numeric(own[axis]) else np.nan
+    return "" if np.isnan(slope) else f" (slope {slope:z.2f})"
+
+
+def _plot_theorem(axes: Any, x: Any, own: pd.DataFrame, colour: str) -> dict[str, Any]:
+    """A theorem has no constant, so its curve is scaled to meet the first measurement."""
+    first = own.iloc[0]
+    if not (first["theorem"] > 0 and first["cost"] > 0):
+        return {}
+    [line] = axes.plot(x, own["theorem"] * first["cost"] / first["theorem"], ":", color=colour)
+    label = f"the thesis's theorem, scaled to the first point: {first['theorem_formula']}"
+    return {f"{short(first['protocol'])}, {label}": line}
+
+
+def _plot_forecast(
+    axes: Any, x: Any, own: pd.DataFrame, colour: str, place: int, is_line: bool
+) -> dict[str, Any]:
+    if not (own["predicted"] > 0).any():
+        return {}
+    dashes = 3 * place, (4, 4)  # out of step, so that equal forecasts both show
+    style = {"ls": dashes, "lw": 1} if is_line else {"ls": "", "marker": "_", "ms": 18}
+    [line] = axes.plot(x, own["predicted"], color=colour, **style)
+    formulas = " or ".join(filter(None, own["forecast_formula"].unique()))
+    label = f"our forecast: {formulas}" if formulas else "the forecast that it declares"
+    return {f"{short(own['protocol'].iloc[0])}, {label}": line}
+
+
+def _explain_theories(figure: Any, theories: dict[str, Any], formulas: str) -> None:
+    """Add a second legend below the axes, with a line for each theory curve."""
+    if not theories:
+        return
+    labels = [textwrap.fill(label, LEGEND_WIDTH) for label in theories]
+    symbols = textwrap.fill(explain_symbols(formulas), LEGEND_WIDTH)
+    lines = "\n".join([*labels, symbols]).count("\n") + 1
+    figure.set_figheight(figure.get_figheight() + LEGEND_LINE_HEIGHT * lines)
+    small = {"fontsize": "x-small", "title_fontsize": "x-small", "alignment": "left"}
+    figure.legend(theories.values(), labels, title=symbols, loc="outside lower left", **small)
 
 
 def failures(rows: pd.DataFrame, key: str, order: list[str]) -> Any:
-    axes = new_axes(words(key), "share of trials that missed ε")
+    """Each protocol's failure rate along one key, with its interval, beside δ."""
+    axis = axis_of(rows, key)
+    axes = new_axes(words(axis), "share of trials that missed ε")
     for name, own in rows.groupby("protocol", sort=False):
         rate = own["failures"] / own["trials"]
-        bars = np.clip([rate - own["failure_low"], own["failure_high"] - rate], 0, None)
-        x = _places(rows, own, key, order, apart=True)
-        label = short(name) if key != "protocol" else None
-        axes.errorbar(x, rate, bars, ls="", capsize=3, label=label, **look(order.index(name)))
-    allowed = rows.drop_duplicates(key)
-    if allowed["allowed"].nunique() == 1:
-        axes.axhline(allowed["allowed"].iloc[0], color="grey", ls="--", label="δ")
+        reach = np.clip([rate - own["failure_low"], own["failure_high"] - rate], 0, None)
+        x = _positions(rows, own, axis, order, staggered=True)
+        label = None if key == "protocol" else short(name)
+        axes.errorbar(x, rate, reach, ls="", capsize=3, label=label, **look(order.index(name)))
+    deltas = rows.drop_duplicates(key)
+    if deltas["allowed"].nunique() == 1:
+        axes.axhline(deltas["allowed"].iloc[0], color="grey", ls="--", label="δ")
     else:
-        axes.plot(
-            _places(rows, allowed, key, []), allowed["allowed"], "--", color="grey", label="δ"
-        )
-    return _finish(axes, rows, key)
+        x = _positions(rows, deltas, axis, [])
+        axes.plot(x, deltas["allowed"], "--", color="grey", label="δ")
+    _finish(axes, rows, axis)
+    return axes.figure
 
 
 def accuracy(rows: pd.DataFrame, order: list[str]) -> Any:
+    """For a recorded crowd, the labels' accuracy against the number bought."""
     axes = new_axes("labels bought", "accuracy of the labels (%)")
     for name, own in rows.sort_values("labels").groupby("protocol", sort=False):
         axes.plot(
@@ -78,27 +132,29 @@ def accuracy(rows: pd.DataFrame, order: list[str]) -> Any:
     return axes.figure
 
 
-def checkpoints(curves: pd.DataFrame, order: list[str]) -> Any:
-    axes = new_axes("total bits", "error")
+def checkpoints(curves: pd.DataFrame, order: list[str], unit: str = "total_bits") -> Any:
+    """Each trial's error at its checkpoints, against the bits sent so far."""
+    has_link_bits = "link_bits" in curves and curves["link_bits"].notna().all()
+    unit = unit if unit == "link_bits" and has_link_bits else "total_bits"
+    axes = new_axes(words(unit), "error")
     for name, own in curves.groupby("protocol", sort=False):
         for place, (_, trial) in enumerate(own.groupby("seed")):
             label = None if place else short(name)
-            axes.plot(
-                trial["total_bits"], trial["error"], label=label, ms=3, **look(order.index(name))
-            )
-    if (curves["total_bits"] > 0).all():
+            axes.plot(trial[unit], trial["error"], label=label, ms=3, **look(order.index(name)))
+    if (curves[unit] > 0).all():
         log_scale(axes, "x")
     legend(axes)
     return axes.figure
 
 
 def phases(comparison: Comparison) -> Any:
+    """Each protocol's mean cost, as a bar that is divided into its phases."""
     unit = comparison.baseline["unit"]
     names = comparison.scenario["protocols"]
     means = pd.DataFrame(
         pd.DataFrame(
-            {phase: getattr(cost, unit) for phase, cost in result.phases.items()}
-            for result in counted(comparison.of(name))
+            {phase: getattr(cost, unit) or 0 for phase, cost in result.phases.items()}
+            for result in completed(comparison.of(name))
         )
         .fillna(0)
         .mean()
@@ -118,18 +174,26 @@ def phases(comparison: Comparison) -> Any:
     return axes.figure
 
 
+def _load_unit(result: Result) -> str:
+    """Players with a table are compared by the rows that they send, since drawing one is free."""
+    if not result.players:
+        return "labels"
+    return "examples_sent" if result.scoring == "held-out" else "examples_drawn"
+
+
 def loads(result: Result) -> pd.Series:
-    """What each player gave, busiest first."""
-    unit = "examples_sent" if result.aim == "excess" else "examples_drawn"
+    """The examples or labels that each player supplied, starting with the busiest."""
+    unit = _load_unit(result)
     given = result.load or {player.name: getattr(player, unit) for player in result.players}
     return pd.Series(given, dtype="int64").sort_values(ascending=False, kind="stable")
 
 
 def load_per_player(comparison: Comparison, order: list[str]) -> Any:
+    """What each player supplied in each protocol's first trial."""
     firsts = {name: loads(comparison.of(name)[0]) for name in comparison.scenario["protocols"]}
     named = list(dict.fromkeys(name for load in firsts.values() for name in load.index))
     few = len(named) <= MOST_NAMES
-    unit = comparison.baseline["unit"].replace("total_bits", "rows sent")
+    unit = _load_unit(max(comparison.results, key=lambda result: len(result.players)))
     axes = new_axes("player" if few else "players, busiest first", words(unit))
     for name, load in firsts.items():
         style = look(order.index(name)) | ({"ls": ""} if few else {"marker": ""})
@@ -145,29 +209,39 @@ def load_per_player(comparison: Comparison, order: list[str]) -> Any:
     return axes.figure
 
 
-def _logarithmic(column: pd.Series) -> bool:
-    return is_numeric(column) and column.min() > 0 and column.max() >= 4 * column.min()
+def _is_logarithmic(column: pd.Series) -> bool:
+    if column.name in (PLAYERS, NOISE_FACTOR):
+        return True
+    return is_numeric(column) and 0 < LOG_AXIS_RATIO * column.min() <= column.max()
 
 
-def _places(
-    rows: pd.DataFrame, own: pd.DataFrame, key: str, order: list[str], apart: bool = False
+def _positions(
+    rows: pd.DataFrame, own: pd.DataFrame, axis: str, order: list[str], staggered: bool = False
 ) -> Any:
-    """Where these rows go on the x axis. Protocols are set a little apart where bars would hide."""
+    """Where one protocol's rows go on the x axis.
+
+    Protocols are shifted a little, so that their bars do not hide each other. On a numeric axis
+    that is done only if `staggered`.
+    """
     name = own["protocol"].iloc[0]
-    shift = order.index(name) - (len(order) - 1) / 2 if order and key != "protocol" else 0
-    if not is_numeric(column := rows[key]):
-        return pd.Index(column.unique()).get_indexer(own[key]) + 0.08 * shift
-    if _logarithmic(column):
-        return own[key] * (column.max() / column.min()) ** (0.012 * shift * apart)
-    return own[key] + (column.max() - column.min()) * 0.012 * shift * apart
+    place = order.index(name) - (len(order) - 1) / 2 if order and axis != "protocol" else 0
+    if not is_numeric(column := rows[axis]):
+        return pd.Index(column.unique()).get_indexer(own[axis]) + 0.08 * place
+    shift = 0.012 * place if staggered else 0  # as a share of the axis
+    if _is_logarithmic(column):
+        return own[axis] * (column.max() / column.min()) ** shift
+    return own[axis] + (column.max() - column.min()) * shift
 
 
-def _finish(axes: Any, rows: pd.DataFrame, key: str) -> Any:
-    if not is_numeric(rows[key]):
-        labels = [short(shown(value)) for value in rows[key].unique()]
+def _finish(axes: Any, rows: pd.DataFrame, axis: str) -> None:
+    """Set the scale and the ticks of the x axis, and add the legend."""
+    values = rows[axis].unique()
+    if not is_numeric(rows[axis]):
+        labels = [short(shown(value)) for value in values]
         axes.set_xticks(range(len(labels)), labels, rotation=20, ha="right")
         axes.set_xlim(-0.5, len(labels) - 0.5)
-    elif _logarithmic(rows[key]):
+    elif _is_logarithmic(rows[axis]):
         log_scale(axes, "x")
+        if axis in (PLAYERS, NOISE_FACTOR) and len(values) <= MOST_TICKS:
+            axes.set_xticks(values, [f"{round(value, 2):,g}" for value in values])
     legend(axes)
-    return axes.figure

@@ -13,6 +13,7 @@ from pydantic.fields import FieldInfo
 
 from pacwire.center.registry import ProtocolSpec, entry_of
 from pacwire.errors import InputError, suggest
+from pacwire.files.text import read_text
 from pacwire.runtime.user_code import load_function
 from pacwire.trials.families import FAMILIES, Family
 from pacwire.trials.scenario import WORLDS, bundled_names, scenarios, toml_of
@@ -21,7 +22,15 @@ ProtocolSource = str | Callable[[Any], Any]
 
 
 def protocols() -> dict[str, str]:
-    """The bundled protocols, each with a line that describes it."""
+    """List the bundled protocols.
+
+    Returns:
+        A line of description for each protocol's name.
+
+    Example:
+        >>> pacwire.protocols()["personalized-boosting"]
+        'for collaborators: personalized learning by boosting, which sends few examples...'
+    """
     return {
         name: f"for {' or '.join(f.parties for f, _ in uses)}: {uses[0][1].summary}"
         for name, uses in _by_name().items()
@@ -29,6 +38,7 @@ def protocols() -> dict[str, str]:
 
 
 def _by_name() -> dict[str, list[tuple[Family, ProtocolSpec]]]:
+    """The protocols that have each name. Several families have a `local`, for example."""
     uses: dict[str, list[tuple[Family, ProtocolSpec]]] = {}
     for family in FAMILIES.values():
         for name, entry in family.protocols.items():
@@ -43,6 +53,7 @@ def name_of(protocol: ProtocolSource) -> str:
 
 
 def with_arguments(protocol: ProtocolSource) -> str:
+    """The protocol's name and, for a partial function, the arguments that are bound to it."""
     if not isinstance(protocol, partial):
         return name_of(protocol)
 
@@ -54,6 +65,7 @@ def with_arguments(protocol: ProtocolSource) -> str:
 
 
 def find(protocol: ProtocolSource, family: Family) -> ProtocolSpec:
+    """Resolve a function, the name of one of this family's protocols, or FILE.py:FUNCTION."""
     if callable(protocol):
         return entry_of(protocol)
     name = str(protocol)
@@ -70,15 +82,29 @@ def find(protocol: ProtocolSource, family: Family) -> ProtocolSpec:
 
 
 def show(scenario: str | os.PathLike[str]) -> str:
-    """The TOML of a bundled scenario or a file. For a protocol, its options and assumptions."""
+    """Describe a scenario or a protocol, as `pacwire show` does.
+
+    Args:
+        scenario: The name of a bundled scenario or protocol, the path of a TOML file, or
+            `FILE.py:FUNCTION` for a protocol of your own.
+
+    Returns:
+        A scenario's TOML. For a protocol, its assumptions and options, and then its source file.
+
+    Example:
+        >>> print(pacwire.show("blocks"))
+        description = ...
+        >>> "def personalize(" in pacwire.show("personalized")
+        True
+    """
     name = os.fspath(scenario)
     if name in _by_name():
         families: dict[ProtocolSpec, list[Family]] = {}
         for family, entry in _by_name()[name]:
             families.setdefault(entry, []).append(family)
-        return "\n".join(_described(name, own, entry) for entry, own in families.items())
+        return "\n".join(_describe(name, own, entry) for entry, own in families.items())
     if ".py:" in name:
-        return _described(name, [], entry_of(load_function(name)))
+        return _describe(name, [], entry_of(load_function(name)))
     if not (Path(name).suffix or name in bundled_names() or os.path.exists(name)):  # noqa: PTH110
         hint = suggest(name, [*bundled_names(), *_by_name()])
         raise InputError(f"Unknown scenario or protocol {name!r}. {hint}")
@@ -101,7 +127,7 @@ def listing() -> Iterator[str]:
         yield title
         yield from (f"  {name:{width}}  {line}" for name, line in lines.items())
         yield ""
-    yield "Options are in brackets. `pacwire show NAME` says more of a scenario or a protocol."
+    yield "Options are in brackets. `pacwire show NAME` describes a scenario or a protocol."
 
 
 def _worlds_of(family: Family) -> str:
@@ -114,28 +140,35 @@ def _options_of(entry: ProtocolSpec, family: Family | None) -> dict[str, FieldIn
     return {name: field for each in classes if each for name, field in each.model_fields.items()}
 
 
-def _described(name: str, families: list[Family], entry: ProtocolSpec) -> str:
-    family = next(iter(families), None)
+def _describe(name: str, families: list[Family], entry: ProtocolSpec) -> str:
     lines = [f"{name}: {entry.summary}" if entry.summary else name]
-    if family:
-        lines += [
-            f"For {', or '.join(map(_worlds_of, families))}.",
-            "",
-            str(inspect.getdoc(inspect.getmodule(entry.function))),
-        ]
+    if families:
+        lines.append(f"For {', or '.join(map(_worlds_of, families))}.")
     if entry.assumes:
-        lines += ["", "It assumes that:"]
-        lines += [f"  {each.statement}" for each in entry.assumes]
-    options = _options_of(entry, family)
-    lines += ["", "Options, with their defaults:" if options else "It declares no options."]
+        lines += ["", "It assumes that:", *(f"  {each.statement}" for each in entry.assumes)]
+    lines += ["", *_option_lines(_options_of(entry, next(iter(families), None)))]
+    return "\n".join([*lines, "", _source_of(entry)])
+
+
+def _option_lines(options: dict[str, FieldInfo]) -> Iterator[str]:
+    yield "Options, with their defaults:" if options else "It declares no options."
     settings = [f"options.{key} = {_default(field)}" for key, field in options.items()]
     for setting, option in zip(settings, options.values(), strict=True):
-        choices = get_args(option.annotation) if get_origin(option.annotation) is Literal else ()
         meaning = option.description or ""
-        if choices:
-            meaning += f" ({', '.join(map(str, choices))})"
-        lines.append(f"  {setting:{max(map(len, settings))}}  {meaning}".rstrip())
-    return "\n".join(lines) + "\n"
+        if get_origin(option.annotation) is Literal:
+            meaning += f" ({', '.join(map(str, get_args(option.annotation)))})"
+        yield f"  {setting:{max(map(len, settings))}}  {meaning}".rstrip()
+
+
+def _source_of(entry: ProtocolSpec) -> str:
+    """The whole file that defines a protocol. It opens with the source, guarantee and cost."""
+    function = entry.function.func if isinstance(entry.function, partial) else entry.function
+    try:
+        path = Path(inspect.getfile(inspect.unwrap(function)))
+    except TypeError:  # a callable object
+        path = Path(inspect.getfile(type(function)))
+    shown = "/".join(path.parts[-3:]) if entry.is_bundled else path.name
+    return f"Its file, {shown}:\n\n{read_text(path)}"
 
 
 def _default(option: FieldInfo) -> str:

@@ -17,11 +17,11 @@ from pacwire.randomness import generator
 from pacwire.worlds.world import Noise, RunParameters, World, WorldConfig, deal, require_players
 
 FEATURES = 21
-CELLS = 2**16
+GRID_POINTS = 2**16
 
 
 class LongServedioWorld(WorldConfig):
-    """Every player draws from one distribution. The class is the 42 signed features."""
+    """Every player has the same distribution. A hypothesis is one feature, or its negation."""
 
     kind: Literal["long-servedio"]
     players: PositiveCount = 16
@@ -49,14 +49,14 @@ class RivalsWorld(WorldConfig):
         require_players(parameters, self.players)
         hypotheses = Listed(self._members())
         noise = deal(0.0, self.players)
-        setting = Setting(**parameters, space=Grid(CELLS), hypotheses=hypotheses, noise=noise)
+        setting = Setting(**parameters, space=Grid(GRID_POINTS), hypotheses=hypotheses, noise=noise)
         return World(setting, self._populate, facts=GroundTruth(conflicting=True))
 
     def _members(self) -> list[Steps]:
-        cuts = np.linspace(0, CELLS, self.thresholds + 2, dtype=np.int64)[1:-1]
+        cuts = np.linspace(0, GRID_POINTS, self.thresholds + 2, dtype=np.int64)[1:-1]
         return [Steps(cut) for cut in cuts[:, None]]
 
     def _populate(self, seed: int) -> list[Synthetic]:
         members = self._members()
         chosen = generator(seed, "target").integers(self.thresholds, size=self.players)
-        return [Synthetic(Uniform(0, CELLS), members[i]) for i in chosen]
+        return [Synthetic(Uniform(0, GRID_POINTS), members[i]) for i in chosen]

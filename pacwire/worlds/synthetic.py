@@ -1,4 +1,4 @@
-"""Collaborators with made-up distributions, for which the referee knows every error exactly."""
+"""Collaborators with made-up distributions, on which every error can be computed exactly."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -22,22 +22,22 @@ from pacwire.randomness import generator
 from pacwire.worlds.world import Noise, RunParameters, World, WorldConfig, deal, require_players
 
 GridBits = Annotated[PositiveCount, Field(le=52)]
-Target = Callable[[np.random.Generator], Hypothesis]
+TargetSampler = Callable[[np.random.Generator], Hypothesis]
 
 
 class SyntheticWorld(WorldConfig):
-    """A random target. Adversaries are random players who label and test by a decoy."""
+    """A world with a random target. Adversaries are random players who use a second target."""
 
     noise: Noise = 0.0
     adversaries: Count = 0
 
-    def _world(
+    def _build_world(
         self,
         parameters: RunParameters,
         space: Grid,
         hypotheses: HypothesisClass,
         distributions: Sequence[Distribution],
-        target: Target,
+        draw_target: TargetSampler,
     ) -> World:
         k = len(distributions)
         bound = options_of(AdversaryBound, parameters["options"]).adversaries
@@ -50,23 +50,27 @@ class SyntheticWorld(WorldConfig):
             noise=deal(self.noise, k),
             adversaries=self.adversaries if bound is None else bound,
         )
-        populate = partial(self._populate, distributions, target)
+        populate = partial(self._populate, distributions, draw_target)
         return World(setting, populate, facts=GroundTruth(adversaries=self.adversaries))
 
     def _populate(
-        self, distributions: Sequence[Distribution], target: Target, seed: int
+        self, distributions: Sequence[Distribution], draw_target: TargetSampler, seed: int
     ) -> list[Synthetic]:
-        truth = target(generator(seed, "target"))
-        decoy = target(generator(seed, "decoy"))
-        alike = {each: Synthetic(each, truth) for each in set(distributions)}
-        sources = [alike[each] for each in distributions]
+        truth = draw_target(generator(seed, "target"))
+        decoy = draw_target(generator(seed, "decoy"))
+        # Players with the same distribution share a source, which is then scored only once.
+        shared = {each: Synthetic(each, truth) for each in set(distributions)}
+        sources = [shared[each] for each in distributions]
         for i in generator(seed, "liars").choice(len(sources), self.adversaries, replace=False):
             sources[i] = Synthetic(distributions[i], decoy, honest=False)
         return sources
 
 
 class BlocksWorld(SyntheticWorld):
-    """Each group of players puts mass 4ε on its own block of points, and the rest on a dummy."""
+    """Each group of players puts mass 4ε on its own block of points, and the rest on one point.
+
+    The target labels the blocks' points at random, so a block can only be learned from its group.
+    """
 
     default_sizes: ClassVar[Sizes] = "proved"
     kind: Literal["blocks"]
@@ -78,17 +82,19 @@ class BlocksWorld(SyntheticWorld):
         groups = self.groups
         k = sum(self.groups)
         if points < len(groups):
-            raise InputError(f"world.points must be at least {len(groups)}, one a group.")
-        # Each player may keep a classifier of its own, at a byte a point.
+            raise InputError(f"world.points must be at least {len(groups):,}, one for each group.")
+        # Each player may keep a classifier of its own, which takes a byte for each point.
         require_players(parameters, k, extra_bytes=(k + 32) * points)
         edges = [points * i // len(groups) for i in range(len(groups) + 1)]
         blocks = [
             Block(*ends, min(1.0, 4 * parameters["epsilon"]), points) for ends in pairwise(edges)
         ]
         dealt = [block for block, size in zip(blocks, groups, strict=True) for _ in range(size)]
-        return self._world(parameters, Grid(points + 1), Labelings(points), dealt, self._target)
+        return self._build_world(
+            parameters, Grid(points + 1), Labelings(points), dealt, self._draw_target
+        )
 
-    def _target(self, rng: np.random.Generator) -> Lookup:
+    def _draw_target(self, rng: np.random.Generator) -> Lookup:
         return Lookup(np.append(rng.random(self.points) < 0.5, False))
 
 
@@ -108,7 +114,7 @@ class IntervalsWorld(SyntheticWorld):
         hypotheses = Intervals(self.intervals, 2**self.bits)
         starts = (half * i // max(1, self.players - 1) for i in range(self.players))
         halves = [Uniform(start, start + half) for start in starts]
-        return self._world(parameters, Grid(2 * half), hypotheses, halves, self._target)
+        return self._build_world(parameters, Grid(2 * half), hypotheses, halves, self._draw_target)
 
-    def _target(self, rng: np.random.Generator) -> Steps:
+    def _draw_target(self, rng: np.random.Generator) -> Steps:
         return Steps(np.sort(rng.integers(0, 2**self.bits, 2 * self.intervals)))

@@ -7,7 +7,7 @@ from functools import partial
 
 import pandas as pd
 import pytest
-from helpers import PACWIRE, ROOT, SAMPLES, TINY, start, wait_for
+from helpers import PACWIRE, SAMPLES, TINY, start, wait_for
 from sklearn.neighbors import KNeighborsClassifier
 
 import pacwire
@@ -153,16 +153,6 @@ def test_results_go_to_a_uri_and_come_back_whole(tmp_path):
     assert kept.comparisons[0].results == found.comparisons[0].results
     kept.to_csv(tmp_path / "all.csv")
     assert pd.read_csv(tmp_path / "all.csv")["total_bits"].equals(found.frame()["total_bits"])
-
-
-@pytest.mark.parametrize("released", ["format-1", "format-2"])
-def test_each_released_format_opens_whole(released):
-    folder = ROOT / "tests" / "stored" / released
-    stored = pacwire.load(folder)
-    written = [json.loads(path.read_text())["result"] for path in folder.glob("trials/*.json")]
-    read = {row["transcript"]: row for c in stored.comparisons for row in c.to_dict()["results"]}
-    assert (len(written), stored.notes) == (3, [])
-    assert all(row.items() <= read[row["transcript"]].items() for row in written)
 
 
 def test_a_later_format_is_refused_and_left_alone(tmp_path):

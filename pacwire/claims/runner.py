@@ -1,4 +1,4 @@
-"""Where a claim's experiment runs its trials, and how claims are declared."""
+"""How a claim is declared, and how its experiment runs trials."""
 
 import inspect
 from collections.abc import Callable, Mapping
@@ -12,17 +12,20 @@ from pacwire.trials.prepare import prepare
 from pacwire.trials.runner import Plan, run_batch
 from pacwire.trials.scenario import ScenarioSource
 
-DELTA = 0.1
+DELTA = 0.1  # in every experiment that does not say otherwise
 
 
-class Lab:
-    """Serves one claim. Every batch gets seeds of its own, so batches can be pooled."""
+class ClaimRunner:
+    """Runs the trials of one claim. Each call gets new seeds, so that results can be pooled.
+
+    Estimating a probability takes more trials than estimating a mean cost, so there are two counts.
+    """
 
     def __init__(self, plan: Plan, quick: bool) -> None:
         self._plan = plan
         self.quick = quick
-        self.for_a_mean = 5 if quick else 40
-        self.for_a_rate = 60 if quick else 600
+        self.trials_for_mean = 5 if quick else 40
+        self.trials_for_rate = 60 if quick else 600
 
     def run(
         self,
@@ -38,26 +41,28 @@ class Lab:
 
 
 @dataclass(frozen=True)
-class Question:
+class ClaimSpec:
+    """A claim, the `source` that makes it, and the experiment that tests it."""
+
     name: str
     source: str
     statement: str
-    test: Callable[[Lab], Evidence]
+    test: Callable[[ClaimRunner], Evidence]
 
 
-QUESTIONS: dict[str, Question] = {}
+CLAIMS: dict[str, ClaimSpec] = {}
 
 
-def ask(question: Question) -> Question:
-    QUESTIONS[question.name] = question
-    return question
+def register_claim(spec: ClaimSpec) -> ClaimSpec:
+    CLAIMS[spec.name] = spec
+    return spec
 
 
-def claim(source: str) -> Callable[[Callable[[Lab], Evidence]], Question]:
-    """The function's name is the claim's, and its docstring is the statement."""
+def claim(source: str) -> Callable[[Callable[[ClaimRunner], Evidence]], ClaimSpec]:
+    """Declare a function as the test of a claim. Its name and docstring become the claim's."""
 
-    def declare(test: Callable[[Lab], Evidence]) -> Question:
+    def declare(test: Callable[[ClaimRunner], Evidence]) -> ClaimSpec:
         statement = " ".join((inspect.getdoc(test) or "").split())
-        return ask(Question(test.__name__.replace("_", "-"), source, statement, test))
+        return register_claim(ClaimSpec(test.__name__.replace("_", "-"), source, statement, test))
 
     return declare
