@@ -1,125 +1,206 @@
-"""Numbers and dates as people write them. Where a column could mean two things, this asks."""
+"""A table's cells as blanks, numbers and dates. A value that could mean two things is an error."""
 
-import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from pacwire.errors import InputError
+from pacwire.files.dates import DateTexts
+from pacwire.files.quantities import DecimalMark, Quantities, parse_quantities
 from pacwire.files.table import Table
+from pacwire.files.text import fold
+
+Mark = DecimalMark
+T = TypeVar("T")
 
 BLANKS = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null"})
-# Among categories these are answers; among numbers and dates they are gaps.
-GAPS = BLANKS | {"-", "--", "–", "—", ".", "none", "missing", "unknown"}
-
-Mark = Literal[".", ","]
-
-_DECORATION = "[$€£¥%'\u2019 \u00a0\u202f]"
-_NUMBER = {
-    mark: rf"[+-]?(([0-9]+|[1-9][0-9]{{0,2}}(\{group}[0-9]{{3}})+)(\{mark}[0-9]*)?|\{mark}[0-9]+)"
-    r"([eE][+-]?[0-9]+)?"
-    for mark, group in (".,", ",.")
-}
-_TIME = r"([ T,]+\d{1,2}:\d\d.*)?"
-_DAY_AND_MONTH = r"(\d{1,2})[-/.](\d{1,2})[-/.](?:\d\d|\d{4})" + _TIME
-_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_PLAIN_DATE = (
-    rf"(\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[- ]{_MONTH}[- ,]+\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})"
-    + _TIME
+_SPREADSHEET_ERRORS = {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
+# Among categories these are values like any other. Among numbers and dates they are blanks.
+NUMERIC_BLANKS = (
+    BLANKS | _SPREADSHEET_ERRORS | {"-", "--", "–", "—", ".", "none", "missing", "unknown"}
 )
+
+
+class ColumnCells:
+    """One column, held as its distinct texts, so that each is parsed only once.
+
+    Attributes:
+        counts: How many rows hold each distinct text.
+        declared_missing: The texts that the user said mean a blank.
+    """
+
+    def __init__(self, cells: pd.Series, missing: Sequence[str] = ()) -> None:
+        codes, distinct = pd.factorize(cells)
+        self.counts = pd.Series(np.bincount(codes), pd.Index(distinct, dtype="str"))
+        self.declared_missing = _matching(self.counts.index, missing)
+        self._codes = codes.astype(np.min_scalar_type(len(distinct)))
+
+    def by_row(self, by_text: "pd.Series | pd.DataFrame", blank: float = np.nan) -> NDArray[Any]:
+        """Spread a value for each text over the rows. A text with no value gets `blank`."""
+        values = by_text.reindex(self.counts.index, fill_value=blank).to_numpy()
+        return np.asarray(values[self._codes])
+
+    def rows_with(self, texts: pd.Index) -> int:
+        """How many rows hold any of the texts."""
+        return int(self.counts[self.counts.index.isin(texts)].sum())
+
+    @cached_property
+    def categories(self) -> pd.Series:
+        """The counts of the texts that are not blanks, if the column holds categories."""
+        return self._counts_without(BLANKS)
+
+    @cached_property
+    def filled(self) -> pd.Series:
+        """The counts of the texts that are not blanks, if the column holds anything else."""
+        return self._counts_without(NUMERIC_BLANKS)
+
+    @cached_property
+    def has_digits(self) -> bool:
+        """Whether the column could hold numbers or dates at all."""
+        return bool(self.filled.index.str.contains("[0-9]").any())
+
+    @cached_property
+    def quantities(self) -> Quantities:
+        return parse_quantities(self.filled.index.to_series())
+
+    @cached_property
+    def dates(self) -> DateTexts:
+        return DateTexts(self.filled.index.to_series())
+
+    def _counts_without(self, blanks: frozenset[str]) -> pd.Series:
+        texts = self.counts.index
+        return self.counts[~(texts.str.lower().isin(blanks) | texts.isin(self.declared_missing))]
 
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    """Reads a table's values. Each method maps the column's distinct values to floats, or NaN."""
+    """Parses the values of one table.
+
+    Attributes:
+        decimal: The decimal mark, for a column that could have either.
+        day_first: The order of day and month, for a column that could have either.
+        missing: Values that mean a blank. `COLUMN=VALUE` applies to one column.
+    """
 
     table: Table
-    decimal: Mark | None = None
+    decimal: DecimalMark | None = None
     day_first: bool | None = None
+    missing: Sequence[str] = ()
 
-    def distinct(self, column: str) -> pd.Series:
-        """The column's values that are not gaps, each indexed by itself."""
-        values = pd.Series(self.table.rows[column].unique(), dtype="str")
-        values = values[~values.str.lower().isin(GAPS)]
-        return values.set_axis(values)
+    def cells(self, column: str) -> ColumnCells:
+        column = self.table.column(column)
+        if column not in self._cells:
+            missing = self._codes_in(self.missing, column)
+            self._cells[column] = ColumnCells(self.table.rows[column], missing)
+        return self._cells[column]
 
-    def numbers(self, column: str) -> pd.Series:
-        point, comma = self._both_ways[column]
-        if point.count() != comma.count():
-            return point if point.count() > comma.count() else comma
-        if point.equals(comma):
-            return point
-        differs = (point != comma) & (point.notna() | comma.notna())
-        example = str(differs.idxmax())
-        mark = self.decimal or self._decimal_elsewhere or (None if "," in example else ".")
-        if mark is None:
+    def describe_unused_codes(self) -> Iterator[str]:
+        """A note on each of the `missing` values that no cell holds."""
+        for setting in self.missing:
+            columns = ((name, self._codes_in([setting], name)) for name in self.table.rows)
+            if all(
+                _matching(self.cells(name).declared_missing, codes).empty for name, codes in columns
+            ):
+                yield f"--missing {setting} matches no cell of {self.table.name}."
+
+    def place(self, column: str, text: str) -> str:
+        """Where a text first appears, for a message."""
+        return self.table.place(self.table.column(column), text)
+
+    def decimal_mark(self, column: str) -> DecimalMark | None:
+        """The mark that the column shows, or else the one given, or else the other columns'."""
+        shown = self.cells(column).quantities.decimal_mark
+        return shown or self.decimal or self._decimal_mark_of_table
+
+    def is_day_first(self, column: str) -> bool | None:
+        """The order that the column shows, or else the one given, or else the other columns'."""
+        for order in (self.cells(column).dates.shows_day_first, self.day_first):
+            if order is not None:
+                return order
+        return self._day_first_of_table
+
+    def numbers(self, column: str, usual_mark: DecimalMark | None = None) -> pd.Series:
+        """Each filled text's number, or NaN. `usual_mark` is used if this table shows none."""
+        quantities = self.cells(column).quantities
+        mark = quantities.decimal_mark
+        if mark is None and not quantities.ambiguous.empty:
+            mark = self.decimal_mark(column) or usual_mark
+            if mark is None and "," in (example := quantities.ambiguous[0]):
+                raise InputError(
+                    f"{self.place(column, example)}: the comma in {example!r} could mark "
+                    "decimals or thousands. Set world.decimal to ',' or '.'."
+                )
+        return quantities.numbers(mark or ".")
+
+    def dates(self, column: str, usually_day_first: bool | None = None) -> pd.Series:
+        """Each filled text as days since 1970, or NaN. The order is settled as in `numbers`."""
+        dates = self.cells(column).dates
+        if not dates.day_first.empty and not dates.month_first.empty:
             raise InputError(
-                f"{self.table.place(column, example)}: the comma in {example!r} could mark "
-                "decimals or thousands. Set world.decimal to ',' or '.'."
+                f"{self.place(column, dates.month_first[0])}: this date has the month first, and "
+                f"{dates.day_first[0]!r} has the day first."
             )
-        return point if mark == "." else comma
+        if dates.ambiguous.empty:
+            return dates.days(bool(dates.shows_day_first))
+        day_first = self.is_day_first(column)
+        if day_first is None and usually_day_first is None:
+            example = dates.ambiguous[0]
+            raise InputError(
+                f"{self.place(column, example)}: {example!r} could have the day or the month "
+                "first. Set world.day_first to true or false."
+            )
+        return dates.days(bool(usually_day_first if day_first is None else day_first))
 
-    def dates(self, column: str) -> pd.Series:
-        """Days since 1970."""
-        values = self.distinct(column)
-        plain = values[values.str.fullmatch(_PLAIN_DATE, flags=re.IGNORECASE)]
-        numeric = values[values.str.fullmatch(_DAY_AND_MONTH)]
-        days = [_days(plain, day_first=False), _days(numeric, self._day_first(column, numeric))]
-        return pd.concat(days).reindex(values)
+    def _codes_in(self, missing: Sequence[str], column: str) -> list[str]:
+        """The `missing` values that apply to this column."""
+        codes = []
+        for setting in missing:
+            name, _, code = setting.partition("=")
+            if not code or fold(name) not in map(fold, self.table.rows):
+                codes.append(setting)
+            elif fold(name) == fold(column):
+                codes.append(code)
+        return codes
 
-    def order_of_dates(self, columns: Iterable[str]) -> bool | None:
-        """`day_first` as given, or else as these columns show it, if they agree."""
-        parts = (
-            self.distinct(c).str.extract(f"^{_DAY_AND_MONTH}").dropna(subset=0) for c in columns
+    @cached_property
+    def _cells(self) -> dict[str, ColumnCells]:
+        return {}
+
+    @cached_property
+    def _decimal_mark_of_table(self) -> DecimalMark | None:
+        columns = (cells.quantities for cells in self._columns_with_digits())
+        return _agreed(
+            each.decimal_mark
+            for each in columns
+            if not each.numbers(each.decimal_mark or ".").hasnans
         )
-        shown = {i == 0 for part in parts for i in (0, 1) if (part[i].astype(int) > 12).any()}
-        return shown.pop() if self.day_first is None and len(shown) == 1 else self.day_first
-
-    def _day_first(self, column: str, dates: pd.Series) -> bool:
-        first, second = (dates.str.extract(_DAY_AND_MONTH)[i].astype(int) for i in (0, 1))
-        if (first > 12).any() and (second > 12).any():
-            raise InputError(
-                f"{self.table.place(column, (second > 12).idxmax())}: this date has the month "
-                f"first, and {(first > 12).idxmax()!r} has the day first."
-            )
-        if (first > 12).any() or (second > 12).any() or (first == second).all():
-            return bool((first > 12).any())
-        if self.day_first is None:
-            example = (first != second).idxmax()
-            raise InputError(
-                f"{self.table.place(column, example)}: {example!r} could have the day or the "
-                "month first. Set world.day_first to true or false."
-            )
-        return self.day_first
 
     @cached_property
-    def _both_ways(self) -> dict[str, tuple[pd.Series, pd.Series]]:
-        columns = {name: self.distinct(name) for name in self.table.rows}
-        return {name: (_numbers(v, "."), _numbers(v, ",")) for name, v in columns.items()}
+    def _day_first_of_table(self) -> bool | None:
+        return _agreed(cells.dates.shows_day_first for cells in self._columns_with_digits())
 
-    @cached_property
-    def _decimal_elsewhere(self) -> Mark | None:
-        """The mark, if the columns that can be read only one way agree on it."""
-        marks: set[Mark] = {
-            "." if comma.hasnans else ","
-            for point, comma in self._both_ways.values()
-            if point.hasnans != comma.hasnans
-        }
-        return marks.pop() if len(marks) == 1 else None
+    def _columns_with_digits(self) -> Iterator[ColumnCells]:
+        return (cells for cells in map(self.cells, self.table.rows) if cells.has_digits)
 
 
-def _numbers(values: pd.Series, mark: Mark) -> pd.Series:
-    bare = values.str.replace(_DECORATION, "", regex=True).str.replace("−", "-")
-    bare = bare.str.replace(r"^\((.*)\)$", r"-\1", regex=True)
-    valid = bare.where(bare.str.fullmatch(_NUMBER[mark]))
-    plain = valid.str.replace("," if mark == "." else ".", "").str.replace(mark, ".")
-    return plain.astype(np.float64) / np.where(values.str.endswith("%"), 100, 1)
+def _agreed(findings: Iterable[T | None]) -> T | None:
+    """The one finding of all the columns that have any."""
+    distinct = set(findings) - {None}
+    return distinct.pop() if len(distinct) == 1 else None
 
 
-def _days(dates: pd.Series, day_first: bool) -> pd.Series:
-    moments = pd.to_datetime(dates, format="mixed", dayfirst=day_first, errors="coerce", utc=True)
-    return (moments - pd.Timestamp(0, tz="UTC").as_unit("s")) / pd.Timedelta(days=1)
+def _matching(texts: pd.Index, codes: Sequence[str]) -> pd.Index:
+    """The texts that equal one of the codes, in any letter case or as numbers: -999.00 is -999."""
+    if texts.empty or not codes:
+        return texts[:0]
+    matches = texts.str.casefold().isin([code.strip().casefold() for code in codes])
+    code_numbers = parse_quantities(pd.Index(codes, dtype="str").unique().to_series())
+    wanted = code_numbers.with_point.fillna(code_numbers.with_comma).dropna()
+    quantities = parse_quantities(texts.to_series())
+    numbers = quantities.numbers(quantities.decimal_mark or ".").fillna(quantities.with_point)
+    return texts[matches | numbers.isin(wanted).to_numpy()]

@@ -12,6 +12,7 @@ import numpy as np
 from pacwire.learning.sample import Labels, Points
 
 REAL_BITS = 32
+MAX_WHOLE_NUMBER_LEVELS = 256
 
 
 def _narrowest(levels: int) -> np.dtype[Any]:
@@ -66,6 +67,13 @@ class Column:
     def bits(self) -> int:
         """The price of one value."""
         return REAL_BITS if self.levels is None else (self.levels - 1).bit_length()
+
+
+def column_for(values: Points) -> Column:
+    """The column that holds these numbers: priced by its range if they are small and whole."""
+    if np.isin(values, np.arange(MAX_WHOLE_NUMBER_LEVELS)).all():
+        return Column(levels=max(int(values.max()) + 1, 2))
+    return Column()
 
 
 @dataclass(frozen=True)

@@ -1,45 +1,94 @@
 """Learned classifiers that take a user's rows and answer in the user's own labels."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from pacwire.errors import InputError, suggest
-from pacwire.files.features import Feature, encode
-from pacwire.files.sites import group
-from pacwire.files.table import Table, TableSource, read_table
-from pacwire.files.text import Saved, fold
-from pacwire.files.values import Mark, Reading
+from pacwire.files.schema import Schema
+from pacwire.files.sites import UNKNOWN_SITE, match_sites
+from pacwire.files.table import TableSource, read_table
+from pacwire.files.text import Saved
+from pacwire.files.values import Reading
 from pacwire.learning import Hypothesis
+from pacwire.learning.metrics import probabilities_of
 from pacwire.learning.sample import Points
+
+
+class NewRows(NamedTuple):
+    """Rows to label, and notes on how they differ from the table that was learned from."""
+
+    parser: Reading
+    points: Points
+    notes: list[str]
 
 
 @dataclass(frozen=True, eq=False)
 class TableClassifier:
-    """What one player learned from a table. Of two `classes`, the positive is second."""
+    """What one player learned from a table.
 
-    _features: tuple[Feature, ...]
-    classes: tuple[str, ...]
+    It reads new rows in the same way as that table, and matches their columns by name. Anything
+    that does not match, such as an unseen category, gives a warning.
+
+    Example:
+        >>> found = pacwire.collaborate(
+        ...     "tour/sites.csv", label="failed", player="site", learner="tree",
+        ...     protocols="send-all", backend="inprocess",
+        ... )
+        >>> classifier = found.results[0].classifiers["north"]
+        >>> classifier.predict("tour/sites.csv").shape
+        (1600,)
+        >>> classifier.predict_proba("tour/sites.csv").shape
+        (1600, 2)
+    """
+
+    _schema: Schema
     _player_column: str | None
-    _decimal: Mark | None
-    _day_first: bool | None
+    _encoding: str | None
     _hypothesis: Hypothesis
-    _encoding: str | None = None
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """The names of the classes. If a positive class was named, it is the second."""
+        return self._schema.label.classes
 
     def predict(self, rows: TableSource) -> NDArray[np.str_]:
-        """The label, as text, of each row of a file or DataFrame with the columns learned from."""
-        return self._name(self._points(self._read(rows)))
+        """Label new rows.
 
-    def _read(self, rows: TableSource) -> Table:
-        return read_table(rows, [feature.name for feature in self._features], Saved(self._encoding))
+        Args:
+            rows: A file or DataFrame with the columns that were learned from.
 
-    def _points(self, table: Table) -> Points:
-        return encode(self._features, Reading(table, self._decimal, self._day_first))
+        Returns:
+            The label of each row, as text.
+        """
+        new = self._read(rows)
+        warn_of(new.notes)
+        return self._label(new.points)
 
-    def _name(self, points: Points) -> NDArray[np.str_]:
+    def predict_proba(self, rows: TableSource) -> NDArray[np.float64]:
+        """Give the probability of each class for new rows.
+
+        Args:
+            rows: A file or DataFrame with the columns that were learned from.
+
+        Returns:
+            An array of shape (rows, classes), with its columns in the order of `classes`.
+        """
+        new = self._read(rows)
+        warn_of(new.notes)
+        return probabilities_of(self._hypothesis, new.points, len(self.classes))
+
+    def _read(self, rows: TableSource) -> NewRows:
+        table = read_table(rows, self._schema.feature_names, Saved(self._encoding))
+        parser = self._schema.parser_for(table)
+        return NewRows(parser, self._schema.encode(parser), list(self._schema.mismatches(parser)))
+
+    def _label(self, points: Points) -> NDArray[np.str_]:
         return np.array(self.classes)[np.asarray(self._hypothesis.predict(points), np.int64)]
 
 
@@ -47,23 +96,36 @@ def predict_by_player(
     classifiers: Mapping[str, TableClassifier], source: TableSource
 ) -> pd.DataFrame:
     """Each row's player, and that player's prediction, indexed by the row's number."""
+    predictions, notes = predict_with_notes(classifiers, source)
+    warn_of(notes)
+    return predictions
+
+
+def predict_with_notes(
+    classifiers: Mapping[str, TableClassifier], source: TableSource
+) -> tuple[pd.DataFrame, list[str]]:
+    """As `predict_by_player`, with notes on what does not match in place of warnings."""
     first = next(iter(classifiers.values()))
-    table = first._read(source)
-    one_for_all = len({id(each._hypothesis) for each in classifiers.values()}) == 1
+    parser, points, notes = first._read(source)
+    table = parser.table
     if first._player_column is None:
-        if not one_for_all:
+        if len({id(each._hypothesis) for each in classifiers.values()}) > 1:
             raise InputError("Each site has its own model, and no column says whose row it is.")
-        labels = first._name(first._points(table))
-        return pd.DataFrame({"label": labels}, table.rows.index).rename_axis("row")
-    column = table.column(first._player_column)
-    points = first._points(table)
-    players = group(table.rows[column])
-    known = {fold(name): name for name in classifiers}
+        labels = first._label(points)
+        return pd.DataFrame({"label": labels}, table.rows.index).rename_axis("row"), notes
+
+    players = table.rows[table.column(first._player_column)]
+    owners = match_sites(parser, first._player_column, list(classifiers))
+    for name in players[owners == UNKNOWN_SITE]:
+        where = parser.place(first._player_column, name)
+        raise InputError(f"{where}: no player is named {name!r}. {suggest(name, classifiers)}")
     predicted = np.empty(len(points), object)
-    for number, own in pd.Series(players.of_row).groupby(players.of_row).indices.items():
-        name = players.names[number]
-        if fold(name) not in known:
-            hint = suggest(name, classifiers)
-            raise InputError(f"{table.place(column, name)}: no player is named {name!r}. {hint}")
-        predicted[own] = classifiers[known[fold(name)]]._name(points[own])
-    return pd.DataFrame({"player": table.rows[column], "label": predicted}).rename_axis("row")
+    in_order = list(classifiers.values())
+    for number, own in pd.Series(owners).groupby(owners).indices.items():
+        predicted[own] = in_order[number]._label(points[own])
+    return pd.DataFrame({"player": players, "label": predicted}).rename_axis("row"), notes
+
+
+def warn_of(notes: list[str]) -> None:
+    for note in notes:
+        warnings.warn(note, stacklevel=3)

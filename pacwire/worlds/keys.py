@@ -57,5 +57,7 @@ class TableKeys(SavedKeys):
     group: Text | None = None
     categorical: list[Text] = Field([])
     missing: list[Text] = Field([])
+    keep: list[Text] = Field([])
+    group_copies: bool | None = None
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None

@@ -1,8 +1,7 @@
 """A user's labelled table as points, for every world that learns from one."""
 
-import zlib
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -10,114 +9,71 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from pacwire.errors import InputError, some_of
-from pacwire.files.features import Feature, encode, infer_features, space_of
-from pacwire.files.sites import ClassNames, Groups, class_names, group, usable_rows
+from pacwire.errors import InputError
+from pacwire.files.classes import (
+    blank_labels,
+    describe_quantity,
+    infer_classes,
+    skip_incomplete_rows,
+)
+from pacwire.files.features import infer_features
+from pacwire.files.schema import Schema
+from pacwire.files.sites import SiteColumn, read_sites
+from pacwire.files.spellings import loose_key
 from pacwire.files.table import read_table, require_applicable
 from pacwire.files.text import Saved
 from pacwire.files.values import Reading
 from pacwire.learning import Classes, Sample, Vectors
-from pacwire.learning.estimators import MOST_INDICATORS
 from pacwire.learning.labels import label_space
-from pacwire.learning.sample import Indices
+from pacwire.learning.sample import Indices, Mask, Points
 from pacwire.results.classifiers import TableClassifier
+from pacwire.worlds.columns import assign_roles, describe_columns, describe_features, summarise
+from pacwire.worlds.copies import find_overlap, has_copies, hash_rows, join_groups
 from pacwire.worlds.keys import TableKeys
-from pacwire.worlds.leakage import flattery, one_label_sites
+from pacwire.worlds.leakage import describe_leaks, suggest_group
+from pacwire.worlds.row_ids import find_row_ids
+from pacwire.worlds.second_table import read_test_rows
+from pacwire.worlds.site_checks import describe_blanks_by_site, describe_labels_by_site
 
 
 @dataclass(frozen=True, eq=False)
 class LabelledTable:
-    """`test` holds the rows of a separate test table. `wrap_model` wraps a learned classifier."""
+    """A table that has been read and checked.
+
+    Attributes:
+        rows: The points and their class numbers.
+        players: The sites, if a column names them.
+        groups: Each row's group, if some rows must stay on one side of a split.
+        test: The rows of a separate test table, if there is one.
+        test_owners: The site of each test row, or -1, if the test table names sites.
+        schema: What the sites must agree on to encode rows alike, compressed.
+        read: One sentence that says what was read.
+        columns: For each column of the file, its `column`, `type`, `values` and `blanks`.
+        digest: Identifies the contents of the table and the test table.
+        wrap_model: Makes a learned classifier take a user's rows.
+    """
 
     space: Vectors
     labels: Classes
     class_names: tuple[str, ...]
     rows: Sample
-    players: Groups | None
+    players: SiteColumn | None
     groups: Indices | None
-    read: str
-    test: Sample | None
     schema: bytes
+    read: str
+    columns: list[dict[str, Any]]
     notes: list[str]
     digest: str
     wrap_model: Callable[[Any], TableClassifier]
+    test: Sample | None = None
+    test_owners: Indices | None = None
 
 
 def read_labelled(keys: TableKeys, player: str | None, test: Any = None) -> LabelledTable:
+    """Read the table that `keys` describe. `player` names its site column, if it has one."""
     labelled = _read(keys, player, test)
     pa.default_memory_pool().release_unused()  # the text is many times the size of the numbers
     return labelled
-
-
-def _read(keys: TableKeys, player: str | None, test: Any) -> LabelledTable:
-    source = digits() if keys.path is None else keys.path
-    saved = Saved(keys.encoding, keys.separator)
-    require_applicable(saved, source)
-    table = read_table(source, [keys.label, *filter(None, [player])], saved)
-    label = table.column(keys.label)
-    player = player and table.column(player)
-    if label == player:
-        raise InputError(f"The label and the player must be two columns, not both {label!r}.")
-    together = keys.group and table.column(keys.group)
-    if together and (together == label or test is not None):
-        raise InputError(
-            "--group says how to set rows aside, so it cannot be the label or go with --test."
-        )
-    dropped = list(map(table.column, keys.drop))
-    left_out = {label, player, together, *dropped}
-    if not (columns := [name for name in table.rows if name not in left_out]):
-        raise InputError(f"{table.name} has no column left to learn from.")
-    table = usable_rows(table, label, player, keys.positive)
-    classes = class_names(table, label, keys.positive)
-    labels = label_space(len(classes.names))
-    players = group(table.rows[player]) if player else None
-    reading = Reading(table, keys.decimal, keys.day_first)
-    features = infer_features(reading, columns, set(map(table.column, keys.categorical)))
-    day_first = reading.order_of_dates([f.name for f in features if f.kind == "date"])
-    rows = Sample(encode(features, reading), labels.cast(classes.numbered(table.rows[label])))
-
-    notes = [*table.notes, *_remarks(features, players)]
-    notes += flattery(table, features, rows, dropped, grouped=bool(together))
-    if players:
-        notes += one_label_sites(players, rows)
-    roles = {"label": label, "site": player, "group": together}
-    read = (
-        f"Read {'the digits' if keys.path is None else table.name} as a table "
-        f"({', '.join(f'{role}: {name}' for role, name in roles.items() if name)}): "
-        f"{len(rows):,} rows, {len(features):,} features, {len(classes.names):,} classes."
-    )
-    digest = table.digest()
-    test_rows = None
-    if test is not None:
-        held_out = read_table(test, [label], saved)
-        held_out = usable_rows(held_out, held_out.column(label), None, keys.positive)
-        test_rows, said = _test_rows(
-            Reading(held_out, keys.decimal, day_first), label, features, classes
-        )
-        notes += said
-        digest += held_out.digest()
-    return LabelledTable(
-        space=space_of(features),
-        labels=labels,
-        class_names=classes.names,
-        rows=rows,
-        players=players,
-        groups=_groups(table.rows[together]) if together else None,
-        read=read,
-        test=test_rows,
-        schema=_schema(features, classes),
-        notes=notes,
-        digest=digest,
-        wrap_model=partial(
-            TableClassifier,
-            features,
-            classes.names,
-            player,
-            keys.decimal,
-            day_first,
-            _encoding=keys.encoding,
-        ),
-    )
 
 
 def digits() -> Any:
@@ -127,40 +83,103 @@ def digits() -> Any:
     return load_digits(as_frame=True).frame.rename(columns={"target": "digit"}).astype(int)
 
 
-def _groups(names: pd.Series) -> Indices:
-    """A row with no name is a group of its own."""
-    return np.where(names == "", len(names) + np.arange(len(names)), group(names).of_row)
+def _read(keys: TableKeys, player: str | None, test: Any) -> LabelledTable:
+    # Find the columns and the rows that can be used.
+    source = digits() if keys.path is None else keys.path
+    text_format = Saved(keys.encoding, keys.separator)
+    require_applicable(text_format, source)
+    table = read_table(source, [keys.label, *filter(None, [player])], text_format)
+    roles = assign_roles(table, keys, player, has_test=test is not None)
+    parser = Reading(table, keys.decimal, keys.day_first, keys.missing)
+    notes = list(parser.describe_unused_codes())
+    blanks = blank_labels(parser, roles.label, keys.positive)
+    parser = skip_incomplete_rows(parser, roles.label, blanks, roles.site)
 
+    # Infer the schema, and encode the rows.
+    label_is_categorical = roles.label in roles.categorical
+    label = infer_classes(parser, roles.label, keys.positive, categorical=label_is_categorical)
+    labels = label.encode(parser)
+    sites = read_sites(parser, roles.site) if roles.site else None
+    features = infer_features(parser, roles.features, roles.categorical)
+    entries = {feature: feature.encode(parser) for feature in features}
+    row_ids = find_row_ids(entries, labels, kept=roles.kept | roles.categorical)
+    entries = {each: entries[each] for each in features if each.name not in row_ids.left_out}
+    schema = Schema(tuple(entries), label, keys.decimal, keys.day_first, tuple(keys.missing))
+    classes = label_space(len(label.classes))
+    rows = Sample(np.hstack(list(entries.values()), dtype=np.float32), classes.cast(labels))
 
-def _remarks(features: Sequence[Feature], players: Groups | None) -> Iterator[str]:
-    if players and players.merged:
-        yield f"Read {some_of(players.merged)} as other spellings of a player's name."
-    if many := [f.name for f in features if len(f.levels) > MOST_INDICATORS + 1]:
-        yield (
-            f"Over {MOST_INDICATORS} categories in {some_of(many)}; most learners pool the "
-            "rarer ones. Drop a column that only names rows, or give it as --group."
+    # Decide which rows must stay on one side of the split. A copy may have been given a new id.
+    without_ids = partial(schema.without, row_ids.names)
+    content = Sample(without_ids(rows.points), rows.labels)
+    is_copied = has_copies(content) if keys.group_copies is None else keys.group_copies
+    groups = _named_groups(parser, roles.group) if roles.group else None
+    if is_copied and test is None:
+        copies, distinct = pd.factorize(hash_rows(content.points))
+        groups = copies if groups is None else join_groups(groups, copies)
+        notes.append(_describe_copies(len(rows), len(distinct)))
+    if groups is not None and (groups == groups[0]).all():
+        raise InputError(
+            f"All the rows of {table.name} are in one group, so none can be set aside."
         )
 
+    notes = [
+        *parser.table.notes,
+        *label.notes,
+        *(sites.notes if sites else ()),
+        *describe_features(parser, schema),
+        *row_ids.notes,
+        *notes,
+        *(() if label_is_categorical else describe_quantity(label, rows.points, labels)),
+        *describe_leaks(entries, labels),
+        *(() if roles.group else suggest_group(parser, schema.features, roles.dropped, labels)),
+        *(describe_labels_by_site(sites, labels) if sites else ()),
+        *(describe_blanks_by_site(sites, entries) if sites else ()),
+    ]
+    labelled = LabelledTable(
+        space=schema.space,
+        labels=classes,
+        class_names=label.classes,
+        rows=rows,
+        players=sites,
+        groups=groups,
+        schema=schema.to_bytes(),
+        read=summarise("the digits" if keys.path is None else table.name, len(rows), roles, schema),
+        columns=describe_columns(parser, roles, schema, row_ids.left_out),
+        notes=notes,
+        digest=parser.table.digest(),
+        wrap_model=partial(TableClassifier, schema, roles.site, keys.encoding),
+    )
+    if test is None:
+        return labelled
 
-def _test_rows(
-    reading: Reading, label: str, features: Sequence[Feature], classes: ClassNames
-) -> tuple[Sample, list[str]]:
-    table = reading.table
-    given = table.rows[table.column(label)]
-    numbers = classes.numbered(given)
-    notes = list(table.notes)
-    if (unknown := numbers == len(classes.names)).any():
-        strangers = some_of(sorted(set(given[unknown])))
-        if unknown.mean() > 1 / 2:
-            raise InputError(
-                f"{table.name} has the classes {strangers}, and the table has "
-                f"{some_of(classes.names)}. Spell them alike."
-            )
-        notes.append(f"No model can get {unknown.sum():,} test row(s) right: {strangers} is new.")
-    return Sample(encode(features, reading), numbers), notes
+    def is_training_row(points: Points) -> Mask:
+        if keys.group_copies is False:
+            return np.zeros(len(points), np.bool_)
+        return find_overlap(content.points, without_ids(points), training_has_copies=is_copied)
+
+    test_table = read_table(test, [roles.label], text_format)
+    held_out = read_test_rows(test_table, schema, sites, is_training_row)
+    return replace(
+        labelled,
+        test=held_out.rows,
+        test_owners=held_out.owners,
+        notes=notes + held_out.notes,
+        digest=labelled.digest + test_table.digest(),
+    )
 
 
-def _schema(features: Sequence[Feature], classes: ClassNames) -> bytes:
-    """What the sites must agree on before a row's numbers mean anything."""
-    lines = [classes.names, *((feature.name, *feature.levels[1:]) for feature in features)]
-    return zlib.compress("\n".join(map("\t".join, lines)).encode(), 9, wbits=-15)
+def _named_groups(parser: Reading, column: str) -> Indices:
+    """Each row's group by a column, in any letter case. A row with a blank is a group by itself."""
+    cells = parser.cells(column)
+    names = cells.counts.index.drop([*cells.declared_missing, ""], errors="ignore")
+    numbers, _ = pd.factorize(names.map(loose_key), sort=True)
+    groups = cells.by_row(pd.Series(numbers, names), -1)
+    return np.where(groups < 0, len(names) + np.arange(len(groups)), groups)
+
+
+def _describe_copies(rows: int, distinct: int) -> str:
+    return (
+        f"{rows - distinct:,} of the {rows:,} rows are identical to an earlier row, so only "
+        f"{distinct:,} are distinct. Copies are kept on one side of the split, so that no model is "
+        "scored on a row that it has seen."
+    )

@@ -9,11 +9,12 @@ from typing import Annotated, Any, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from pacwire.center.collaborative.steps.top_up import GrowingSample
-from pacwire.errors import InputError, some_of
-from pacwire.learning import Classes, Column, Sample, Vectors
+from pacwire.errors import InputError, count_of, some_of
+from pacwire.learning import Classes, Sample, Vectors
 from pacwire.learning.labels import BINARY
-from pacwire.learning.sample import Indices, Mask
+from pacwire.learning.metrics import MetricName
+from pacwire.learning.sample import Indices
+from pacwire.learning.spaces import column_for
 from pacwire.players.sources import Rows
 from pacwire.protocol import Setting
 from pacwire.protocol.options import PositiveCount, Sizes
@@ -21,19 +22,23 @@ from pacwire.randomness import generator
 from pacwire.runtime.fingerprint import state_of
 from pacwire.worlds.keys import TableKeys, Text
 from pacwire.worlds.learners import Learner, hypothesis_class
-from pacwire.worlds.split import apart, places
+from pacwire.worlds.metric import choose_metric
+from pacwire.worlds.split import split_by_site
 from pacwire.worlds.world import Noise, RunParameters, World, WorldConfig, deal
 
-FEWEST_ROWS = 4
+MIN_ROWS_PER_PLAYER = 4
 
 
 class RowsWorld(WorldConfig):
+    """Each player's rows are split three ways: to learn from, to test on, and for the evaluator."""
+
     default_sizes: ClassVar[Sizes] = "doubling"
     learner: Learner = "forest"
     learner_options: dict[str, Any] = Field({})
+    metric: MetricName | None = None
     noise: Noise = 0.0
 
-    def _deal_rows(
+    def _build_from_rows(
         self,
         parameters: RunParameters,
         space: Vectors,
@@ -42,69 +47,43 @@ class RowsWorld(WorldConfig):
         owners: Indices,
         names: Sequence[str],
         groups: Indices | None = None,
+        named_positive: bool = False,
     ) -> World:
+        """`owners` gives each row's player, as a place in `names`."""
         counts = np.bincount(owners, minlength=len(names))
-        if small := [name for name, n in zip(names, counts, strict=True) if n < FEWEST_ROWS]:
-            raise InputError(
-                f"Each player needs at least {FEWEST_ROWS} rows, to learn, test and be scored on. "
-                f"Too few for {some_of(small)}."
-            )
-        learning, test, _ = zip(*map(Rows.part_sizes, counts.tolist()), strict=True)
+        if small := [
+            name for name, n in zip(names, counts, strict=True) if n < MIN_ROWS_PER_PLAYER
+        ]:
+            raise InputError(f"{_size_requirement('rows')} There are too few for {some_of(small)}.")
+        sizes = [Rows.part_sizes(count) for count in counts.tolist()]
+        learning_sizes, test_sizes, _ = zip(*sizes, strict=True)
+        metric, metric_notes = choose_metric(
+            self.metric, rows.labels, labels.count, named_positive=named_positive
+        )
         setting = Setting(
             **parameters,
             space=space,
             labels=labels,
+            metric=metric,
             hypotheses=hypothesis_class(self.learner, self.learner_options, space, labels),
             noise=deal(self.noise, len(names)),
-            rows=learning,
-            mixture_learner=GrowingSample,
+            rows=learning_sizes,
         )
-        held = np.split(owners.argsort(kind="stable"), counts.cumsum()[:-1])
-        notes = _few_rows(setting, names, test) + _too_easy(setting, rows, held)
-        split = (
-            partial(_split, rows, held)
-            if groups is None
-            else partial(_split_groups, rows, held, groups)
+        rows_of = np.split(owners.argsort(kind="stable"), counts.cumsum()[:-1])
+        return World(
+            setting,
+            partial(_populate, rows, rows_of, sizes, groups),
+            names,
+            notes=[
+                *metric_notes,
+                *_describe_small_tests(setting, names, test_sizes),
+                *_describe_trivial_target(setting, rows, rows_of),
+            ],
+            users_objects=[self.learner],
+            # A classifier's description shortens long arguments, so it cannot identify it.
+            digest="" if isinstance(self.learner, str) else state_of([setting.hypotheses]),
+            in_trial=_with_actual_sizes,
         )
-        own = [self.learner]
-        # A classifier's description shortens long arguments, so it cannot identify it.
-        digest = "" if isinstance(self.learner, str) else state_of([setting.hypotheses])
-        return World(setting, split, names, notes, users_objects=own, digest=digest)
-
-
-def _split(rows: Sample, held: Sequence[Indices], seed: int) -> list[Rows]:
-    return [Rows.split(rows[own], generator(seed, "split", i)) for i, own in enumerate(held)]
-
-
-def _split_groups(rows: Sample, held: Sequence[Indices], groups: Indices, seed: int) -> list[Rows]:
-    rng = generator(seed, "split")
-    place = places(groups, rng)
-    in_order = (own[np.argsort(place[own], kind="stable")] for own in held)
-    parts = [np.split(own, np.cumsum(Rows.part_sizes(len(own)))[:-1]) for own in in_order]
-    learning, test, referee = zip(*parts, strict=True)
-    shuffled = [rng.permutation(own) for own in learning]
-    unseen = apart(groups, learning, test), apart(groups, learning + test, referee)
-    return [Rows(rows[a], rows[b], rows[c]) for a, b, c in zip(shuffled, *unseen, strict=True)]
-
-
-def _too_easy(setting: Setting, rows: Sample, held: Sequence[Indices]) -> list[str]:
-    wrong = rows.labels != np.bincount(rows.labels).argmax()
-    note = (
-        f"Always giving the commonest label errs on {wrong.mean():.1%} of the rows, and is already "
-        f"within ε = {setting.epsilon:g} for every player. Meeting ε shows nothing: lower it."
-    )
-    return [note] if max(wrong[own].mean() for own in held) <= setting.epsilon else []
-
-
-def _few_rows(setting: Setting, names: Sequence[str], test_rows: Sequence[int]) -> list[str]:
-    """With fewer rows than this, even a flawless test could not rule out an error of ε."""
-    needed = math.log(setting.k / setting.delta) / setting.epsilon
-    few = [name for name, rows in zip(names, test_rows, strict=True) if rows < needed]
-    note = (
-        f"Fewer than {np.ceil(needed):,.0f} rows to test on, and as few to score on, for "
-        f"{some_of(few)}: their verdicts and errors are rough."
-    )
-    return [note] if few else []
 
 
 class DigitsWorld(RowsWorld):
@@ -119,13 +98,13 @@ class DigitsWorld(RowsWorld):
 
         pixels, digits = load_digits(return_X_y=True)
         rng = generator(0, "digits")  # who holds what is part of the data set, not of the trial
-        at_home = rng.random(len(digits)) < self.skew
-        anywhere = rng.integers(self.players, size=len(digits))
-        owners = np.where(at_home, digits % self.players, anywhere)
+        is_owned_by_digit = rng.random(len(digits)) < self.skew
+        random_owners = rng.integers(self.players, size=len(digits))
+        owners = np.where(is_owned_by_digit, digits % self.players, random_owners)
         rows = Sample(pixels.astype(np.float32), digits >= 5)
-        names = range(self.players)
-        space = _narrowed(Vectors((Column(),) * pixels.shape[1]), rows)
-        return self._deal_rows(parameters, space, BINARY, rows, owners, list(map(str, names)))
+        space = Vectors(tuple(map(column_for, pixels.T)))
+        names = [str(player) for player in range(self.players)]
+        return self._build_from_rows(parameters, space, BINARY, rows, owners, names)
 
 
 class TableWorld(RowsWorld, TableKeys):
@@ -139,29 +118,30 @@ class TableWorld(RowsWorld, TableKeys):
 
         table = read_labelled(self, self.player)
         assert table.players
-        owners = table.players.of_row
-        enough = _can_be_split(owners, table.groups)
-        names = np.array(table.players.names, object)
-        kept = enough[owners]
+        owners, names = table.players.of_row, np.array(table.players.names, object)
         notes = list(table.notes)
-        if not enough.all():
-            counts = np.bincount(owners)[~enough]
-            small = [f"{name} ({n:,} rows)" for name, n in zip(names[~enough], counts, strict=True)]
-            need = f"at least {FEWEST_ROWS} rows" + (
-                ", and no group with a quarter of them" if self.group else ""
-            )
-            reason = f"Each player needs {need}, to learn, test and be scored on."
-            if not enough.any():
-                raise InputError(f"{reason} Too few for {some_of(small)}.")
-            notes.append(f"Left out {some_of(small)}. {reason}")
-        world = self._deal_rows(
+
+        counts = _count_groups(owners, table.groups)
+        is_large = counts >= MIN_ROWS_PER_PLAYER
+        if not is_large.all():
+            noun = "row" if table.groups is None else "group"
+            small = zip(names[~is_large], counts[~is_large], strict=True)
+            listed = some_of(f"{name} ({count_of(count, noun)})" for name, count in small)
+            requirement = _size_requirement("rows" if table.groups is None else "groups of rows")
+            if not is_large.any():
+                raise InputError(f"{requirement} Too few are at {listed}.")
+            notes.append(f"Left out {listed}. {requirement}")
+
+        kept = is_large[owners]
+        world = self._build_from_rows(
             parameters,
-            _narrowed(table.space, table.rows),
+            table.space,
             table.labels,
             table.rows[kept],
-            (enough.cumsum() - 1)[owners[kept]],
-            list(names[enough]),
-            None if table.groups is None else table.groups[kept],
+            owners=(is_large.cumsum() - 1)[owners[kept]],
+            names=list(names[is_large]),
+            groups=None if table.groups is None else table.groups[kept],
+            named_positive=bool(self.positive),
         )
         return replace(
             world,
@@ -169,22 +149,60 @@ class TableWorld(RowsWorld, TableKeys):
             wrap_model=table.wrap_model,
             digest=table.digest + world.digest,
             read=table.read,
+            columns=table.columns,
         )
 
 
-def _can_be_split(owners: Indices, groups: Indices | None) -> Mask:
-    """For each player, whether every part of its rows is sure to get some."""
-    counts = np.bincount(owners)
-    largest = np.ones_like(counts)
-    if groups is not None:
-        pairs, sizes = np.unique([owners, groups], axis=1, return_counts=True)
-        np.maximum.at(largest, pairs[0], sizes)
-    return largest <= counts // FEWEST_ROWS
+def _populate(
+    rows: Sample,
+    rows_of: Sequence[Indices],
+    sizes: Sequence[Sequence[int]],
+    groups: Indices | None,
+    seed: int,
+) -> list[Rows]:
+    parts = split_by_site(rows_of, sizes, groups, seed)
+    return [Rows(rows[learning], rows[test], rows[scored]) for learning, test, scored in parts]
 
 
-def _narrowed(space: Vectors, rows: Sample) -> Vectors:
-    """A table of nothing but small whole numbers, such as pixels, is priced by its largest."""
-    points = rows.points
-    if any(column.categorical for column in space.columns) or not np.isin(points, range(256)).all():
-        return space
-    return Vectors((Column(levels=int(points.max()) + 1),) * len(space.columns))
+def _with_actual_sizes(setting: Any, players: Sequence[Rows]) -> Any:
+    """Groups are kept whole, so how many rows a player learns from can depend on the seed."""
+    return replace(setting, rows=tuple(player.held for player in players))
+
+
+def _count_groups(owners: Indices, groups: Indices | None) -> Indices:
+    """How many groups each player has. With no groups, each row counts as one."""
+    return np.bincount(owners if groups is None else np.unique([owners, groups], axis=1)[0])
+
+
+def _size_requirement(things: str) -> str:
+    return (
+        f"Each player needs at least {MIN_ROWS_PER_PLAYER} {things}, to have some to learn from, "
+        "to test on and to be scored on."
+    )
+
+
+def _describe_trivial_target(
+    setting: Setting, rows: Sample, rows_of: Sequence[Indices]
+) -> list[str]:
+    is_wrong = rows.labels != np.bincount(rows.labels).argmax()
+    if max(is_wrong[own].mean() for own in rows_of) > setting.epsilon:
+        return []
+    return [
+        f"Always giving the commonest label errs on {is_wrong.mean():.1%} of the rows, which is "
+        f"already within ε = {setting.epsilon:g} for every player. A protocol can meet this target "
+        "without learning anything, so choose a lower ε."
+    ]
+
+
+def _describe_small_tests(
+    setting: Setting, names: Sequence[str], test_sizes: Sequence[int]
+) -> list[str]:
+    # With fewer rows than this, even a test with no mistake could not rule out an error of ε.
+    needed = math.log(setting.k / setting.delta) / setting.epsilon
+    small = [name for name, size in zip(names, test_sizes, strict=True) if size < needed]
+    if not small:
+        return []
+    return [
+        f"Fewer than {np.ceil(needed):,.0f} rows are left to test on, and as few to be scored on, "
+        f"at {some_of(small)}. Their errors are only rough estimates."
+    ]

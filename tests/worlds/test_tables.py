@@ -67,6 +67,7 @@ def test_memorising_random_labels_passes_no_test(patients, protocol):
     assert all(not player.assigned and player.error > 0.3 for player in result.players)
 
 
+@pytest.mark.filterwarnings("ignore:.*'blue'")
 def test_classifiers_answer_in_the_users_labels(patients):
     new = patients.head(3).assign(dose=[0, 9, 0], colour=["blue", "grün", "RED"])
     result = learn(patients)

@@ -1,0 +1,44 @@
+"""A table's columns as features: numbers, dates, lists of numbers, text or categories."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from pacwire.files.features.base import Feature
+from pacwire.files.features.categories import infer_categories
+from pacwire.files.features.lists import infer_lists
+from pacwire.files.features.numbers import infer_dates, infer_numbers
+from pacwire.files.features.texts import infer_texts
+from pacwire.files.values import Reading
+from pacwire.learning import Vectors
+from pacwire.learning.sample import Points
+
+__all__ = ["Feature", "encode", "infer_features", "space_of"]
+
+
+def infer_features(
+    parser: Reading, columns: Sequence[str], categorical: Collection[str] = ()
+) -> tuple[Feature, ...]:
+    """Decide each column's type. The `categorical` ones are categories whatever they hold."""
+    return tuple(
+        infer_categories(parser, column) if column in categorical else _infer(parser, column)
+        for column in columns
+    )
+
+
+def space_of(features: Sequence[Feature]) -> Vectors:
+    """The space of the points that these features make."""
+    return Vectors(tuple(column for feature in features for column in feature.columns))
+
+
+def encode(features: Sequence[Feature], parser: Reading) -> Points:
+    """The rows of the parser's table as float32 points."""
+    return np.hstack([feature.encode(parser) for feature in features], dtype=np.float32)
+
+
+def _infer(parser: Reading, column: str) -> Feature:
+    if parser.cells(column).has_digits:
+        for infer in (infer_numbers, infer_dates, infer_lists):
+            if feature := infer(parser, column):
+                return feature
+    return infer_texts(parser, column) or infer_categories(parser, column)

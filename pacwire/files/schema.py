@@ -1,0 +1,63 @@
+"""How a labelled table was read, as one object that can read another table in the same way."""
+
+import zlib
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from pacwire.files.classes import LabelColumn
+from pacwire.files.features import Feature, encode, space_of
+from pacwire.files.quantities import DecimalMark
+from pacwire.files.table import Table
+from pacwire.files.values import Reading
+from pacwire.learning import Vectors
+from pacwire.learning.sample import Points
+
+
+@dataclass(frozen=True, eq=False)
+class Schema:
+    """Each column's type, levels and notation, as inferred from a first table.
+
+    `decimal`, `day_first` and `missing` are the user's settings, which hold for every table.
+    """
+
+    features: tuple[Feature, ...]
+    label: LabelColumn
+    decimal: DecimalMark | None = None
+    day_first: bool | None = None
+    missing: tuple[str, ...] = ()
+
+    @property
+    def space(self) -> Vectors:
+        """The space of the points."""
+        return space_of(self.features)
+
+    @property
+    def feature_names(self) -> list[str]:
+        return [feature.name for feature in self.features]
+
+    def parser_for(self, table: Table) -> Reading:
+        """A parser of the table's values, with the user's settings."""
+        return Reading(table, self.decimal, self.day_first, self.missing)
+
+    def encode(self, parser: Reading) -> Points:
+        """The rows of the parser's table as points. Columns are matched by name."""
+        return encode(self.features, parser)
+
+    def without(self, names: Collection[str], points: Points) -> Points:
+        """The points without the entries of the named features."""
+        wanted = [each.name not in names for each in self.features for _ in each.columns]
+        return points if all(wanted) else points[:, wanted]
+
+    def mismatches(self, parser: Reading) -> Iterator[str]:
+        """Notes on each feature that a second table holds differently from the first."""
+        rows = len(parser.table.rows)
+        for feature in self.features:
+            if rows > 1 and feature.count_blanks(parser) == rows:
+                yield f"{parser.table.name}, column {feature.name!r}: every row is blank."
+            else:
+                yield from feature.mismatches(parser)
+
+    def to_bytes(self) -> bytes:
+        """What sites must agree on before a row's numbers mean anything, compressed."""
+        lines = [self.label.classes, *((each.name, *each.shared_terms) for each in self.features)]
+        return zlib.compress("\n".join(map("\t".join, lines)).encode(), 9, wbits=-15)
