@@ -13,7 +13,7 @@ MIN_NUMERIC_SHARE = 0.8
 # A column holds categories if at most this share of its rows have a value that occurs only once.
 MAX_SINGLETON_SHARE = 0.05
 _NUMBER = r"[-+−]?[$€£]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?%?"
-_BLANKS = ("", "?", "NA", "N/A", "NaN", "nan", "null", "NULL")
+_BLANKS = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL")
 
 
 def find_header(grid: pd.DataFrame, is_header: IsHeader) -> int:
@@ -25,10 +25,11 @@ def find_header(grid: pd.DataFrame, is_header: IsHeader) -> int:
     return next(expected, int(too_full_for_a_title.argmax()))
 
 
-def starts_with_values(grid: pd.DataFrame) -> bool:
+def starts_with_values(grid: pd.DataFrame, *, by_majority: bool = False) -> bool:
     """Whether the first row is like the rows below it, and so is no header.
 
-    One cell that stands out from its column is enough to make the row a header.
+    One cell that stands out from its column is enough to make the row a header. `by_majority`
+    requires half of the cells to stand out.
     """
     first = grid.iloc[0]
     below = grid.iloc[1:ROWS_COMPARED]
@@ -36,13 +37,15 @@ def starts_with_values(grid: pd.DataFrame) -> bool:
         return False
     is_copy = (below == first).all(axis=1)  # files that were joined repeat their header
     below = below if is_copy.all() else below[~is_copy]
-    some_cell_fits = False
+    fitting = 0
+    standing_out = 0
     for cell, (_, column) in zip(first, below.items(), strict=True):
         fits = _fits_column(cell, column)
-        if fits is False:
+        fitting += fits is True
+        standing_out += fits is False
+        if standing_out and not by_majority:
             return False
-        some_cell_fits |= bool(fits)
-    return some_cell_fits
+    return fitting > standing_out
 
 
 def is_number(cell: str) -> bool:

@@ -18,7 +18,15 @@ from pacwire.files.ml_formats import is_arff, is_libsvm, read_arff, read_libsvm
 from pacwire.files.parquet import PARQUET as PARQUET
 from pacwire.files.parquet import is_parquet, read_parquet
 from pacwire.files.records import JSON_SUFFIXES, is_json, read_json
-from pacwire.files.text import AUTO_DETECT, Saved, fold, read_text, suffix_of
+from pacwire.files.text import (
+    AUTO_DETECT,
+    Saved,
+    fold,
+    is_total,
+    read_text,
+    strip_code_fence,
+    suffix_of,
+)
 from pacwire.files.workbooks import WORKBOOK_SUFFIXES, read_workbook
 
 TableSource: TypeAlias = "str | os.PathLike[str] | pd.DataFrame"
@@ -68,7 +76,8 @@ class Table:
     def require_unambiguous(self, columns: Sequence[str]) -> None:
         """Raise if the header gave one of these names to several different columns."""
         for name in self.repeated_names:
-            if fold(name) in map(fold, columns):
+            twin_is_wanted_too = f"{name}.1" in columns
+            if fold(name) in map(fold, columns) and not twin_is_wanted_too:
                 raise InputError(
                     f"{self.name} has two columns named {name!r}, with different values. Rename "
                     "the one that should not be used."
@@ -99,9 +108,10 @@ def read_table(
     top = find_header(grid.rows, is_header)
     from_top = replace(grid, rows=grid.rows.iloc[top:])
     first_row = from_top.rows.iloc[0]
-    if starts_with_values(from_top.rows):
+    named_by_number = bool(expected) and not wanted
+    if starts_with_values(from_top.rows, by_majority=named_by_number):
         if not is_header(first_row):
-            return number_columns(from_top).with_note(
+            return _drop_totals(number_columns(from_top)).with_note(
                 f"{grid.name} seems to have no header, so its columns are numbered from 1. If row "
                 f"{first_row.name} is a header, change a name in it to a word."
             )
@@ -137,7 +147,7 @@ def _read_cells(path: Path, is_header: IsHeader, saved: Saved, notes: list[str])
         return frame_to_grid(read_parquet(path))
     if suffix_of(path) in WORKBOOK_SUFFIXES:
         return read_workbook(path, is_header, notes)
-    text = read_text(path, saved.encoding, notes)
+    text = strip_code_fence(read_text(path, saved.encoding, notes))
     if suffix_of(path) in JSON_SUFFIXES or is_json(text):
         return frame_to_grid(read_json(path, text, is_header))
     if is_arff(text):
@@ -189,7 +199,21 @@ def with_header(grid: Table, header: int) -> Table:
     if rows.empty:
         raise InputError(f"{grid.name} has a header and no rows.")
     table = Table(grid.name, rows, tuple(notes))
-    return _make_names_unique(table) if rows.columns.has_duplicates else table
+    table = _make_names_unique(table) if rows.columns.has_duplicates else table
+    return _drop_totals(table) if len(rows) > 1 else table
+
+
+def _drop_totals(table: Table) -> Table:
+    """Without a last row that says "Total", and otherwise holds only numbers."""
+    last = table.rows.iloc[-1]
+    filled = last[last != ""]
+    is_totals = (
+        len(filled) > 1 and is_total(filled.iloc[0]) and all(map(is_number, filled.iloc[1:]))
+    )
+    if not is_totals or (table.rows[filled.index[0]] == filled.iloc[0]).sum() > 1:
+        return table
+    table = replace(table, rows=table.rows.iloc[:-1])
+    return table.with_note(f"Skipped row {last.name} of {table.name}, which holds totals.")
 
 
 def _make_names_unique(table: Table) -> Table:

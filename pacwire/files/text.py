@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import lzma
+import re
 import unicodedata
 import zipfile
 import zlib
@@ -75,6 +76,17 @@ def printable(text: str) -> str:
 def fold(text: str) -> str:
     """A column's name as it is compared: without case, extra spaces or variant accents."""
     return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+
+
+def is_total(cell: str) -> bool:
+    """Whether a cell is the word that starts a spreadsheet's row of totals."""
+    return re.fullmatch(r"(grand )?totals?:?|sum:?", fold(cell)) is not None
+
+
+def strip_code_fence(text: str) -> str:
+    """Blank the ``` lines around text that was copied from Markdown. Line numbers stay the same."""
+    opening = re.match(r"\s*```\w*", text)
+    return text[opening.end() :].rstrip().removesuffix("```") if opening else text
 
 
 def unpacked_name(path: Path) -> Path:

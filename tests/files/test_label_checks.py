@@ -141,7 +141,8 @@ def test_several_choices_are_decided_one_by_one(spell, options):
         ([("t", w + x, x) for _, w, x in ROWS], "only one task"),
         ([*ROWS, ("t0", "w9", "ripe.")], "spellings of one value: 'ripe', 'ripe.'"),
         ([*ROWS, ("t0", "w9", "\uff52ipe")], "kept as different values"),
-        ([*ROWS, ("T0", "w0", "ripe")], "letter case, and are separate tasks"),
+        ([*ROWS, ("T0", "w0", "ripe")], "are separate tasks"),
+        ([*ROWS, ("t0", "w0.", "ripe")], "are separate workers"),
         ([*ROWS, ("1.23457E+18", "w0", "ripe")], "were rounded"),
     ],
 )
@@ -167,6 +168,11 @@ def test_an_implausible_reading_gets_a_note(read, rows, note):
 )
 def test_what_cannot_be_read_is_refused_with_its_cause(text, arguments, cause, tmp_path, refused):
     assert cause in refused("aggregate", saved(tmp_path, "a.csv", text), *arguments)
+
+
+def test_an_id_is_the_same_however_its_accent_is_stored(read):
+    rows = [(t, w.replace("w0", "é" if t < "t3" else "e\u0301"), x) for t, w, x in ROWS]
+    assert len(read(csv(rows, header=TRIPLES)).workers) == 3
 
 
 def test_a_resent_hit_is_pointed_out(read):

@@ -103,6 +103,7 @@ GRAPHML = (
         ("Friends\n,V1,V2\n1,a,b\n2,b,c\n", (3, 2)),
         ("(0, 0) (0, 1) {}\n(0, 1) (1, 1) {}\n", (3, 2)),
         ("n1 n2\nn3 n4\nn4 n5\n", (5, 3)),
+        ("```\na b\nb c\n```\n", (3, 2)),
         ("1 2 5\n2 3 6\n3 1 7\n", (3, 3)),
     ],
 )
@@ -127,6 +128,7 @@ def test_an_adjacency_list_with_another_name_is_pointed_out(read):
     ("content", "options", "cause"),
     [
         ("4 4\n2 3\n1 3\n1 2 4\n3\n", {}, "METIS"),
+        ('a,b\n"c\nd",a\n', {}, "line 2: a quotation mark"),
         ("p edge 2 1\ne 1 2\n", {}, "DIMACS"),
         ("a,b\nc,d\n", {"source": "x", "target": "b"}, "no column 'x'"),
         ("a,b\nc,d\n", {"source": "1"}, "together"),
@@ -150,3 +152,7 @@ def test_the_command_says_what_it_read(cli, tmp_path):
 def test_an_apostrophe_is_removed_only_where_it_could_be_an_escape(read):
     assert set(read("'=a,b\nb,c\n")) == {"=a", "b", "c"}
     assert set(read("'=a,b\nb,=a\n")) == {"'=a", "=a", "b"}
+
+
+def test_a_row_of_totals_is_pointed_out(read):
+    assert "row of totals" in read("source,target,n\na,b,1\nTotal,,1\n").graph["notes"][0]

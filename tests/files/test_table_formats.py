@@ -202,6 +202,7 @@ def test_repeated_names_are_numbered_unless_the_column_is_needed(write):
     path = write(TABLE[["x", "kind", "y", "y"]].to_csv(index=False, header=["a", "a", "y", "y"]))
     table = read_table(path, ["y"])
     assert (list(table.rows), len(table.notes)) == (["a", "a.1", "y"], 2)
+    assert cells(read_table(path, ["a", "a.1"])) == cells(table)
     with pytest.raises(InputError, match="two columns named 'a'"):
         read_table(path, ["a"])
 
@@ -210,3 +211,16 @@ def test_an_apostrophe_beside_a_bare_formula_is_part_of_the_value(write):
     table = read_table(write("typed,escaped\n'=a,'=a\n=a,-1e-05\n'-ve,'-ve\n"))
     assert cells(table) == {"typed": ["'=a", "=a", "'-ve"], "escaped": ["=a", "-1e-05", "-ve"]}
     assert "In 2 cells" in table.notes[0]
+
+
+def test_one_odd_cell_does_not_make_a_header_if_columns_are_named_by_number(write):
+    text = "0.7,rare,1\n" + TABLE.to_csv(index=False, header=False)
+    assert len(read_table(write(text), ["1"]).rows) == 13
+
+
+def test_a_code_fence_and_a_row_of_totals_are_not_rows(write):
+    text = TABLE[["kind", "x", "y"]].to_csv(index=False)
+    table = read_table(write(f"```csv\n{text}Total,17.7,6\n```\n"))
+    assert cells(table) == TABLE.to_dict("list")
+    assert "row 15" in table.notes[0]
+    assert len(read_table(write(f"{text}total,1,0\ntotal,2,1\n")).rows) == 14

@@ -13,6 +13,7 @@ from pacwire.files.crowd.names import find_usual_column, names_one_worker
 from pacwire.files.crowd.request import Layout, Request
 from pacwire.files.crowd.worker_columns import find_worker_columns
 from pacwire.files.headers import ROWS_COMPARED, counts_up
+from pacwire.files.spellings import loose_key
 from pacwire.files.table import Table, number_columns
 from pacwire.files.text import fold
 from pacwire.files.values import BLANKS
@@ -63,9 +64,10 @@ def _is_matrix(grid: Table) -> bool:
     answers = rows[find_worker_columns(rows.iloc[1:])]
     if answers.empty:
         return False
-    top = answers.iloc[0]
-    top = top[~top.str.lower().isin(BLANKS)]
-    if top.empty or not top.isin(answers.iloc[1:].to_numpy().ravel()).all():
+    top = answers.iloc[0].map(loose_key)
+    top = top[~top.isin(BLANKS)]
+    classes = set(map(loose_key, pd.unique(answers.iloc[1:].to_numpy().ravel())))
+    if top.empty or not top.isin(classes).all():
         return False
     if rows.shape[1] == 3 and _could_be_triples(rows, answers):
         return False

@@ -209,7 +209,9 @@ def _number_classes(
 def _number_ids(column: pd.Series, rows: pd.Index) -> tuple[pd.Index, Indices]:
     """The ids, and these rows' positions in them. Shorter ids come first, so 9 precedes 10."""
     codes, found = pd.factorize(column)
-    names = found.drop("", errors="ignore").sort_values()
+    if not found.str.isascii().all():  # macOS stores accents apart from their letters
+        found = pd.Index(found.to_series().groupby(found.str.normalize("NFC")).transform("min"))
+    names = found.unique().drop("", errors="ignore").sort_values()
     names = names[names.str.len().to_numpy().argsort(kind="stable")]
     return names, np.asarray(names.get_indexer(found)[codes[rows]], np.int64)
 

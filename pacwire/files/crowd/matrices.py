@@ -31,7 +31,9 @@ def read_wide(table: Table, request: Request, row_role: str) -> AnswerRows:
         cells = table.rows.set_index(key)
     else:
         cells = table.rows.set_axis(pd.RangeIndex(1, len(table.rows) + 1).astype("str"))
-        notes.append(f"No column names the {row_role}s, so they are numbered from 1.")
+        notes.append(
+            f"The {row_role}s are numbered from 1. If a column names them, give --{row_role}."
+        )
     cells = _drop_metadata(cells, column_role, notes)
     _check_not_counts(table.name, cells, request, notes)
 
@@ -124,7 +126,9 @@ def _check_not_counts(name: str, cells: pd.DataFrame, request: Request, notes: l
 
 def _are_counts(cells: pd.DataFrame) -> bool:
     """Workers agree, so their sums vary more than their columns do. Counts' sums hardly vary."""
-    whole_numbers = all(cell.isdecimal() or not cell for cell in pd.unique(cells.to_numpy().ravel()))
+    whole_numbers = all(
+        cell.isdecimal() or not cell for cell in pd.unique(cells.to_numpy().ravel())
+    )
     if len(cells) < 3 or not whole_numbers:
         return False
     counts = cells.replace("", "0").map(float)

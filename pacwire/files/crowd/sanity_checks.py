@@ -60,10 +60,11 @@ def check_classes(
 
 def check_ids(ids: pd.Index, plural: str) -> Iterator[str]:
     """Ids are compared as typed, since some platforms tell them apart by letter case."""
-    lower = ids.str.lower()
-    if not lower.equals(ids) and len(alike := ids[lower.duplicated(keep=False)]):
+    plain = ids if ids.str.isascii().all() else ids.str.normalize("NFKC")
+    plain = plain.str.lower().str.removesuffix(".0").str.removesuffix(".")
+    if not plain.equals(ids) and len(alike := ids[plain.duplicated(keep=False)]):
         shown = some_of(sorted(alike, key=str.lower))
-        yield f"{shown} differ only in letter case, and are separate {plural}."
+        yield f"{shown} differ only in letter case or punctuation, and are separate {plural}."
     if len(rounded := ids[ids.str.fullmatch(_ROUNDED_ID)]):
         yield (
             f"Ids such as {rounded[0]!r} are long numbers that were rounded, so different {plural} "

@@ -144,8 +144,8 @@ def _refuse_choice_rows(name: str, labels_per_pair: Indices, exact_repeats: int)
             f"{name}: {count_of(several, 'time')}, a worker gives one task several different "
             f"labels. If workers can tick several choices, give --choices {CHOICES_IN_ROWS}. If "
             "they revised their answers, give --latest with a column of times, or --latest row. "
-            "If the rows are different questions, give --task with a + between the columns that "
-            "name one."
+            "If other columns name the task or the worker, give --task or --worker. A + joins "
+            "columns that name a task together."
         )
 
 

@@ -10,7 +10,7 @@ from pacwire.files.networks import adjacency
 from pacwire.files.networks.edge_list import read_edge_list
 from pacwire.files.networks.lines import LineReader
 from pacwire.files.networks.options import MOST_LINES, NamedEdges, NetworkOptions
-from pacwire.files.text import read_text, suffix_of
+from pacwire.files.text import read_text, strip_code_fence, suffix_of
 
 CHARACTERS_INSPECTED = 5_000
 # For each format, its files' suffixes and a pattern for how they begin.
@@ -39,8 +39,8 @@ UNSUPPORTED = {
 
 def read_named_edges(path: Path, options: NetworkOptions) -> NamedEdges:
     notes: list[str] = []
-    text = re.sub(r"\r\n?", "\n", read_text(path, options.encoding, notes))
-    text = unicodedata.normalize("NFC", text)
+    text = strip_code_fence(read_text(path, options.encoding, notes))
+    text = unicodedata.normalize("NFC", re.sub(r"\r\n?", "\n", text))
     if text.count("\n") > MOST_LINES:
         raise InputError(f"{path} has more than the limit of {MOST_LINES:,} lines.")
     pairs = _read_as(path, text, _detect_format(path, text, options), options)

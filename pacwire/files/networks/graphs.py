@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from pacwire.errors import InputError, count_of
 from pacwire.files.networks.formats import read_named_edges
 from pacwire.files.networks.options import NetworkOptions
+from pacwire.files.text import is_total
 
 
 @dataclass(frozen=True)
@@ -124,6 +125,9 @@ def read_edges(path: str | os.PathLike[str], options: NetworkOptions) -> Edges:
             f"Found {count_of(both, 'name')} in both columns. Each is read as two vertices, as "
             "with --bipartite. If they are one, this is not a two-sided network."
         )
+    last = next(reversed(places))
+    if is_total(name := last[1] if two_sided else last):
+        notes.append(f"Read {name!r} as a vertex. If it is a row of totals, delete that row.")
     notes += _check_case(list(places), two_sided)
     edges = Edges.simple(list(places), flat_ends, notes)
     read = (

@@ -15,6 +15,7 @@ from pacwire.files.separators import guess_separator
 LINES_INSPECTED = 100
 _COMMENT_STARTS = ("#", "%", "//")
 _HASHTAG = re.compile(r'[ "]*#[^\s#]')
+_OPENING_QUOTE = re.compile(r'(^|[\t,;|]) *"')
 # What networkx writes: an edge's attributes, and names that are tuples.
 _ATTRIBUTES = re.compile(r"""[\s,;|]"?\{(['"].*)?\}"?$""")
 _TUPLES = re.compile(r"(\([^()]*\))[ \t](\([^()]*\))")
@@ -72,6 +73,8 @@ class LineReader:
 
     def _split(self, number: int, line: str, below_header: bool) -> list[str]:
         separator = self.separator
+        if line.count('"') % 2 and _OPENING_QUOTE.search(line):
+            raise InputError(f"{self._path}, line {number}: a quotation mark is not closed.")
         try:
             if not separator and (tuples := _TUPLES.match(line)):
                 cells = [*tuples.groups(), *line[tuples.end() :].split()]
