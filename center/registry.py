@@ -28,6 +28,7 @@ class ProtocolSpec:
     assumes: Sequence[Assumption] = ()
     aim: Aim = "worst"
     baseline: bool = False
+    private: bool = False
 
     @property
     def summary(self) -> str:
@@ -53,27 +54,40 @@ def register(
     assumes: Sequence[Assumption] = (),
     aim: Aim = "worst",
     baseline: bool = False,
+    private: bool = False,
 ) -> Callable[[Function], Function]:
-    """Declare a protocol's name and typed `options`, and what it `assumes`.
+    """Declare a protocol's name, options and assumptions.
 
-    `forecast(setting)` is checked against the limits before a run, and shown beside the cost.
-    `aim` is what the referee holds it to: the `worst` player's error, or the `mixture`'s. The
-    first line of the function's docstring describes it.
+    The first line of the function's docstring describes the protocol in `pacwire show`.
 
-    >>> from pacwire.protocol import ProtocolOptions
-    >>> class Asking(ProtocolOptions):
-    ...     count: int = 100
-    >>> @pacwire.register("ask-one", options=Asking)
-    ... def ask_one(net):
-    ...     net.label(0, net.draw(Asking.of(net.setting).count))
-    >>> settings = {"options.count": 7}
-    >>> found = pacwire.run("experts", protocols=ask_one, settings=settings, backend="inprocess")
-    >>> found.of("ask-one")[0].cost.labels
-    7
+    Args:
+        name: The protocol's name in results.
+        options: A subclass of `ProtocolOptions`, with a typed field for each option.
+        forecast: A function from the setting to the expected cost. It is checked against the
+            limits before a run, and shown beside the measured cost.
+        assumes: What the protocol takes for granted. A broken assumption earns a note.
+        aim: What it is judged by: the `worst` player's error, or the `mixture`'s.
+        baseline: Whether other protocols are compared with it.
+        private: Whether it is written for a privacy budget. It then cannot run without one.
+
+    Returns:
+        A decorator, which returns the function itself.
+
+    Example:
+        >>> from pacwire.protocol import ProtocolOptions
+        >>> class Asking(ProtocolOptions):
+        ...     count: int = 100
+        >>> @pacwire.register("ask-one", options=Asking)
+        ... def ask_one(net):
+        ...     net.label(0, net.draw(Asking.of(net.setting).count))
+        >>> settings = {"options.count": 7}
+        >>> run = pacwire.run("experts", protocols=ask_one, settings=settings, backend="inprocess")
+        >>> run.of("ask-one")[0].cost.labels
+        7
     """
 
     def declare(function: Function) -> Function:
-        vars(function)["declared"] = name, options, forecast, tuple(assumes), aim, baseline
+        vars(function)["declared"] = name, options, forecast, tuple(assumes), aim, baseline, private
         return function
 
     return declare

@@ -7,14 +7,17 @@ from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pacwire.errors import ProtocolError
 from pacwire.learning.labels import Classes
 from pacwire.learning.sample import Hypothesis, Indices, Sample
+from pacwire.players.privacy import PrivacyAccount
 from pacwire.players.sources import Source
 from pacwire.protocol.channel import past_limit
 from pacwire.protocol.collaborative.board import Board, Shared, place_on_board
 from pacwire.protocol.collaborative.setting import Setting
+from pacwire.protocol.privacy.mechanisms import GaussianSum, Released
 from pacwire.randomness import generator
 
 T = TypeVar("T")
@@ -29,7 +32,7 @@ class FinalModel(NamedTuple):
 
 
 class Meter:
-    """What each of one host's players has drawn and read in the present round."""
+    """What each of one host's players has drawn, read and released in the present round."""
 
     def __init__(self) -> None:
         self.restart(0)
@@ -38,6 +41,7 @@ class Meter:
         self.drawn = Counter[int]()
         self.tested = Counter[int]()
         self.reads = defaultdict[int, list[int]](list)
+        self.releases = defaultdict[int, list[float]](list)
         self._draws_left = draws_left
 
     def require_room(self, player: int, count: int) -> None:
@@ -59,6 +63,10 @@ class Oracle:
         self._seed = seed
         self._player = player
         self._step = self._used = 0
+
+    @property
+    def was_used(self) -> bool:
+        return self._step > 0
 
     def draw(self, count: int) -> Sample:
         self._meter.require_room(self._player, count)
@@ -129,6 +137,7 @@ class Collaborator:
         meter: Meter,
         seed: int,
         kept: dict[int, FinalModel],
+        account: PrivacyAccount | None = None,
     ) -> None:
         self.id = player
         self.setting = setting
@@ -139,6 +148,7 @@ class Collaborator:
         self._meter = meter
         self._seed = seed
         self._kept = kept
+        self._account = account
         self._rows: Sample | None = None
 
     @cached_property
@@ -146,6 +156,9 @@ class Collaborator:
         return generator(self._seed, "private", self.id)
 
     def draw(self, count: int) -> Sample:
+        if self._account and self._oracle.was_used:
+            # A second pass would give each row twice, and double what it can change.
+            raise ProtocolError("Under --privacy, read the site's rows with me.own_rows.")
         count = int(min(_count(count), self._oracle.held))
         self.setting.require_room(count)
         return self._oracle.draw(count)
@@ -164,6 +177,17 @@ class Collaborator:
         value = self._board.read(handle)
         self._meter.reads[place_on_board(handle)].append(self.id)
         return value
+
+    def release(
+        self, mechanism: GaussianSum, vectors: ArrayLike, groups: ArrayLike | None = None
+    ) -> Released:
+        if self._account is None:
+            raise ProtocolError("me.release needs a privacy budget: give --privacy and --schema.")
+        if len(np.atleast_1d(vectors)) > self._oracle.held:
+            raise ProtocolError("me.release takes at most one vector for each of the site's rows.")
+        released = self._account.release(mechanism, vectors, groups)
+        self._meter.releases[self.id].append(mechanism.noise)
+        return released
 
     def keep(self, h: Hypothesis, *, accepted: bool = True) -> None:
         self._kept[self.id] = FinalModel(as_classifier(h), bool(accepted))

@@ -27,6 +27,7 @@ class Synthetic:
     target: Hypothesis
     honest: bool = True
     held = math.inf
+    rows = None
     dropout = None
 
     def for_learning(self, rng: np.random.Generator, count: int, used: int = 0) -> Sample:
@@ -64,6 +65,10 @@ class Rows:
     @property
     def held(self) -> int:
         return len(self.learning)
+
+    @property
+    def rows(self) -> Sample:
+        return self.learning
 
     @staticmethod
     def part_sizes(rows: int) -> tuple[int, int, int]:

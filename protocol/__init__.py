@@ -13,6 +13,7 @@ from pacwire.protocol.crowds.recorded import RecordedNetwork
 from pacwire.protocol.crowds.setting import CrowdSetting, PoolSetting, RecordedSetting
 from pacwire.protocol.ledger import CENTER, Cost, Ledger
 from pacwire.protocol.options import ProtocolOptions
+from pacwire.protocol.privacy.mechanisms import GaussianSum, Released
 
 __all__ = [
     "CENTER",
@@ -21,6 +22,7 @@ __all__ = [
     "CrowdNetwork",
     "CrowdSetting",
     "Exam",
+    "GaussianSum",
     "Halt",
     "Ledger",
     "Network",
@@ -29,6 +31,7 @@ __all__ = [
     "ProtocolOptions",
     "RecordedNetwork",
     "RecordedSetting",
+    "Released",
     "Replies",
     "Rounded",
     "Setting",

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple, TypeVar
 import numpy as np
 
 from pacwire.learning.sample import Indices
+from pacwire.protocol.privacy import accountant
 
 CENTER = -1
 """The party charged for a broadcast from the center, and for the center's own draws."""
@@ -86,6 +87,8 @@ class Ledger:
         self._entries: list[LedgerEntry] = []
         self._spent: Counter[str] = Counter()
         self._uplink_bits = 0
+        self._contents: dict[str, list[str]] = {}  # what each class of reply reveals
+        self._releases: defaultdict[int, list[float]] = defaultdict(list)
         self._posted: set[int] = set()  # the rounds whose replies went on the board
 
     @property
@@ -118,6 +121,13 @@ class Ledger:
             party: Cost(**{unit: column[party] for unit, column in columns.items()})
             for party in range(CENTER, parties)
             if any(column[party] for column in columns.values())
+        }
+
+    def privacy_by_player(self, delta: float) -> dict[int, float]:
+        """The privacy ε that each player spent, at this δ. Players that spent none are left out."""
+        return {
+            player: accountant.epsilon_of(multipliers, delta)
+            for player, multipliers in sorted(self._releases.items())
         }
 
     def _by(self, key: Callable[[LedgerEntry], Key]) -> dict[Key, Cost]:
@@ -162,6 +172,10 @@ def entries_of(ledger: Ledger) -> Iterator[tuple[LedgerEntry, bool]]:
     """Each entry in order, and whether its messages went on the board."""
     for entry in ledger._entries:
         yield entry, entry.direction == "up" and entry.round in ledger._posted
+
+
+def reply_contents_of(ledger: Ledger) -> Mapping[str, list[str]]:
+    return ledger._contents
 
 
 def column_of(ledger: Ledger, unit: str, parties: int) -> Indices:

@@ -11,6 +11,7 @@ from pacwire.learning.metrics import ERROR, Metric
 from pacwire.learning.spaces import Space
 from pacwire.protocol.channel import past_limit
 from pacwire.protocol.options import Limits, Options
+from pacwire.protocol.privacy.rules import Privacy
 
 # Peak memory for one example while it is drawn, sent and fitted, from measurements.
 BYTES_PER_EXAMPLE = 100
@@ -23,6 +24,7 @@ class BaseSetting(ABC):
 
     options: Options = Options()  # noqa: RUF009 (frozen)
     limits: Limits = Limits()  # noqa: RUF009 (frozen)
+    privacy: Privacy = Privacy()  # noqa: RUF009 (frozen)
 
     @property
     @abstractmethod

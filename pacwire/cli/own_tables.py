@@ -122,11 +122,40 @@ def collaborate(
         warn(f"Wrote {predictions}, with the classifiers of seed {trials.seed}.")
 
 
+@dataclass
+class PrivacyOptions:
+    """What may leave a site."""
+
+    no_rows: Annotated[bool, Option("--no-rows", help="Forbid every site to send a row.")] = False
+    privacy: Annotated[
+        float | None,
+        Option(
+            metavar="EPSILON", help="Each site's budget of differential privacy. Needs --schema."
+        ),
+    ] = None
+    schema: Annotated[
+        str | None,
+        Option(metavar="FILE", help="The columns' public ranges and levels. See pacwire schema."),
+    ] = None
+    also_non_private: Annotated[
+        bool,
+        Option("--also-non-private", help="With --privacy, also simulate the other protocols."),
+    ] = False
+
+    def rules(self) -> dict[str, Any]:
+        return {
+            "no_rows": self.no_rows,
+            "epsilon": self.privacy,
+            "also_non_private": self.also_non_private,
+        }
+
+
 @app.command()
 @spread
 def tradeoff(
     table: TableFile,
     target: TableOptions,
+    restrictions: PrivacyOptions,
     trials: Trials,
     view: View,
     player: Annotated[str | None, _PLAYER] = None,
@@ -144,10 +173,10 @@ def tradeoff(
     columns: ShowColumns = False,
 ) -> None:
     """Find out how good a model your sites get for how many bits."""
-    from pacwire.studies.compare import table_scenario
+    from pacwire.studies.compare import sites_scenario
 
     world = {"player": player, "learner": learner, "test": test, **target.world()}
-    scenario = table_scenario("sites", table, **world)
+    scenario = sites_scenario(table, restrictions.rules(), schema=restrictions.schema, **world)
     _run_or_sweep(scenario, tolerance, vary, columns, trials, view)
 
 

@@ -9,8 +9,10 @@ import pandas as pd
 from pacwire.files.page import Picture, Section
 from pacwire.reporting import plots
 from pacwire.reporting.findings import MOST_PANELS
+from pacwire.reporting.privacy_figure import PRIVACY_KEY, privacy_figure
 from pacwire.reporting.tables import (
     cost_table,
+    disclosures_table,
     error_table,
     sites_table,
     slope_table,
@@ -23,7 +25,12 @@ from pacwire.studies.statistics import describe, panels
 
 MOST_PLAYERS = 50
 MOST_NOTES = 20
-_SHOWN_ONLY_IF_SET = ("options.", "limits.")
+NO_ROWS_IS_NOT_PRIVATE = (
+    "Sending no rows does not make a protocol private: counts, quantiles, sums and models can all "
+    "reveal something about a row. Only noisy sums carry a guarantee. The center may also pass on, "
+    "in its own messages, what it has worked out from these."
+)
+_SHOWN_ONLY_IF_SET = ("options.", "limits.", "privacy.")
 # Setting the key on the left makes those on the right meaningless.
 _REPLACES = {
     "world.player": ("world.players", "world.skew"),
@@ -53,6 +60,10 @@ class ReportSections:
         if len(sites := sites_table(self._sweep)):
             text = "Each site is scored on its own test rows. A dash means that it has too few."
             yield Section("Each site", [text], tables=[sites])
+        if PRIVACY_KEY in self._sweep.varied:
+            yield self._privacy()
+        if len(disclosed := disclosures_table(self._sweep)):
+            yield Section("What left each site", [NO_ROWS_IS_NOT_PRIVATE], tables=[disclosed])
         if self._frame["accuracy"].notna().any():
             yield self._accuracy()
         yield self._costs()
@@ -77,6 +88,12 @@ class ReportSections:
             "protocol stopped, and the grey strip is the tolerance."
         )
         return Section(caption, [text, *self._footnotes()], pictures, [summary_table(self._sweep)])
+
+    def _privacy(self) -> Section:
+        caption = "Score against the privacy budget"
+        picture = self._picture("privacy", 0, caption, "", privacy_figure(self._sweep))
+        text = "A smaller privacy ε is a stronger guarantee. Bars are the range over the seeds."
+        return Section(caption, [text], [picture])
 
     def _footnotes(self) -> list[str]:
         comparisons = self._sweep.comparisons

@@ -7,7 +7,7 @@ import pandas as pd
 from pacwire.results.comparison import Comparison
 from pacwire.results.objectives.lookup import objective_of
 from pacwire.results.objectives.pac import PacObjective
-from pacwire.results.site_table import site_table
+from pacwire.results.site_table import disclosure_table, site_table
 from pacwire.studies.grid import Sweep
 from pacwire.studies.statistics import shown
 
@@ -41,6 +41,11 @@ def summary_table(sweep: Sweep) -> pd.DataFrame:
 def sites_table(sweep: Sweep) -> pd.DataFrame:
     """Each real site's score on its own test rows, for each setting."""
     return _for_each_setting(sweep, site_table)
+
+
+def disclosures_table(sweep: Sweep) -> pd.DataFrame:
+    """What each site disclosed, and to whom, for each setting."""
+    return _for_each_setting(sweep, disclosure_table)
 
 
 def _for_each_setting(

@@ -4,12 +4,15 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean, variance
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 # With 20 jackknife blocks, chance passes this about once in a hundred comparisons.
 STANDARD_ERRORS = 2.5
+
+
+Kind = Literal["sends_rows", "no_rows", "private"]
 
 
 class SeedLoss(NamedTuple):
@@ -21,13 +24,16 @@ class SeedLoss(NamedTuple):
 
 @dataclass(frozen=True)
 class Candidate:
-    """A protocol, judged where it stopped by itself. Lower `losses` are better."""
+    """A protocol, judged where it stopped by itself. Lower `losses` are better.
+
+    Its `kind` says whether it sent rows, sent none, or was differentially private.
+    """
 
     name: str
     cost: float
     losses: Mapping[int, SeedLoss]
     met_target: bool
-    sends_rows: bool = False
+    kind: Kind = "no_rows"
 
     @property
     def loss(self) -> float:

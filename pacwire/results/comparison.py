@@ -34,7 +34,7 @@ class Comparison(Results):
                 object.__setattr__(self, "baseline", self.baseline | {"cost": summary.cost(unit)})
 
     @property
-    def advice(self) -> dict[str, str | None] | None:
+    def advice(self) -> dict[str, Any] | None:
         """The advised `protocol`, or None if none is, and the `reason` in three sentences.
 
         Only `collaborate`, `tradeoff` and `crowdsource` give advice. Elsewhere this is None.

@@ -10,10 +10,16 @@ from pacwire.files.figures import drawable, legend, log_scale, look, new_axes, s
 from pacwire.results.header import Results
 from pacwire.results.objectives.lookup import objective_of
 from pacwire.results.objectives.reference import ReferenceObjective
+from pacwire.results.objectives.table_run import kind_of
 from pacwire.results.summary import ProtocolSummary, mean_over_seeds
 
 POINTS = 80
 LONGEST_NAME = 28
+_KINDS = {
+    "sends_rows": (" (rows)", "-"),
+    "no_rows": (" (no rows)", "--"),
+    "private": (" (private)", "-."),
+}
 
 
 def curve_title(run: Results) -> str:
@@ -31,14 +37,17 @@ def curve_figure(run: Results) -> Any:
     axes = new_axes(unit.replace("_", " "), f"test {metric.title}", height=4.4)
     if metric.is_percentage:
         axes.yaxis.set_major_formatter(lambda value, _: f"{100 * value:.4g}%")
+    kinds = {kind_of(each) for each in table.summaries.values() if each.cost(unit)}
+    tells_kinds_apart = len(kinds) > 1
     final_losses: list[float] = []
     for place, summary in enumerate(table.summaries.values()):
         if scores := [result.score for result in summary.results if result.score is not None]:
-            _draw(axes, summary, unit, look(place))
+            label, line = _KINDS[kind_of(summary)] if tells_kinds_apart else ("", "-")
+            _draw(axes, summary, unit, label, look(place) | {"ls": line})
             final_losses += map(metric.loss, scores)
     if (reference := mean_over_seeds(run, lambda result: result.reference_score)) is not None:
         label = objective.reference.removeprefix("the ")
-        axes.axhline(reference, color="grey", ls="--", lw=1, label=label)
+        axes.axhline(reference, color="grey", lw=1, label=label)
         loss = metric.loss(reference)
         axes.axhspan(reference, metric.loss(loss + table.tolerance), color="grey", alpha=0.15, lw=0)
         shown = _losses_to_show(
@@ -66,7 +75,7 @@ def _losses_to_show(
     return max(min(reference - 2 * tolerance, drawn[0]), 0), min(drawn[1], highest)
 
 
-def _draw(axes: Any, summary: ProtocolSummary, unit: str, style: dict[str, Any]) -> None:
+def _draw(axes: Any, summary: ProtocolSummary, unit: str, kind: str, style: dict[str, Any]) -> None:
     name = drawable(summary.protocol[-LONGEST_NAME:])
     curves = [
         curve for result in summary.results if (curve := _paid_points(result.curve, unit)).size
@@ -79,7 +88,7 @@ def _draw(axes: Any, summary: ProtocolSummary, unit: str, style: dict[str, Any])
     last = math.exp(fmean(math.log(costs[-1]) for costs, _ in curves))
     grid = np.geomspace(min(max(costs[0] for costs, _ in curves), last), last, POINTS)
     scores = np.array([np.interp(np.log(grid), np.log(costs), own) for costs, own in curves])
-    axes.plot(grid, scores.mean(axis=0), label=name, markevery=[-1], **style)
+    axes.plot(grid, scores.mean(axis=0), label=name + kind, markevery=[-1], **style)
     axes.fill_between(grid, scores.min(0), scores.max(0), color=style["color"], alpha=0.18, lw=0)
 
 

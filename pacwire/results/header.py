@@ -7,7 +7,7 @@ from typing import Any
 
 from pacwire.results.result import Result
 
-TABLES = ("world", "options", "limits")
+TABLES = ("world", "options", "limits", "privacy")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +44,7 @@ def differences(scenario: dict[str, Any], defaults: dict[str, dict[str, Any]]) -
     return {"epsilon": scenario["epsilon"], "delta": scenario["delta"]} | {
         f"{table}.{key}": value
         for table in TABLES
-        for key, value in scenario[table].items()
+        for key, value in scenario.get(table, {}).items()
         if value != defaults[table].get(key)
     }
 

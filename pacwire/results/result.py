@@ -36,7 +36,8 @@ class Artifacts(NamedTuple):
 class PlayerResult:
     """How one collaborator fared. `error` is None if it ended with no classifier at all.
 
-    On a table, `error` and `score` are measured on its own `test_rows`.
+    On a table, `error` and `score` are measured on its own `test_rows`, and `disclosed` says who
+    received each kind of content that it sent.
     """
 
     name: str
@@ -46,6 +47,16 @@ class PlayerResult:
     examples_sent: int
     score: float | None = None
     test_rows: int | None = None
+    disclosed: dict[str, str] | None = None
+    privacy_epsilon: float | None = None
+
+
+class PrivacySpent(TypedDict):
+    """The most that any site spent. `seeded` noise only simulates the guarantee."""
+
+    epsilon: float
+    delta: float
+    noise: str
 
 
 class CurvePoint(TypedDict):
@@ -79,6 +90,7 @@ class Result:
     commonest_score: float | None = None
     recall: float | None = None
     precision: float | None = None
+    privacy: PrivacySpent | None = None
     jackknife: dict[str, list[float | None]] = field(default_factory=dict, repr=False)
     accuracy: float | None = None
     classifier_accuracy: float | None = None
@@ -179,7 +191,10 @@ def row_of(result: Result) -> dict[str, Any]:
     first = {name: getattr(result, name) for name in _FIRST_COLUMNS}
     forecasts = {f"predicted_{unit}": cost for unit, cost in (result.predicted or {}).items()}
     others = {name: getattr(result, name) for name in _PLAIN_FIELDS if name not in _NOT_COLUMNS}
-    return first | vars(result.cost) | forecasts | others | {"mean_error": mean_error_of(result)}
+    derived = {"mean_error": mean_error_of(result)}
+    if result.privacy:
+        derived["privacy_epsilon"] = result.privacy["epsilon"]
+    return first | vars(result.cost) | forecasts | others | derived
 
 
 def as_stored(result: Result) -> Result:

@@ -1,4 +1,4 @@
-"""Each real site's score on its own test rows, as the cells of a table."""
+"""Each site's score on its own test rows, and what it disclosed, as the cells of tables."""
 
 from pacwire.learning.metrics import METRICS, Metric
 from pacwire.results.header import Results
@@ -19,6 +19,24 @@ def site_table(run: Results) -> list[dict[str, str]]:
         row = {f"{metric.title} at site": player.name, "test rows": f"{test_rows:,.0f}"}
         rows.append(row | {s.protocol: _cell(_outcomes(s, site), metric) for s in summaries})
     return rows
+
+
+def disclosure_table(run: Results) -> list[dict[str, str]]:
+    """For each protocol, what left which sites in any trial, and who received it."""
+    rows = []
+    for summary in summarise(run, with_rivals=True):
+        players = [p for r in summary.results for p in r.players if p.disclosed is not None]
+        senders: dict[tuple[str, str], dict[str, None]] = {}
+        for player in players:
+            for disclosure in (player.disclosed or {}).items():
+                senders.setdefault(disclosure, {})[player.name] = None
+        everybody = {player.name for player in players}
+        for (content, receivers), names in senders.items():
+            who = "every site" if set(names) == everybody else ", ".join(names)
+            rows.append((summary.protocol, content, who, receivers))
+        if players and not senders:
+            rows.append((summary.protocol, "nothing", "–", "–"))
+    return [dict(zip(("protocol", "disclosed", "by", "to"), row, strict=True)) for row in rows]
 
 
 def _has_site_scores(summary: ProtocolSummary) -> bool:

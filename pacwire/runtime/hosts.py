@@ -13,6 +13,8 @@ from pacwire.errors import ProtocolError
 from pacwire.learning.spaces import Grid
 from pacwire.players.collaborator import Collaborator, FinalModel, Meter, Oracle
 from pacwire.players.crowd import Crowd, RecordedCrowd
+from pacwire.players.guard import ReplyGuard
+from pacwire.players.privacy import PrivacyAccount
 from pacwire.players.sources import Source
 from pacwire.protocol import CENTER, CrowdSetting, Halt, RecordedSetting, Setting
 from pacwire.protocol.collaborative.board import Board
@@ -21,6 +23,7 @@ from pacwire.protocol.collaborative.envelope import SILENCE, Batch, BatchReplies
 from pacwire.protocol.collaborative.messages import layout_of
 from pacwire.protocol.crowds.envelope import CLOCK, Frame
 from pacwire.protocol.frozen import ReadOnly
+from pacwire.randomness import generator
 from pacwire.runtime.error_context import blame, error_context
 
 
@@ -40,10 +43,17 @@ class CollaboratorHost:
         self._dropouts = {i: s.dropout for i, s in sources.items() if s.dropout}
         self._meter = Meter()
         self._players = {}
+        self._guards: dict[int, tuple[ReplyGuard, Oracle]] = {}
         for i, source in sources.items():
             oracle = Oracle(source, setting.noise[i], seed, i, setting.labels, self._meter)
+            account = None
+            if setting.privacy.epsilon is not None:
+                noise = partial(generator, seed, "privacy", i)
+                account = PrivacyAccount(setting.privacy, setting.name_of(i), noise)
+            if setting.privacy.is_restricted:
+                self._guards[i] = ReplyGuard(setting.name_of(i), source.rows, account), oracle
             self._players[i] = Collaborator(
-                i, oracle, setting, self._board, self._meter, seed, self._kept
+                i, oracle, setting, self._board, self._meter, seed, self._kept, account
             )
 
     def serve(self, batch: Batch) -> BatchReplies:
@@ -60,6 +70,8 @@ class CollaboratorHost:
         away = {i for i, own in self._dropouts.items() if batch.round and own.misses(batch.round)}
         self._meter.restart(batch.draws_left)
         replies, errors = self._answer(batch.players, requests, away)
+        if self._guards:
+            self._withhold_forbidden(batch.players, replies, errors, optional)
 
         settled: dict[int, bytes | None] = {}
         for position, player in enumerate(batch.players) if optional or away else ():
@@ -77,7 +89,9 @@ class CollaboratorHost:
             failures[CENTER] = blame(change.error(), "the board")
         drawn = _in_order(self._meter.drawn, batch.players)
         tested = _in_order(self._meter.tested, batch.players)
-        return BatchReplies(encoded, drawn, tested, failures, dict(self._meter.reads))
+        return BatchReplies(
+            encoded, drawn, tested, failures, dict(self._meter.reads), dict(self._meter.releases)
+        )
 
     def _answer(
         self, players: Sequence[int], requests: Iterator[Any], away: set[int]
@@ -97,6 +111,24 @@ class CollaboratorHost:
                 errors[len(replies)] = error
                 replies.append(None)
         return replies, errors
+
+    def _withhold_forbidden(
+        self,
+        players: Sequence[int],
+        replies: list[Any],
+        errors: dict[int, Exception],
+        is_optional: bool,
+    ) -> None:
+        """A reply that may not leave its site becomes that site's error, and is never encoded."""
+        for position, player in enumerate(players):
+            guard, oracle = self._guards[player]
+            try:
+                guard.check(
+                    replies[position], is_optional=is_optional, has_read_rows=oracle.was_used
+                )
+            except Halt as refusal:
+                errors.setdefault(position, refusal)
+                replies[position] = None
 
     def kept(self) -> dict[int, FinalModel]:
         with error_context("the players"):

@@ -15,9 +15,12 @@ if TYPE_CHECKING:
 Names = str | Sequence[str]
 Values = str | float | Sequence[str | float]
 
+LOCAL = "local"
+SENDING_ROWS = ["send-all", "uniform-sample", "coded-sample", "boundary-rows"]
+SENDING_NO_ROWS = ["one-shot", "fedavg"]
+PRIVATE = ["private-trees"]
 DEFAULT_PROTOCOLS = {
     "table": "local local-doubling send-all personalized",
-    "sites": "local send-all uniform-sample coded-sample boundary-rows one-shot fedavg",
     "pool": "repeated-labels race-and-learn",
     "recorded": "all-labels fixed-redundancy adaptive best-workers",
 }
@@ -142,6 +145,10 @@ def tradeoff(
     keep: Names = (),
     group: str | None = None,
     learner: Any = "auto",
+    no_rows: bool = False,
+    privacy: float | None = None,
+    schema: str | os.PathLike[str] | None = None,
+    also_non_private: bool = False,
     protocols: Protocols = None,
     settings: Mapping[str, Any] | None = None,
     **options: Unpack[RunOptions],
@@ -163,6 +170,10 @@ def tradeoff(
         group: A column whose rows with the same value are never split between training and test.
         learner: The pooled model, as a name or a scikit-learn classifier. `"auto"` is the
             better of boosted trees and logistic regression.
+        no_rows: Forbid every site to send a row.
+        privacy: Each site's budget ε of differential privacy. It needs a `schema`.
+        schema: A file that declares the columns' ranges and levels, which are then public.
+        also_non_private: With `privacy`, also simulate protocols that are not private.
         protocols: Names or functions, to replace the default protocols.
         settings: Values for dotted scenario keys. `epsilon` is the tolerance: how much worse
             than the pooled model is acceptable.
@@ -181,7 +192,8 @@ def tradeoff(
     """
     world = {"label": label, "player": player, "test": test, "positive": positive}
     world |= _reading(drop, categorical, missing, keep) | {"metric": metric, "group": group}
-    scenario = table_scenario("sites", table, learner=learner, **world)
+    rules = {"no_rows": no_rows, "epsilon": privacy, "also_non_private": also_non_private}
+    scenario = sites_scenario(table, rules, learner=learner, schema=schema, **world)
     return run(scenario, protocols=protocols, settings=settings, **options)
 
 
@@ -301,8 +313,19 @@ def replay(
 def table_scenario(kind: str, table: Any, **world: Any) -> dict[str, Any]:
     """The scenario for a world that is read from a file or DataFrame."""
     given = {key: value for key, value in world.items() if value is not None}
-    protocols = DEFAULT_PROTOCOLS[kind].split()
+    protocols = DEFAULT_PROTOCOLS.get(kind, "").split()
     return {"protocols": protocols, "world": given | {"kind": kind, "path": table}}
+
+
+def sites_scenario(table: Any, privacy: Mapping[str, Any], **world: Any) -> dict[str, Any]:
+    """The scenario for `tradeoff`, with the default protocols that its `privacy` table allows."""
+    has_budget = privacy["epsilon"] is not None
+    protocols = [LOCAL]
+    if not has_budget or privacy["also_non_private"]:
+        protocols += [] if privacy["no_rows"] else SENDING_ROWS
+        protocols += SENDING_NO_ROWS
+    protocols += PRIVATE if has_budget else []
+    return table_scenario("sites", table, **world) | {"protocols": protocols, "privacy": privacy}
 
 
 def _reading(drop: Names, categorical: Names, missing: Values, keep: Names) -> dict[str, Any]:

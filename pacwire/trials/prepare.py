@@ -13,6 +13,7 @@ from pacwire.center.registry import ProtocolSpec
 from pacwire.errors import InputError
 from pacwire.protocol import Halt
 from pacwire.protocol.options import Limits, Options
+from pacwire.protocol.privacy.rules import Privacy
 from pacwire.protocol.setting import BaseSetting
 from pacwire.results.header import Header, differences
 from pacwire.results.objectives.base import Objective
@@ -29,6 +30,7 @@ from pacwire.trials.options import (
     known_options,
     unread,
 )
+from pacwire.trials.privacy import check_rules, notes_on, rules_for
 from pacwire.trials.scenario import (
     Scenario,
     ScenarioSource,
@@ -53,13 +55,16 @@ def prepare(
     family = FAMILIES[scenario.world.family]
     entries = _entries(scenario, family)
     options, own_options = _options(source, scenario, entries)
+    check_rules(scenario, family)
     world = scenario.build(options)
 
     notes = [*world.notes, *_warnings(family.assumes, world.setting, world)]
     notes += unread(_set_by_user(source, overrides, scenario, entries), entries.values(), family)
+    notes += notes_on(scenario.privacy)
     contenders = {}
     for name, entry in entries.items():
-        setting = replace(world.setting, options=own_options[name])
+        rules = rules_for(name, entry, scenario.privacy)
+        setting = replace(world.setting, options=own_options[name], privacy=rules)
         with _countable(name):
             notes += [f"{name}: {each}" for each in _warnings(entry.assumes, setting, world)]
             contenders[name] = _contender(name, entry, setting, family)
@@ -73,6 +78,7 @@ def prepare(
         "world": defaults_of(type(scenario.world)),
         "options": default_options(entries.values(), scenario.options),
         "limits": defaults_of(Limits),
+        "privacy": defaults_of(Privacy),
     }
     header = Header(
         scenario={key: written[key] for key in Scenario.model_fields},
@@ -184,9 +190,12 @@ def _rivals(
     """The simple choices that advice must weigh. One that cannot run here is no choice."""
     rivals = {}
     for name in objective.rivals:
-        if name not in asked_for:
-            with suppress(InputError):
-                rivals[name] = _contender(name, family.protocols[name], world.setting, family)
+        spec = family.protocols[name]
+        with suppress(InputError):
+            setting = replace(world.setting, privacy=rules_for(name, spec, world.setting.privacy))
+            is_forbidden = name == SEND_ALL and setting.privacy.no_rows
+            if name not in asked_for and not is_forbidden:
+                rivals[name] = _contender(name, spec, setting, family)
     return rivals
 
 

@@ -15,6 +15,7 @@ from pacwire.center.registry import every_bundled
 from pacwire.errors import InputError, suggest
 from pacwire.files.text import read_text
 from pacwire.protocol.options import ConfigModel, Limits, Options
+from pacwire.protocol.privacy.rules import Privacy
 from pacwire.worlds.crowds import AdversariesWorld, ExpertsWorld, HalfspacesWorld
 from pacwire.worlds.custom import CustomWorld
 from pacwire.worlds.listed import LongServedioWorld, RivalsWorld
@@ -44,7 +45,18 @@ AnyWorld = (
     | RecordedWorld
 )
 WORLDS = {get_args(w.model_fields["kind"].annotation)[0]: w for w in get_args(AnyWorld)}
-_FILE_KEYS = ("path", "truth", "gold", "features", "texts", "fit", "test", "like", "like_truth")
+_FILE_KEYS = (
+    "path",
+    "truth",
+    "gold",
+    "features",
+    "texts",
+    "fit",
+    "test",
+    "like",
+    "like_truth",
+    "schema",
+)
 _BUNDLED = files("pacwire.worlds") / "bundled"
 
 
@@ -56,16 +68,29 @@ class Scenario(ConfigModel):
     world: AnyWorld = Field(discriminator="kind")
     options: dict[str, Any] = Field({})  # checked once the protocols are known
     limits: Limits = Limits()
+    privacy: Privacy = Privacy()
 
     def build(self, options: Options) -> World:
         parameters = RunParameters(
-            epsilon=self.epsilon, delta=self.delta, options=options, limits=self.limits
+            epsilon=self.epsilon,
+            delta=self.delta,
+            options=options,
+            limits=self.limits,
+            privacy=self.privacy,
         )
         return self.world.build(parameters)
 
 
 def scenarios() -> dict[str, str]:
-    """The bundled scenarios, each with a line that describes it."""
+    """List the bundled scenarios.
+
+    Returns:
+        A line that describes each scenario, by its name.
+
+    Example:
+        >>> "blocks" in pacwire.scenarios()
+        True
+    """
     return {name: tomllib.loads(toml_of(name))["description"] for name in bundled_names()}
 
 
@@ -187,6 +212,7 @@ def nearest_key(
         "world.": list(world.model_fields) if world else [],
         "options.": [*options, *(n for each in declared for n in each.model_fields)],
         "limits.": list(Limits.model_fields),
+        "privacy.": list(Privacy.model_fields),
     }
     if misplaced := [table for table, keys in tables.items() if path[-1] in keys]:
         return f"Did you mean {misplaced[0] + path[-1]!r}?"

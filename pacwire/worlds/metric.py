@@ -36,3 +36,15 @@ def choose_metric(
         )
     metric = replace(METRICS[name or "error"], classes=classes, positive=positive)
     return ChosenMetric(metric, notes)
+
+
+def choose_metric_privately(name: MetricName | None, classes: int) -> ChosenMetric:
+    """The center is told the metric, so under a privacy budget it must not depend on the labels."""
+    notes = []
+    if name is None and classes == 2:
+        name = "auc"
+        notes.append(
+            "Models are judged by AUC, the default for two classes under --privacy, where the "
+            "classes' shares are secret. --metric chooses another."
+        )
+    return ChosenMetric(replace(METRICS[name or "error"], classes=classes), notes)

@@ -22,7 +22,7 @@ from pacwire.runtime.fingerprint import state_of
 from pacwire.worlds.holdout import NO_SITE, Holdout
 from pacwire.worlds.keys import FileKey, TableKeys, Text
 from pacwire.worlds.learners import Learner, hypothesis_class
-from pacwire.worlds.metric import choose_metric
+from pacwire.worlds.metric import choose_metric, choose_metric_privately
 from pacwire.worlds.split import held_out_count, partition, train_test_split
 from pacwire.worlds.world import Noise, RunParameters, World, WorldConfig, deal, require_players
 
@@ -67,6 +67,7 @@ class SitesWorld(WorldConfig, TableKeys):
     label: Text = "digit"
     player: Text | None = None
     test: FileKey = None
+    schema_file: FileKey = None
     metric: MetricName | None = None
     learner: Learner = "auto"
     learner_options: dict[str, Any] = Field({})
@@ -79,15 +80,27 @@ class SitesWorld(WorldConfig, TableKeys):
     def build(self, parameters: RunParameters) -> World:
         from pacwire.worlds.labelled import read_labelled
 
+        if parameters["privacy"].epsilon is not None and self.schema_file is None:
+            raise InputError(
+                "--privacy needs --schema: the columns' ranges and levels must be declared, since "
+                "reading them from the rows would leak. pacwire schema TABLE drafts one."
+            )
         table = read_labelled(self, self.player, self.test)
         k = len(table.players.names) if table.players else self.players
         test_rows = held_out_count(table, TEST_SHARE)
         total_rows = len(table.rows) - test_rows
         self._check(table, k, total_rows)
         require_players(parameters, k)
-        metric, metric_notes = choose_metric(
-            self.metric, table.rows.labels, table.labels.count, named_positive=bool(self.positive)
-        )
+        bounds = getattr(table, "bounds", None)
+        if parameters["privacy"].epsilon is None:
+            metric, metric_notes = choose_metric(
+                self.metric,
+                table.rows.labels,
+                table.labels.count,
+                named_positive=bool(self.positive),
+            )
+        else:
+            metric, metric_notes = choose_metric_privately(self.metric, table.labels.count)
         hypotheses = self._hypotheses(table, metric)
         setting = SitesSetting(
             **parameters,
@@ -98,6 +111,8 @@ class SitesWorld(WorldConfig, TableKeys):
             noise=(0.0,) * k,
             total_rows=total_rows,
             schema=table.schema,
+            bounds=bounds,
+            names=tuple(table.players.names) if table.players else (),
         )
         is_users_object = not isinstance(self.learner, str)
         return World(
@@ -181,7 +196,8 @@ class SitesWorld(WorldConfig, TableKeys):
 
 def _with_total_rows(setting: Any, sites: Sites) -> Any:
     """Groups of rows are held out whole, so the rows that are left can differ by seed."""
-    return replace(setting, total_rows=sum(site.held for site in sites))
+    is_secret = setting.privacy.epsilon is not None
+    return replace(setting, total_rows=0 if is_secret else sum(site.held for site in sites))
 
 
 def _deal_like(

@@ -9,6 +9,7 @@ from pydantic import Discriminator, Field, Tag
 from pacwire.center.assumptions import GroundTruth
 from pacwire.errors import InputError
 from pacwire.protocol.options import ConfigModel, Limits, Options, Sizes
+from pacwire.protocol.privacy.rules import Privacy
 from pacwire.protocol.setting import BaseSetting
 
 BYTES_PER_COLLABORATOR = 3000
@@ -35,6 +36,7 @@ class RunParameters(TypedDict):
     delta: float
     options: Options
     limits: Limits
+    privacy: Privacy
 
 
 @dataclass(frozen=True, eq=False)

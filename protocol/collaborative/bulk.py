@@ -11,6 +11,9 @@ from numpy.typing import NDArray
 from pacwire.learning.labels import BINARY, pack_bits, unpack_bits
 from pacwire.protocol.collaborative.setting import Setting
 from pacwire.protocol.collaborative.wire import Price, Wire, each
+from pacwire.protocol.privacy.mechanisms import Released
+
+WIDTH_BITS = 6
 
 
 @dataclass(frozen=True)
@@ -107,6 +110,28 @@ def coded_rows(setting: Setting) -> Wire:
         return Price(coded_examples=packed[0], coded_bits=8 * len(packed[1]))
 
     return Wire(each(pack), lambda packed: CodedRows(*packed), price)
+
+
+def released(setting: Setting) -> Wire:
+    """Every sum takes the bits of the largest, and that width is sent first."""
+
+    def pack(value: Any) -> tuple[tuple[int, ...], int, bytes]:
+        if not isinstance(value, Released):
+            raise TypeError(f"{type(value).__name__} is not a value from me.release")
+        steps = value.steps.ravel()
+        unsigned = np.where(steps < 0, -2 * steps - 1, 2 * steps)
+        width = max(int(unsigned.max(initial=0)).bit_length(), 1)
+        return value.steps.shape, width, pack_bits(unsigned, width)
+
+    def unpack(packed: Any) -> Released:
+        shape, width, data = packed
+        unsigned = unpack_bits(data, width, math.prod(shape)).astype(np.int64)
+        return Released(np.where(unsigned % 2, -(unsigned + 1) // 2, unsigned // 2).reshape(shape))
+
+    def price(packed: Any) -> Price:
+        return Price(other_bits=WIDTH_BITS + packed[1] * math.prod(packed[0]))
+
+    return Wire(each(pack), unpack, price)
 
 
 def model(setting: Setting) -> Wire:

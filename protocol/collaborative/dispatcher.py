@@ -57,7 +57,7 @@ def _merged(
 ) -> BatchReplies:
     if len(by_host) == 1:
         return by_host[min(by_host)]
-    merged = BatchReplies([None] * count, [0] * count, [0] * count, {}, {})
+    merged = BatchReplies([None] * count, [0] * count, [0] * count, {}, {}, {})
     for host, answers in by_host.items():
         for position, payload, drawn, tested in zip(
             positions[host].tolist(), *answers[:3], strict=True
@@ -66,6 +66,7 @@ def _merged(
             merged.drawn[position] = drawn
             merged.tested[position] = tested
         merged.failures.update(answers.failures)
+        merged.releases.update(answers.releases)
         for handle, readers in answers.reads.items():
             merged.reads.setdefault(handle, []).extend(readers)
     return merged

@@ -31,6 +31,7 @@ class BatchReplies(NamedTuple):
 
     A payload is None where there was no reply, and `SILENCE` where the player chose to give none.
     `reads` gives, for each handle that was read, the players who read it.
+    `releases` gives, for each player, the noise multiplier of each private release that it made.
     """
 
     payloads: list[bytes | None]
@@ -38,6 +39,7 @@ class BatchReplies(NamedTuple):
     tested: list[int]
     failures: dict[int, Exception]
     reads: dict[int, list[int]]
+    releases: dict[int, list[float]]
 
     @property
     def is_large(self) -> bool:

@@ -6,7 +6,7 @@ Each type packs a value into no more information than it charges for, or raises.
 import math
 import operator
 import struct
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Real
@@ -25,10 +25,12 @@ from pacwire.protocol.collaborative.bulk import (
     is_array,
     model,
     octets,
+    released,
     small_numbers,
 )
 from pacwire.protocol.collaborative.setting import Setting
 from pacwire.protocol.collaborative.wire import FieldType, Price, Wire, each, total
+from pacwire.protocol.privacy.mechanisms import Released
 
 WORD_BITS = 64
 LOWEST_OCTAVE = -28
@@ -208,11 +210,18 @@ _PLAIN: dict[Any, FieldType] = {
     bytes: octets,
     Hypothesis: model,
     CodedRows: coded_rows,
+    Released: released,
+}
+_CONTENTS: dict[Any, str] = {
+    _examples: "rows",
+    coded_rows: "rows",
+    model: "models",
+    released: "noisy sums",
 }
 PRICED = (
     "bool, int, float, bytes, Annotated[int, UpTo(M)], Annotated[float, Rounded(b)], "
-    "Annotated[float, Signed(b)], NDArray[dtype], Sample, CodedRows, Hypothesis, Shared, another "
-    "message, and tuple[T, ...]"
+    "Annotated[float, Signed(b)], NDArray[dtype], Sample, CodedRows, Hypothesis, Released, Shared, "
+    "another message, and tuple[T, ...]"
 )
 
 
@@ -239,6 +248,19 @@ class _Nested:
             return total([w.price_of(raw) for w, raw in zip(wires.values(), packed, strict=True)])
 
         return Wire(each(pack), unpack, price)
+
+
+def contents_of(field_types: Iterable[FieldType]) -> list[str]:
+    """The rows, models and noisy sums among these fields, at any depth."""
+    found = []
+    for each_type in field_types:
+        if isinstance(each_type, _Many):
+            found += contents_of([each_type.item])
+        elif isinstance(each_type, _Nested):
+            found += contents_of(each_type.parts.values())
+        elif each_type in _CONTENTS:
+            found.append(_CONTENTS[each_type])
+    return list(dict.fromkeys(found))
 
 
 def field_type(annotation: Any) -> FieldType | None:

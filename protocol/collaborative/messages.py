@@ -28,11 +28,28 @@ class Layout(NamedTuple):
 
 @dataclass_transform()
 def message(cls: type[T]) -> type[T]:
-    """Make `cls` a dataclass whose fields are priced and can cross the network.
+    """Make a class a dataclass whose fields are priced and can cross the network.
 
     A request also defines `answer(self, me)`, which runs at the player. Its return annotation is
-    a message class defined earlier, or None, or `Reply | None` if a player may keep silent. A field
-    type with no price is refused here.
+    a message class defined earlier, or None, or `Reply | None` if a player may keep silent. A
+    reply may say what it reveals, for reports, as in `discloses: ClassVar[str] = "sums"`.
+
+    Args:
+        cls: A class with annotated fields, defined at the top level of a module.
+
+    Returns:
+        The dataclass.
+
+    Raises:
+        ProtocolError: A field's type has no price.
+
+    Example:
+        >>> from pacwire.protocol import message
+        >>> @message
+        ... class Count:
+        ...     rows: int
+        >>> Count(3)
+        Count(rows=3)
     """
     require_plain(cls, "A message class")
     # Not frozen, which would slow small rounds by a third: each receiver decodes its own copy.
@@ -57,6 +74,14 @@ def layout_of(cls: Any) -> Layout:
     if layout is None:
         raise ProtocolError(f"{getattr(cls, '__name__', cls)} is not a @message class.")
     return layout
+
+
+def contents_of(cls: type) -> list[str]:
+    """What a reply reveals. Rows and models are known by their type, whatever it declares."""
+    found = fields.contents_of(layout_of(cls).fields.values())
+    if declared := getattr(cls, "discloses", None):
+        return list(dict.fromkeys([*found, str(declared)]))
+    return found or ([f"other values ({cls.__name__})"] if layout_of(cls).fields else [])
 
 
 def _reply_class(cls: type) -> tuple[type | None, bool]:

@@ -21,7 +21,7 @@ from pacwire.protocol.collaborative.board import (
 from pacwire.protocol.collaborative.codec import Codecs
 from pacwire.protocol.collaborative.dispatcher import Dispatcher
 from pacwire.protocol.collaborative.envelope import BatchReplies
-from pacwire.protocol.collaborative.messages import Layout, Request, layout_of
+from pacwire.protocol.collaborative.messages import Layout, Request, contents_of, layout_of
 from pacwire.protocol.collaborative.player import Player
 from pacwire.protocol.collaborative.relays import Reads, RelayTracker
 from pacwire.protocol.collaborative.setting import Setting
@@ -278,6 +278,8 @@ class Network(Channel):
         choosers = asked[[p is not None for p in payloads]] if request.optional else asked[:0]
         self._require_bits(_sum(amounts["total_bits"], len(replies)) + len(choosers))
         self._ledger._charge(self._phase, "up", request.reply.__name__, replied, amounts)
+        if request.reply.__name__ not in self._ledger._contents:
+            self._ledger._contents[request.reply.__name__] = contents_of(request.reply)
         self._ledger._charge(self._phase, "up", "Choice", choosers, ONE_BIT)
         return Post(request.reply, replied.tolist(), replies, amounts["total_bits"], self._phase)
 
@@ -300,10 +302,12 @@ class Network(Channel):
         }
 
     def _settle(self, name: str, players: Indices, answers: BatchReplies) -> None:
-        """Charge the draws, and only then raise: work done before a failure still counts."""
+        """Charge draws and releases, and only then raise: work before a failure counts."""
         self._transcript.add("draws", name, answers.drawn)
         draws = {"examples_drawn": answers.drawn, "test_draws": answers.tested}
         self._ledger._charge(self._phase, "local", name, players, draws)
+        for player, multipliers in answers.releases.items():
+            self._ledger._releases[player] += multipliers
         if answers.failures:
             raise answers.failures[min(answers.failures)]
         if self._ledger._spent["examples_drawn"] > self._limits.draws:

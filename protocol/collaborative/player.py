@@ -3,10 +3,12 @@
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pacwire.learning.sample import Hypothesis, Sample
 from pacwire.protocol.collaborative.board import Shared
 from pacwire.protocol.collaborative.setting import Setting
+from pacwire.protocol.privacy.mechanisms import GaussianSum, Released
 
 T = TypeVar("T")
 
@@ -60,6 +62,15 @@ class Player(Protocol):
 
     def read(self, handle: Shared[T]) -> T:
         """A shared value. Players on one host get the same object, so do not change it."""
+
+    def release(
+        self, mechanism: GaussianSum, vectors: ArrayLike, groups: ArrayLike | None = None
+    ) -> Released:
+        """Noisy sums of one vector for each row, charged to this site's privacy budget.
+
+        `groups` gives the number of the sum that each row goes to. Under `--privacy`, these are
+        the only values that a site may send once it has read its rows.
+        """
 
     def keep(self, h: Hypothesis, *, accepted: bool = True) -> None:
         """End with `h`. If it is not `accepted` it is scored, but the player is unassigned."""

@@ -21,6 +21,7 @@ class Setting(LearningSetting):
     noise: tuple[float, ...]
     rows: tuple[int, ...] | None = None
     adversaries: int = 0
+    names: tuple[str, ...] = ()
     # A world whose players need their own way to learn a mixture brings it here.
     mixture_learner: Callable[[], Any] | None = None
 
@@ -38,6 +39,10 @@ class Setting(LearningSetting):
     def k(self) -> int:
         """The number of players."""
         return len(self.noise)
+
+    def name_of(self, player: int) -> str:
+        """The player's name in the user's table, or else its number."""
+        return self.names[player] if self.names else str(player)
 
     @cached_property
     def worst_noise(self) -> float:
@@ -72,11 +77,14 @@ class SitesSetting(Setting):
     """For a table across sites. Who holds how many of the `total_rows` is not known, nor is noise.
 
     `schema` is the compressed names of the columns and their levels, which the center holds.
+    `bounds` has the lowest and highest value of each column of numbers, if the user declared them.
+    Under a privacy budget `total_rows` is secret, and is given as 0.
     """
 
     space: Vectors
     total_rows: int
     schema: bytes
+    bounds: tuple[tuple[float, float] | None, ...] | None = None
 
     @property
     def single_size(self) -> int:

@@ -277,7 +277,7 @@ def test_no_round_begins_inside_a_gathering():
 
 
 def test_large_replies_survive_pickling_out_of_band():
-    answers = BatchReplies([b"x" * 2**19, None, b""], [1, 2, 3], [0, 0, 0], {}, {})
+    answers = BatchReplies([b"x" * 2**19, None, b""], [1, 2, 3], [0, 0, 0], {}, {}, {})
     buffers = []
     packed = pickle.dumps(answers, 5, buffer_callback=buffers.append)
     assert len(packed) < 1000

@@ -133,7 +133,7 @@ def test_the_advice_is_sound_and_no_two_sentences_disagree(
         ({"coded-sample": (3000, 0.1)}, "send-all", "loses to send-all: it sends 3.0× as many"),
         ({"local": (0, 0.105)}, "local", "Collaborating does not pay"),
         ({"local": (0, 0.02)}, "local", "Send nothing"),
-        ({"fedavg": (2000, 0.1)}, "send-all", "If rows may not leave their sites, use fedavg"),
+        ({"fedavg": (2000, 0.1)}, "send-all", "that sends no rows is fedavg"),
         ({"send-all": (9, None), "fedavg": (9, 0.15)}, None, "The closest is fedavg"),
         ({"send-all": (9, None), "fedavg": (9, 0.35)}, None, "Collaborating does not pay"),
     ],

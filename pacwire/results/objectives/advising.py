@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Iterator
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from pacwire.errors import count_of
 from pacwire.results.candidates import Candidate
@@ -58,7 +58,7 @@ class AdvisingObjective(Objective):
         """A sentence on a protocol that costs more than the simplest paid choice, if it does."""
         return ""
 
-    def advice(self, run: Results) -> dict[str, str | None]:
+    def advice(self, run: Results) -> dict[str, Any]:
         table = self.table_run(run)
         advised = table.decision.advised if table.can_be_judged else None
         return {
@@ -83,7 +83,9 @@ class AdvisingObjective(Objective):
             notes.append(f"Figures are means over {trials:,} trials.")
         if rivals := [each.protocol for each in summaries if each.is_rival]:
             notes.append(f"Added for comparison: {' and '.join(rivals)}.")
-        if absent := [name for name in self.rivals if all(s.protocol != name for s in summaries)]:
+        rules = run.scenario.get("privacy", {})
+        allowed = [LOCAL] if rules.get("no_rows") or rules.get("epsilon") else self.rivals
+        if absent := [name for name in allowed if all(s.protocol != name for s in summaries)]:
             notes.append(f"Not run, and so left out of the advice: {' and '.join(absent)}.")
         return notes + left_out_notes(summaries)
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from pacwire.errors import count_of
 from pacwire.results.header import Results
@@ -32,7 +32,7 @@ class Objective(ABC):
     def opening(self, run: Results, unit: str | None = None) -> list[str]:
         """The conclusion, in the three sentences that open a report."""
 
-    def advice(self, run: Results) -> dict[str, str | None] | None:
+    def advice(self, run: Results) -> dict[str, Any] | None:
         """The advised `protocol` and the `reason`, for the commands that give advice."""
         return None
 

@@ -70,4 +70,4 @@ class CollaborationObjective(AdvisingObjective):
         if (worst := mean_over_seeds(table.run, lambda r: r.commonest_error)) is not None:
             yield f"By {GUESSING}, the worst site's error would be {worst:.1%}."
         yield from pac.other_aims(table.run)
-        yield from sites.if_rows_must_stay(table)
+        yield from sites.describe_kinds(table)

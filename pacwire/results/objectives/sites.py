@@ -1,9 +1,10 @@
 """The objective of `tradeoff`: come close to the pooled model on the fewest link bits."""
 
 from collections.abc import Iterator
-from typing import ClassVar
+from typing import Any, ClassVar
 
-from pacwire.results.candidates import Candidate
+from pacwire.results.candidates import Candidate, Kind
+from pacwire.results.decision import Outcome
 from pacwire.results.header import Results
 from pacwire.results.objectives.base import Columns, compare_costs, cost_column, number
 from pacwire.results.objectives.reference import ReferenceObjective
@@ -11,6 +12,11 @@ from pacwire.results.objectives.table_run import LOCAL, TableRun
 from pacwire.results.summary import ProtocolSummary
 
 SEND_ALL = "send-all"
+KIND_TITLES: dict[Kind, str] = {
+    "sends_rows": "sends rows",
+    "no_rows": "sends no rows",
+    "private": "is differentially private",
+}
 
 
 class SitesObjective(ReferenceObjective):
@@ -31,6 +37,19 @@ class SitesObjective(ReferenceObjective):
             **link_columns(table),
         }
 
+    def advice(self, run: Results) -> dict[str, Any]:
+        table = self.table_run(run)
+        best = {
+            kind: {
+                "protocol": candidate.name,
+                "score": table.metric.loss(candidate.loss),
+                "link_bits": candidate.cost,
+                "meets_target": candidate.met_target,
+            }
+            for kind, candidate in table.best_of_each_kind().items()
+        }
+        return super().advice(run) | {"best_of_each_kind": best}
+
     def describe_use(self, table: TableRun, candidate: Candidate) -> str:
         return describe_sending(candidate)
 
@@ -42,7 +61,7 @@ class SitesObjective(ReferenceObjective):
 
     def remarks(self, table: TableRun) -> Iterator[str]:
         yield from super().remarks(table)
-        yield from if_rows_must_stay(table)
+        yield from describe_kinds(table)
 
 
 def link_columns(table: TableRun) -> Columns:
@@ -50,7 +69,10 @@ def link_columns(table: TableRun) -> Columns:
     columns: Columns = {"link bits": cost_column("link_bits")}
     if any(result.cost.link_bits is None for result in table.run.results):
         columns["total bits"] = cost_column("total_bits")
-    columns[f"vs {SEND_ALL}"] = lambda summary: _ratio_cell(table, summary)
+    if SEND_ALL in table.candidates:
+        columns[f"vs {SEND_ALL}"] = lambda summary: _ratio_cell(table, summary)
+    if any(result.privacy for result in table.run.results):
+        columns["privacy ε"] = _privacy_cell
     columns["uplink"] = lambda summary: number(summary.mean(lambda result: result.uplink_bits))
     columns["rows sent"] = cost_column("examples_sent")
     columns["rounds"] = cost_column("rounds")
@@ -80,23 +102,27 @@ def describe_loss_to_send_all(table: TableRun, candidate: Candidate) -> str:
     return f"{candidate.name} loses to {SEND_ALL}: it sends {more}."
 
 
-def if_rows_must_stay(table: TableRun) -> Iterator[str]:
-    advised = table.decision.advised
-    if advised is None or not advised.sends_rows:
+def describe_kinds(table: TableRun) -> Iterator[str]:
+    """The best protocol of each kind, for sites that must keep their rows to themselves."""
+    if table.decision.outcome in (Outcome.NOTHING_BEATS_GUESSING, Outcome.NO_MODEL):
         return
-    warning = f"{advised.name} sends rows, and rows that are sent are not private."
-    tried = [each for each in table.candidates.values() if each.cost and not each.sends_rows]
-    if eligible := [each for each in tried if each in table.decision.eligible]:
-        cheapest = min(eligible, key=lambda each: each.cost)
-        yield f"{warning} If rows may not leave their sites, use {cheapest.name}."
-    elif tried:
-        best = min(tried, key=lambda each: each.loss)
-        yield (
-            f"{warning} No protocol that sends no rows can be advised here: the best of them, "
-            f"{best.name}, has {table.a_score_of(best)}."
-        )
-    else:
-        yield warning
+    best = table.best_of_each_kind()
+    for kind, title in KIND_TITLES.items() if len(best) > 1 else ():
+        if candidate := best.get(kind):
+            verdict = "" if candidate.met_target else ", which misses the target"
+            yield (
+                f"The best protocol that {title} is {candidate.name}, with "
+                f"{candidate.cost:,.0f} link bits and {table.a_score_of(candidate)}{verdict}."
+            )
+    if (advised := table.decision.advised) and advised.kind == "sends_rows":
+        yield f"{advised.name} sends rows, and rows that are sent are not private."
+    if "no_rows" in best:
+        yield "Sending no rows is not the same as privacy: sums and models can reveal rows too."
+
+
+def _privacy_cell(summary: ProtocolSummary) -> str:
+    spent = [result.privacy["epsilon"] for result in summary.results if result.privacy]
+    return f"{max(spent):.3g}" if spent else "not private"
 
 
 def _ratio_cell(table: TableRun, summary: ProtocolSummary) -> str:

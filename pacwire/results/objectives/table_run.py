@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
 from pacwire.learning.metrics import METRICS
-from pacwire.results.candidates import Candidate, SeedLoss
+from pacwire.results.candidates import Candidate, Kind, SeedLoss
 from pacwire.results.decision import Decision, Evidence, decide
 from pacwire.results.header import Results
 from pacwire.results.result import Result
@@ -36,7 +36,7 @@ class TableRun:
                 cost,
                 self._losses(summary.results, "model", lambda result: result.score),
                 met_target(summary),
-                sends_rows=bool(summary.cost("examples_sent")),
+                kind_of(summary),
             )
             for name, summary in self.summaries.items()
             if has_model(summary) and (cost := cost_of(summary)) is not None
@@ -63,6 +63,14 @@ class TableRun:
     @cached_property
     def decision(self) -> Decision:
         return decide(self.evidence)
+
+    def best_of_each_kind(self) -> dict[Kind, Candidate]:
+        """Of each kind's paid protocols, the cheapest that can be advised, or else the best."""
+        best: dict[Kind, Candidate] = {}
+        paid = sorted((c for c in self.candidates.values() if c.cost), key=lambda c: c.loss)
+        for candidate in [*self.decision.eligible, *paid]:
+            best.setdefault(candidate.kind, candidate)
+        return best
 
     def detail(self, name: str) -> float | None:
         """The mean of a fact that the evaluator records for each seed."""
@@ -96,6 +104,12 @@ class TableRun:
 
     def _turned(self, scores: Sequence[float | None]) -> list[float]:
         return [math.nan if score is None else self.metric.loss(score) for score in scores]
+
+
+def kind_of(summary: ProtocolSummary) -> Kind:
+    if all(result.privacy for result in summary.averaged):
+        return "private"
+    return "sends_rows" if summary.cost("examples_sent") else "no_rows"
 
 
 def has_model(summary: ProtocolSummary) -> bool:

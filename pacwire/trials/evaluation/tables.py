@@ -10,8 +10,9 @@ from pacwire.learning import Hypothesis, Sample
 from pacwire.learning.metrics import Predictions
 from pacwire.learning.sample import Indices
 from pacwire.players.sources import Rows
+from pacwire.protocol.collaborative.disclosure import disclosures
 from pacwire.results.curves import meets
-from pacwire.results.result import PlayerResult, Result
+from pacwire.results.result import PlayerResult, PrivacySpent, Result
 from pacwire.trials.evaluation.finished import FinishedTrial
 from pacwire.trials.evaluation.scores import Scores, WeightedPredictions
 from pacwire.worlds.holdout import NO_SITE, Holdout
@@ -40,7 +41,8 @@ def evaluate_sites(finished: FinishedTrial) -> Result:
     result = evaluate_against_reference(finished, holdout, predictions)
     if finished.is_checkpoint:
         return result
-    return replace(result, players=_with_site_scores(finished.players(), Scores(holdout, own)))
+    players = _with_site_scores(finished.players(), Scores(holdout, own))
+    return _with_disclosures(replace(result, players=players), finished)
 
 
 def evaluate_against_reference(
@@ -95,11 +97,32 @@ def with_own_rows_scores(result: Result, finished: FinishedTrial) -> Result:
     if finished.is_checkpoint:
         return replace(result, metric=holdout.metric.name, score=scores.score())
     majority = Scores(holdout, [(holdout.majority_baseline(), 1)])
+    result = _with_disclosures(result, finished)
     return replace(
         _with_scores(result, scores),
         test_error=scores.error(),
         players=_with_site_scores(result.players, scores) if is_complete else result.players,
         commonest_error=max(majority.error(rows) or 0 for rows in _rows_by_site(holdout).values()),
+    )
+
+
+def _with_disclosures(result: Result, finished: FinishedTrial) -> Result:
+    """Adds what left each site and, under a privacy budget, what each spent."""
+    ledger = finished.record.ledger
+    disclosed = disclosures(ledger, len(result.players))
+    players = [replace(each, disclosed=disclosed[i]) for i, each in enumerate(result.players)]
+    rules = finished.setting.privacy
+    if rules.epsilon is None:
+        return replace(result, players=players)
+    spent = ledger.privacy_by_player(rules.delta)
+    return replace(
+        result,
+        players=[
+            replace(each, privacy_epsilon=spent.get(i, 0.0)) for i, each in enumerate(players)
+        ],
+        privacy=PrivacySpent(
+            epsilon=max(spent.values(), default=0.0), delta=rules.delta, noise=rules.noise
+        ),
     )
 
 
