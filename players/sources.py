@@ -75,11 +75,6 @@ class Rows:
         """A quarter for the player's own tests, a quarter held out, and the rest to learn from."""
         return rows - 2 * (rows // 4), rows // 4, rows // 4
 
-    @classmethod
-    def split(cls, rows: Sample, rng: np.random.Generator) -> "Rows":
-        ends = np.cumsum(cls.part_sizes(len(rows)))[:-1]
-        return cls(*(rows[part] for part in np.split(rng.permutation(len(rows)), ends)))
-
     def for_learning(self, rng: np.random.Generator, count: int, used: int) -> Sample:
         """The next rows of the shuffled part, so that none repeats before all have been used."""
         held = len(self.learning)

@@ -113,7 +113,7 @@ def collaborate(
     if columns:
         _show_columns(prepared, view)
     if predict:
-        for note in check_rows(prepared.world, predict) or ():
+        for note in check_rows(prepared.world, predict):
             warn(f"Note: {note}")
         require_new_csv(predictions)
     comparison = compare(prepared, trials, view)
@@ -176,7 +176,7 @@ def tradeoff(
     from pacwire.studies.compare import sites_scenario
 
     world = {"player": player, "learner": learner, "test": test, **target.world()}
-    scenario = sites_scenario(table, restrictions.rules(), schema=restrictions.schema, **world)
+    scenario = sites_scenario(table, restrictions.rules(), schema_file=restrictions.schema, **world)
     _run_or_sweep(scenario, tolerance, vary, columns, trials, view)
 
 

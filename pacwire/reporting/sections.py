@@ -10,12 +10,12 @@ from pacwire.files.page import Picture, Section
 from pacwire.reporting import plots
 from pacwire.reporting.findings import MOST_PANELS
 from pacwire.reporting.privacy_figure import PRIVACY_KEY, privacy_figure
+from pacwire.reporting.slopes import slope_table
 from pacwire.reporting.tables import (
     cost_table,
     disclosures_table,
     error_table,
     sites_table,
-    slope_table,
     summary_table,
 )
 from pacwire.results.curve_figure import curve_figure, curve_title
@@ -104,7 +104,7 @@ class ReportSections:
     def _checkpoints(self) -> Iterator[Section]:
         at, first = self._ends[0]
         if len(curves := first.curves()):
-            figure = plots.checkpoints(curves, self._order)
+            figure = plots.checkpoints(curves, self._order, first.baseline["unit"])
             picture = self._picture("curve", 0, "Error at each checkpoint", at, figure)
             yield Section("Checkpoints", ["curves.csv has every trial."], [picture])
 

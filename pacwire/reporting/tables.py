@@ -77,16 +77,3 @@ def cost_table(sweep: Sweep, unit: str | None = None) -> pd.DataFrame:
     table["failure rate"] = _interval(rows["failure_low"], rows["failure_high"], ".3f")
     table["within δ"] = rows["meets_delta"]
     return table
-
-
-def slope_table(sweep: Sweep, unit: str | None = None) -> pd.DataFrame:
-    rows = sweep.slopes(unit).head(
-        0 if objective_of(sweep.comparisons[0]).has_curves else None
-    )  # no theory gives their cost
-    against = [
-        f"{key} ({at})" if at else key for key, at in zip(rows["key"], rows["at"], strict=True)
-    ]
-    columns = {"against": against, "protocol": rows["protocol"]}
-    columns["log-log slope"] = _number(rows["slope"], ".2f")
-    columns["95% interval"] = _interval(rows["low"], rows["high"], ".2f")
-    return pd.DataFrame(columns | {"theory": _number(rows["theory"], ".2f")})

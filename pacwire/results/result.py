@@ -175,9 +175,6 @@ def completed(results: Sequence[Result]) -> list[Result]:
     return complete or [result for result in results if result.status != "failed"]
 
 
-counted = completed
-
-
 def mean_error_of(result: Result) -> float | None:
     """Format 1 did not store it."""
     if result.mean_error is not None or not result.players:

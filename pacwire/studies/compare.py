@@ -21,7 +21,7 @@ SENDING_NO_ROWS = ["one-shot", "fedavg"]
 PRIVATE = ["private-trees"]
 DEFAULT_PROTOCOLS = {
     "table": "local local-doubling send-all personalized",
-    "pool": "repeated-labels race-and-learn",
+    "pool": "repeated-labels gold-quiz race-and-learn",
     "recorded": "all-labels fixed-redundancy adaptive best-workers",
 }
 
@@ -193,7 +193,7 @@ def tradeoff(
     world = {"label": label, "player": player, "test": test, "positive": positive}
     world |= _reading(drop, categorical, missing, keep) | {"metric": metric, "group": group}
     rules = {"no_rows": no_rows, "epsilon": privacy, "also_non_private": also_non_private}
-    scenario = sites_scenario(table, rules, learner=learner, schema=schema, **world)
+    scenario = sites_scenario(table, rules, learner=learner, schema_file=schema, **world)
     return run(scenario, protocols=protocols, settings=settings, **options)
 
 

@@ -55,7 +55,7 @@ _FILE_KEYS = (
     "test",
     "like",
     "like_truth",
-    "schema",
+    "schema_file",
 )
 _BUNDLED = files("pacwire.worlds") / "bundled"
 

@@ -90,7 +90,7 @@ class PoolWorld(Experts, TableKeys):
             space=Grid(rows),
             labels=table.labels,
             metric=metric,
-            hypotheses=PoolLearner(estimator, table.rows.points[:0], table.labels.count),
+            hypotheses=PoolLearner(estimator, table.rows.points[:0], table.labels.count, metric),
         )
         own_learner = "" if isinstance(self.learner, str) else state_of([estimator])
         return World(
@@ -99,7 +99,7 @@ class PoolWorld(Experts, TableKeys):
             notes=[*table.notes, *metric_notes, *crowd.notes, NO_GUARANTEE],
             wrap_model=table.wrap_model,
             read=table.read,
-            columns=getattr(table, "columns", ()),
+            columns=table.columns,
             digest=digest_of([table.digest, own_learner, crowd.digest]),
             users_objects=[self.learner],
             facts=self._facts(crowd.rates),
@@ -140,7 +140,7 @@ class PoolWorld(Experts, TableKeys):
         kept, held_out = train_test_split(table, TEST_SHARE, rng)
         pool = table.rows[kept]
         lies = Lookup(generator(seed, "gang").random(len(pool)) < self.lies) if self.gang else None
-        learner = PoolLearner(estimator, pool.points, table.labels.count)
+        learner = PoolLearner(estimator, pool.points, table.labels.count, metric)
         numbered = Sample(np.arange(len(pool)), pool.labels)
         workers = self._seated(crowd.rates, lies, seed)
         workers["difficulty"] = crowd.difficulty

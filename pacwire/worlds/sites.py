@@ -122,7 +122,7 @@ class SitesWorld(WorldConfig, TableKeys):
             notes=[*table.notes, *metric_notes, *_costly_names(table.schema), NO_GUARANTEE],
             wrap_model=table.wrap_model,
             read=table.read,
-            columns=getattr(table, "columns", ()),
+            columns=table.columns,
             in_trial=_with_total_rows,
             digest=table.digest + (state_of([hypotheses]) if is_users_object else ""),
             users_objects=[self.learner] if is_users_object else [],
@@ -175,11 +175,7 @@ class SitesWorld(WorldConfig, TableKeys):
         if not table.players:
             test_owners = _deal_like(rows.labels, owners, test.labels, generator(seed, "test rows"))
         else:
-            test_owners = (
-                getattr(table, "test_owners", None)
-                if table.test
-                else table.players.of_row[held_out]
-            )
+            test_owners = table.test_owners if table.test else table.players.of_row[held_out]
         sites.are_real = table.players is not None
         sites.holdout = Holdout(
             hypotheses=setting.hypotheses,

@@ -1,6 +1,5 @@
 """What the center and every collaborator know without being told."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -22,8 +21,6 @@ class Setting(LearningSetting):
     rows: tuple[int, ...] | None = None
     adversaries: int = 0
     names: tuple[str, ...] = ()
-    # A world whose players need their own way to learn a mixture brings it here.
-    mixture_learner: Callable[[], Any] | None = None
 
     @property
     def parties(self) -> int:
