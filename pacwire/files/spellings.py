@@ -32,6 +32,7 @@ GROUPS_IN_A_NOTE = 3
 _WHOLE_NUMBER = re.compile(r"^(?:\+|(-))?(\d+)(?:[.,]0{1,2})?$")
 _FINAL_STOP = re.compile(r"(?<=[^.\s])[.。]$")
 _LETTERS = re.compile(r"[^\W\d_]+")
+_WORD_JOINER = re.compile(r"(?<=[^\W\d_])[-_](?=[^\W\d_])")  # as in non-spam and non_spam
 _ONLY_DOUBLED_LETTERS = re.compile(r"(?:(.)\1++)+")
 
 
@@ -132,7 +133,8 @@ def loose_key(value: str) -> str:
 
 def _appearance(value: str) -> str:
     """Equal for values that a reader could take for each other, such as full-width letters."""
-    return loose_key(unicodedata.normalize("NFKC", value)).rstrip(".! ") or value
+    plain = loose_key(unicodedata.normalize("NFKC", value))
+    return _WORD_JOINER.sub(" ", plain).rstrip(".! ") or value
 
 
 def _case_is_incidental(values: list[str], frequency: Mapping[str, int]) -> bool:

@@ -138,7 +138,9 @@ def read_grid(source: TableSource, is_header: IsHeader, saved: Saved = AUTO_DETE
     filled = grid != ""
     if not filled.any(axis=None):
         raise InputError(f"{name} is empty.")
-    return Table(name, grid.loc[filled.any(axis=1), filled.any()], tuple(notes))
+    if not filled.all(axis=None):
+        grid = grid.loc[filled.any(axis=1), filled.any()]
+    return Table(name, grid, tuple(notes))
 
 
 def _read_cells(path: Path, is_header: IsHeader, saved: Saved, notes: list[str]) -> pd.DataFrame:
@@ -195,7 +197,8 @@ def with_header(grid: Table, header: int) -> Table:
     repeats_header = (body == names).all(axis=1)
     if repeats_header.any():
         notes.append(f"Skipped {count_of(repeats_header.sum(), 'repeat')} of the header.")
-    rows = body.loc[~repeats_header, named].set_axis(names[named].tolist(), axis=1)
+        body = body[~repeats_header]
+    rows = body.loc[:, named].set_axis(names[named].tolist(), axis=1)
     if rows.empty:
         raise InputError(f"{grid.name} has a header and no rows.")
     table = Table(grid.name, rows, tuple(notes))

@@ -41,6 +41,7 @@ def test_spellings_of_one_value_take_the_name_of_the_commonest(values):
         ["letter a", "letter A"],
         ["xKqPz", "XkQpz"],
         ["CO₂", "CO2"],
+        ["non-spam", "non_spam", "non spam"],
     ],
 )
 def test_codes_that_look_alike_stay_apart_with_a_note(values):

@@ -62,7 +62,7 @@ def check_ids(ids: pd.Index, plural: str) -> Iterator[str]:
     """Ids are compared as typed, since some platforms tell them apart by letter case."""
     plain = ids if ids.str.isascii().all() else ids.str.normalize("NFKC")
     plain = plain.str.lower().str.removesuffix(".0").str.removesuffix(".")
-    if not plain.equals(ids) and len(alike := ids[plain.duplicated(keep=False)]):
+    if (plain != ids).any() and len(alike := ids[plain.duplicated(keep=False)]):
         shown = some_of(sorted(alike, key=str.lower))
         yield f"{shown} differ only in letter case or punctuation, and are separate {plural}."
     if len(rounded := ids[ids.str.fullmatch(_ROUNDED_ID)]):

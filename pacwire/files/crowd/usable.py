@@ -34,7 +34,8 @@ def select_votes(
 ) -> tuple[pd.DataFrame, dict[str, int]]:
     """The votes, and a count of the other answers by reason."""
     status = rows["status"].copy()
-    status[(status == "") & (rows[["task", "worker", "label"]] == "").any(axis=1)] = "blank"
+    has_blank = (rows["task"] == "") | (rows["worker"] == "") | (rows["label"] == "")
+    status[(status == "") & has_blank] = "blank"
     # Before --latest, so that a failed retry does not replace a good answer.
     if "" not in request.skip and (failures := _find_failures(rows, status == "", request)):
         status[(status == "") & rows["label"].isin(failures)] = "failed"
