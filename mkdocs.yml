@@ -13,6 +13,8 @@ nav:
       - tutorials/theory.md
   - Your own data:
       - tradeoff.md
+      - no-rows.md
+      - privacy.md
       - own-data.md
       - crowdsource.md
       - crowd-labels.md
@@ -37,6 +39,7 @@ nav:
           - Overview: api.md
           - reference/pacwire.md
           - reference/pacwire.protocol.md
+          - reference/pacwire.center.steps.md
           - reference/pacwire.learning.md
           - reference/pacwire.resilience.md
       - benchmarks.md

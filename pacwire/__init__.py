@@ -1,7 +1,7 @@
 """Measure what it costs to learn from many noisy parties.
 
-The public names are those in `__all__` here, and in `pacwire.protocol`, `pacwire.learning` and
-`pacwire.resilience`.
+The public names are those in `__all__` here, and in `pacwire.protocol`, `pacwire.center.steps`,
+`pacwire.learning` and `pacwire.resilience`.
 """
 
 import lazy_loader

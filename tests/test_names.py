@@ -10,7 +10,13 @@ import pytest
 from helpers import ROOT
 
 SOURCE = ["pacwire", "center", "players", "protocol"]
-PUBLIC_PACKAGES = ["pacwire", "pacwire.protocol", "pacwire.learning", "pacwire.resilience"]
+PUBLIC_PACKAGES = [
+    "pacwire",
+    "pacwire.center.steps",
+    "pacwire.protocol",
+    "pacwire.learning",
+    "pacwire.resilience",
+]
 EXPORTS = {
     f"{package.__name__}.{name}": getattr(package, name)
     for package in map(import_module, PUBLIC_PACKAGES)

@@ -42,7 +42,7 @@ CASES = [
     ),
     (
         {"world": {"kind": "pool", **TABLE}},
-        ["repeated-labels", "race-and-learn"],
+        ["repeated-labels", "race-and-learn", "gold-quiz"],
         {"options.budget": 400},
     ),
 ]
