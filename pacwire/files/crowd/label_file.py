@@ -210,10 +210,16 @@ def _number_ids(column: pd.Series, rows: pd.Index) -> tuple[pd.Index, Indices]:
     """The ids, and these rows' positions in them. Shorter ids come first, so 9 precedes 10."""
     codes, found = pd.factorize(column)
     if not found.str.isascii().all():  # macOS stores accents apart from their letters
-        found = pd.Index(found.to_series().groupby(found.str.normalize("NFC")).transform("min"))
-    names = found.unique().drop("", errors="ignore").sort_values()
-    names = names[names.str.len().to_numpy().argsort(kind="stable")]
-    return names, np.asarray(names.get_indexer(found)[codes[rows]], np.int64)
+        one_spelling = found.to_series().groupby(found.str.normalize("NFC")).transform("min")
+        merged_codes, found = pd.factorize(one_spelling)
+        codes = merged_codes[codes]
+    lengths = found.str.len().to_numpy()
+    order = found.argsort()
+    order = order[lengths[order].argsort(kind="stable")]
+    order = order[lengths[order] > 0]  # a blank is no id
+    positions = np.full(len(found), -1, np.int64)
+    positions[order] = np.arange(len(order))
+    return found[order], positions[codes[rows]]
 
 
 def _check_size(name: str, answers: Answers) -> None:
