@@ -34,7 +34,7 @@ def ours(frame):
     """From a DataFrame to labels, as crowd-kit's fit_predict is."""
     codes, names = zip(*(pd.factorize(frame[c]) for c in ("task", "worker", "label")), strict=True)
     fit = dawid_skene(
-        Answers(*codes, *map(len, names)), pooled=False, iterations=ITERATIONS, settled=0
+        Answers(*codes, *map(len, names)), pooled=False, iterations=ITERATIONS, tolerance=0
     )
     return pd.Series(names[2][fit.beliefs.argmax(axis=1)], names[0])
 

@@ -11,7 +11,7 @@ from .errors import InputError as InputError
 from .errors import PacwireError as PacwireError
 from .errors import ProtocolError as ProtocolError
 from .labels.aggregation import aggregate as aggregate
-from .labels.found import Aggregation as Aggregation
+from .labels.result import Aggregation as Aggregation
 from .reporting.build import figures as figures
 from .reporting.build import report as report
 from .results.classifiers import TableClassifier as TableClassifier

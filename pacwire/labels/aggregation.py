@@ -7,25 +7,27 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pacwire.errors import InputError, suggest
+from pacwire.errors import InputError, count_of, suggest
 from pacwire.files.crowd.label_file import LabelSources, listed_sources
 from pacwire.files.crowd.request import Layout, Request
 from pacwire.files.table import TableSource
-from pacwire.labels.agreement import agreement
-from pacwire.labels.described import read_described
-from pacwire.labels.found import Aggregation, renamed
-from pacwire.labels.judging import Judgement, PriorFrom, judge
-from pacwire.labels.label_set import Recording, read_recording
-from pacwire.labels.next_batch import plan
-from pacwire.labels.own_types import own_values
-from pacwire.labels.questions import Questions, questions_of
-from pacwire.labels.workers import confusions_table, copier_notes, workers_table
+from pacwire.labels.inference import LabelPosterior, infer_labels
+from pacwire.labels.label_set import LabelSet, read_label_set
+from pacwire.labels.next_batch import plan_batch
+from pacwire.labels.own_types import find_own_values
+from pacwire.labels.questions import Questions, split_into_questions
+from pacwire.labels.result import Aggregation, restore_types
+from pacwire.labels.task_features import TaskFeatures, read_task_features
+from pacwire.labels.trusted import mark_trusted
+from pacwire.labels.wording import explain_confidence, explain_missing_estimate
+from pacwire.labels.workers import judge_workers, tabulate_confusions
 from pacwire.learning.answers import NO_LABEL
-from pacwire.learning.sample import Indices
+from pacwire.learning.sample import Indices, Mask
 
 METHODS = ("pooled", "majority", "dawid-skene", "ebcc")
-_ALSO_KNOWN_AS = {"majority-vote": "majority", "mv": "majority", "ds": "dawid-skene"}
+_OTHER_NAMES = {"majority-vote": "majority", "mv": "majority", "ds": "dawid-skene"}
 MOST_BOUGHT = 10**9
+CALIBRATION_BINS = 10
 
 
 def aggregate(
@@ -33,6 +35,7 @@ def aggregate(
     *,
     truth: "TableSource | None" = None,
     gold: "TableSource | None" = None,
+    trusted: str | Sequence[str] = (),
     method: str = "pooled",
     features: "TableSource | None" = None,
     texts: "TableSource | None" = None,
@@ -49,155 +52,211 @@ def aggregate(
     encoding: str | None = None,
     separator: str | None = None,
 ) -> Aggregation:
-    """Decide each task's label from a file or DataFrame of workers' labels, or a list of them.
+    """Decide each task's label from several workers' answers, and rate the workers.
 
-    `method` is `pooled`, `majority`, `dawid-skene` or `ebcc`. `gold` labels inform it, and `truth`
-    only scores it. `features` or `texts` give each task a prior. `buy` plans a batch of that many
-    answers. With `own_types`, ids and classes keep the input's types, and are not text. The rest
-    say how to read the labels, as the command's options do. Whatever the method, workers are
-    judged by the pooled model.
+    Whatever the method, the workers are rated by the pooled model.
 
-    >>> found = pacwire.aggregate("tour/labels.csv", truth="tour/truth.csv", buy=100)
-    >>> len(found.tasks), found.accuracy > 0.9, int(found.batch["buy"].sum())
-    (300, True, 100)
+    Args:
+        labels: A file or DataFrame of workers' answers, or a list of them.
+        truth: True labels by task. They only score the result.
+        gold: Known labels by task, best drawn at random. The method uses them.
+        trusted: The name of a worker whose answers are never overruled, or a list of names.
+        method: `pooled`, `majority`, `dawid-skene` or `ebcc`.
+        features: A row of features for each task. A classifier trained on them adds its opinion.
+        texts: A text for each task, used in the same way. Give this or `features`.
+        buy: Plan a batch of this many more answers. Items of `features` or `texts` that have no
+            answer yet come first.
+        own_types: Give ids and classes in the input's own types, and not as text.
+        task: The column of tasks, if it is not detected.
+        worker: The column of workers, if it is not detected.
+        label: The column of answers, if it is not detected.
+        layout: How the file is arranged, if that is not detected.
+        drop: Columns to ignore.
+        skip: Answers that mean no answer, such as "unsure".
+        latest: Where a worker answered a task twice, keep the later answer by this column. Give
+            "row" to go by the order of the rows.
+        choices: The text between several choices in one answer, such as ";".
+        encoding: The encoding of a text file, if it is not detected.
+        separator: The separator of a text file, if it is not detected.
+
+    Returns:
+        An `Aggregation`, with a table of tasks, a table of workers and the expected accuracy.
+
+    Example:
+        >>> result = pacwire.aggregate("tour/labels.csv", truth="tour/truth.csv", buy=100)
+        >>> len(result.tasks), result.accuracy > 0.9, int(result.batch["buy"].sum())
+        (300, True, 100)
     """
-    if (method := _ALSO_KNOWN_AS.get(method.lower(), method.lower())) not in METHODS:
+    if (method := _OTHER_NAMES.get(method.lower(), method.lower())) not in METHODS:
         raise InputError(f"Unknown method {method!r}. {suggest(method, METHODS)}")
     if buy is not None and not (isinstance(buy, int | np.integer) and 1 <= buy <= MOST_BOUGHT):
-        raise InputError(f"--buy is a whole number of answers, from 1 to {MOST_BOUGHT:,}.")
+        raise InputError(f"--buy must be a whole number of answers, from 1 to {MOST_BOUGHT:,}.")
     request = Request(
-        task,
-        worker,
-        label,
-        layout,
-        _words(drop),
-        _words(skip),
-        latest,
-        choices,
-        encoding,
-        separator,
+        task=task,
+        worker=worker,
+        label=label,
+        layout=layout,
+        drop=_as_list(drop),
+        skip=_as_list(skip),
+        latest=latest,
+        choices=choices,
+        encoding=encoding,
+        separator=separator,
     )
-    recording = read_recording(labels, request, truth, gold)
-    asked = questions_of(recording.file)
-    prior_from, notes = _prior(asked, request, method, features, texts)
-    known, sampled = _gold(asked, recording)
-    judged = judge(asked.answers, known, sampled, method, prior_from)
-    notes = [*recording.notes, *notes, *copier_notes(asked, judged), *judged.notes]
-    found = _findings(recording, asked, judged, buy, notes)
+    label_set = read_label_set(labels, request, truth, gold)
+    file = label_set.file
+    questions = split_into_questions(file)
+    item_sources = [source for source in (features, texts) if source is not None]
+    items = _read_items(questions, request, method, item_sources, are_texts=texts is not None)
+    known, is_random_gold = _combine_gold(questions, label_set)
+    inferred = infer_labels(
+        questions.answers,
+        known,
+        is_random_gold=is_random_gold,
+        trusted=mark_trusted(file, _as_list(trusted)),
+        method=method,
+        prior_from=partial(items.predict_prior, classes=len(file.classes)) if items else None,
+    )
+    result = _build_result(label_set, questions, inferred, items, buy)
     if not own_types:
-        return found
-    file = recording.file
-    names = {"task": file.tasks, "worker": file.workers, "label": asked.names}
+        return result
+
     sources = listed_sources(labels)
-    return renamed(found, {r: own_values(sources, file.origins[r], names[r]) for r in names})
+    names = {"task": file.tasks, "worker": file.workers, "label": questions.names}
+    values = {role: find_own_values(sources, file.origins[role], names[role]) for role in names}
+    if items and len(items.unanswered):
+        new_ids = find_own_values(item_sources, items.id_column, [*file.tasks, *items.unanswered])
+        values["task"] = new_ids | values["task"]
+    return restore_types(result, values)
 
 
-def _words(given: Any) -> list[str]:
-    return [str(given)] if np.isscalar(given) else list(map(str, given or ()))
+def _as_list(given: Any) -> list[str]:
+    if given is None:
+        return []
+    return [str(given)] if np.isscalar(given) else list(map(str, given))
 
 
-def _prior(
-    asked: Questions,
+def _read_items(
+    questions: Questions,
     request: Request,
     method: str,
-    features: "TableSource | None",
-    texts: "TableSource | None",
-) -> tuple[PriorFrom | None, list[str]]:
-    if not (sources := [source for source in (features, texts) if source is not None]):
-        return None, []
-    if len(sources) > 1 or method != "pooled" or asked.each > 1:
+    sources: list[TableSource],
+    *,
+    are_texts: bool,
+) -> TaskFeatures | None:
+    if not sources:
+        return None
+    if len(sources) > 1:
+        raise InputError("Give --features or --texts, not both.")
+    if method != "pooled" or questions.per_task > 1:
         raise InputError(
-            "Give --features or --texts, not both. They go with the pooled method, and with "
-            "answers of one choice."
+            "--features and --texts work only with the pooled method, and with answers that hold "
+            "one choice."
         )
-    described = read_described(asked.file, sources, request, texts=texts is not None)
-    return partial(described.prior, classes=asked.answers.classes), described.notes
+    return read_task_features(questions.file, sources, request, are_texts=are_texts)
 
 
-def _gold(asked: Questions, recording: Recording) -> tuple[Indices, np.ndarray]:
-    """A platform's own gold is picked to be clear, so only the user's can be a fair sample."""
-    known = asked.numbered(recording.file.gold)
-    if recording.gold_labels is None:
-        return known, np.zeros(len(known), bool)
-    given = asked.numbered(recording.gold_labels)
-    sampled = (given != NO_LABEL) & (given < asked.answers.classes)
-    return np.where(sampled, given, known), sampled
+def _combine_gold(questions: Questions, label_set: LabelSet) -> tuple[Indices, Mask]:
+    """The known labels, and which are the user's own.
+
+    A platform's test questions are picked to be easy, so only the user's can be a fair sample.
+    """
+    from_platform = questions.encode(label_set.file.gold)
+    if label_set.gold_labels is None:
+        return from_platform, np.zeros(len(from_platform), bool)
+    from_user = questions.encode(label_set.gold_labels)
+    is_users = (from_user != NO_LABEL) & (from_user < questions.answers.classes)
+    return np.where(is_users, from_user, from_platform), is_users
 
 
-def _findings(
-    recording: Recording, asked: Questions, judged: Judgement, buy: int | None, notes: list[str]
+def _build_result(
+    label_set: LabelSet,
+    questions: Questions,
+    inferred: LabelPosterior,
+    items: TaskFeatures | None,
+    buy: int | None,
 ) -> Aggregation:
-    file = recording.file
-    chances = judged.chances()
-    confidence = judged.confidence().reshape(-1, asked.each).prod(axis=1)
-    tasks = pd.DataFrame({"task": file.tasks, "label": asked.named(judged.labels)})
+    file = label_set.file
+    probabilities = inferred.probabilities()
+    confidence = inferred.confidence().reshape(-1, questions.per_task).prod(axis=1)
+    tasks = pd.DataFrame({"task": file.tasks, "label": questions.decode(inferred.labels)})
     tasks["confidence"] = np.where(tasks["label"] == "", np.nan, confidence.round(6))
     tasks["answers"] = file.answers.each
-    planned = plan(judged, chances, asked.each, buy or 0)
-    ranked = tasks.assign(bits=planned.bits.round(6), buy=planned.more)
-    ranked = ranked.iloc[np.argsort(planned.priority, kind="stable")].reset_index(drop=True)
-    right = _right(asked, judged, recording)
+    is_right = _score_tasks(questions, inferred, label_set)
+    is_gold = inferred.gold[:: questions.per_task] != NO_LABEL
+    workers, worker_notes = judge_workers(questions, inferred, probabilities)
+
+    ranked = tasks
+    notes = [*label_set.notes, *(items.notes if items else ())]
+    if items and len(items.unanswered):
+        new_items = pd.DataFrame({"task": items.unanswered, "label": "", "answers": 0})
+        ranked = pd.concat([tasks, new_items], ignore_index=True)
+        notes.append(_describe_unanswered(items, buy))
+    plan = plan_batch(inferred, questions.per_task, len(ranked) - len(tasks), buy or 0)
+    ranked = ranked.assign(bits=plan.bits.round(6), buy=plan.more)
+    ranked = ranked.iloc[np.argsort(plan.priority, kind="stable")].reset_index(drop=True)
+    batch = ranked.loc[ranked["buy"] > 0, ["task", "buy"]].reset_index(drop=True)
+    notes += [*worker_notes, *inferred.notes]
+    if plan.now["accuracy"] is None:
+        notes += explain_missing_estimate(inferred.agreement)
+
     return Aggregation(
-        method=judged.method,
-        classes=asked.names,
+        source=file.name,
+        method=inferred.method,
+        classes=questions.names,
         tasks=tasks,
-        workers=workers_table(asked, judged, chances),
+        workers=workers,
         next_tasks=ranked.drop(columns="buy"),
-        accuracy=float(right.mean()) if right.count() else None,
-        scored=int(right.count()),
+        accuracy=float(is_right.mean()) if is_right.count() else None,
+        scored=int(is_right.count()),
         skipped=file.skipped,
         notes=notes,
         read=file.read,
         probabilities=pd.DataFrame(
-            asked.by_task(chances).round(6), file.tasks.rename("task"), asked.names
+            questions.by_task(probabilities).round(6), file.tasks.rename("task"), questions.names
         ),
-        confusions=confusions_table(asked, chances),
-        agreement=agreement(asked.answers),
-        expected=planned.now,
-        caveat=_caveat(judged),
-        batch=ranked.loc[ranked["buy"] > 0, ["task", "buy"]].reset_index(drop=True)
-        if buy
-        else None,
-        expected_after=planned.after if buy else None,
-        check=_check(asked, judged, tasks),
-        calibration=_calibration(tasks["confidence"], right, judged.gold[:: asked.each]),
+        confusions=tabulate_confusions(questions, probabilities),
+        agreement=inferred.agreement.to_dict(),
+        expected=plan.now,
+        caveat=explain_confidence(inferred),
+        batch=batch if buy else None,
+        expected_after=plan.after if buy else None,
+        check=_list_disputed_tasks(questions, inferred, tasks),
+        calibration=_tabulate_calibration(tasks["confidence"][~is_gold], is_right[~is_gold]),
     )
 
 
-def _right(asked: Questions, judged: Judgement, recording: Recording) -> pd.Series:
-    """For each task, 1 if its label is the true one, 0 if not, and NaN if there is none."""
-    given = pd.Series(dtype="str") if recording.true_labels is None else recording.true_labels
-    truth = asked.numbered(given).reshape(-1, asked.each)
-    matches = (judged.labels.reshape(truth.shape) == truth).all(axis=1)
+def _describe_unanswered(items: TaskFeatures, buy: int | None) -> str:
+    action = "The batch buys their first answers" if buy else "--buy N plans their first answers"
+    return (
+        f"There is no answer yet for {count_of(len(items.unanswered), 'item')} of "
+        f"{items.tables[0].name}. {action} before any others."
+    )
+
+
+def _score_tasks(questions: Questions, inferred: LabelPosterior, label_set: LabelSet) -> pd.Series:
+    """For each task, 1 if its label is the true one, 0 if not, and NaN if the truth is unknown."""
+    given = pd.Series(dtype="str") if label_set.true_labels is None else label_set.true_labels
+    truth = questions.encode(given).reshape(-1, questions.per_task)
+    matches = (inferred.labels.reshape(truth.shape) == truth).all(axis=1)
     return pd.Series(matches, dtype=float).where(truth[:, 0] != NO_LABEL)
 
 
-def _calibration(confidence: pd.Series, right: pd.Series, gold: Indices) -> pd.DataFrame | None:
-    scored = pd.DataFrame({"confidence": confidence, "accuracy": right})[gold == NO_LABEL].dropna()
+def _tabulate_calibration(confidence: pd.Series, is_right: pd.Series) -> pd.DataFrame | None:
+    scored = pd.DataFrame({"confidence": confidence, "accuracy": is_right}).dropna()
     if scored.empty:
         return None
-    bins = scored.groupby((scored["confidence"] * 10).astype(int))
+    bins = scored.groupby((scored["confidence"] * CALIBRATION_BINS).astype(int))
     return bins.mean().round(4).assign(tasks=bins.size()).reset_index(drop=True)
 
 
-def _check(asked: Questions, judged: Judgement, tasks: pd.DataFrame) -> pd.DataFrame | None:
-    if judged.other_labels is None:
+def _list_disputed_tasks(
+    questions: Questions, inferred: LabelPosterior, tasks: pd.DataFrame
+) -> pd.DataFrame | None:
+    """The tasks on which the pooled model and EBCC differ, in random order."""
+    if inferred.other_labels is None:
         return None
-    other = "pooled" if judged.method == "ebcc" else "ebcc"
-    opinions = {judged.method: tasks["label"], other: asked.named(judged.other_labels)}
+    other = "pooled" if inferred.method == "ebcc" else "ebcc"
+    opinions = {inferred.method: tasks["label"], other: questions.decode(inferred.other_labels)}
     both = tasks[["task"]].assign(pooled=opinions["pooled"], ebcc=opinions["ebcc"])
     return both[both["pooled"] != both["ebcc"]].sample(frac=1, random_state=0, ignore_index=True)
-
-
-def _caveat(judged: Judgement) -> str:
-    if judged.sharpened_by:
-        return (
-            f"Confidence was tuned on {judged.sharpened_by:,} gold label(s). That holds only if "
-            "their tasks were drawn at random."
-        )
-    if judged.tempered.answers.each.max() <= 1:
-        return "With one answer a task, confidence is an assumption. Give --gold to measure it."
-    return (
-        "Confidence cannot see a mistake that all workers share. To measure that, label 50 random "
-        "tasks yourself and give them as --gold."
-    )

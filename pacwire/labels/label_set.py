@@ -6,19 +6,22 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from pacwire.errors import count_of
 from pacwire.files.crowd.by_task import read_truth, strays
 from pacwire.files.crowd.label_file import LabelFile, LabelSources, read_labels
 from pacwire.files.crowd.request import Request
 from pacwire.files.table import TableSource
-from pacwire.labels.judging import judge
 from pacwire.learning.answers import NO_LABEL
 from pacwire.learning.crowds.pooled import decide
-from pacwire.learning.sample import Indices, Weights
+from pacwire.learning.sample import Indices
 
 
 @dataclass(frozen=True, eq=False)
-class Recording:
-    """`gold` may inform a method, and `truth` only scores it."""
+class LabelSet:
+    """`gold` may inform a method, and `truth` only scores it.
+
+    Both have a class number for each task. `gold_labels` and `true_labels` are the same as read.
+    """
 
     file: LabelFile
     gold: Indices
@@ -40,18 +43,15 @@ class Recording:
     def _consensus(self) -> Indices:
         return decide(self.file.answers, self.gold)
 
-    def chances(self) -> Weights:
-        return judge(self.file.answers, self.gold, np.zeros(len(self.gold), bool)).chances()
-
-    def named(self, labels: Indices) -> pd.Series:
+    def decode(self, labels: Indices) -> pd.Series:
         """Class names by task, and an empty one where there is no label."""
         names = np.array([*self.file.classes, ""], object)
         return pd.Series(names[labels], self.file.tasks.rename("task"), "str", "label")
 
 
-def read_recording(
+def read_label_set(
     labels: LabelSources, request: Request, truth: "TableSource | None", gold: "TableSource | None"
-) -> Recording:
+) -> LabelSet:
     file = read_labels(labels, request)
     notes = list(file.notes)
     known = file.by_task(file.gold)
@@ -62,7 +62,7 @@ def read_recording(
         numbers = file.by_task(given)
         known = np.where((numbers == NO_LABEL) | (numbers == len(file.classes)), known, numbers)
     if count := (known != NO_LABEL).sum():
-        notes.append(f"The labels of {count:,} gold task(s) were used to judge the workers.")
+        notes.append(f"The workers were also rated on {count_of(count, 'gold task')}.")
     true_labels = None
     scored = np.full(len(file.tasks), NO_LABEL)
     if truth is not None:
@@ -70,5 +70,7 @@ def read_recording(
         notes += strays("truth", true_labels, file)
         scored = file.by_task(true_labels)
     if both := ((known != NO_LABEL) & (scored != NO_LABEL)).sum():
-        notes.append(f"{both:,} scored task(s) are also gold, which flatters the accuracy.")
-    return Recording(file, known, scored, given, true_labels, notes)
+        notes.append(
+            f"The gold and the truth share {count_of(both, 'task')}, which flatters the accuracy."
+        )
+    return LabelSet(file, known, scored, given, true_labels, notes)

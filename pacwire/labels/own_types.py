@@ -1,4 +1,4 @@
-"""Ids and classes as the input had them, in place of their text."""
+"""Finding the typed values, such as integers, that ids and classes were read from."""
 
 import io
 from collections.abc import Iterable, Sequence
@@ -9,16 +9,18 @@ import numpy as np
 import pandas as pd
 
 from pacwire.files.cells import as_text
-from pacwire.files.table import PARQUET, TableSource
-from pacwire.files.text import read_bytes, suffix_of
+from pacwire.files.parquet import is_parquet, read_parquet
+from pacwire.files.table import TableSource
 
 
-def own_values(sources: Sequence[TableSource], origin: str, names: Iterable[str]) -> dict[str, Any]:
+def find_own_values(
+    sources: Sequence[TableSource], origin: str, names: Iterable[str]
+) -> dict[str, Any]:
     """For each name, the value that it was read from. `origin` may be the column that held it."""
     frames = [frame for frame in map(_typed_frame, sources) if frame is not None]
     if not frames:
         return _as_pandas_reads(list(names))
-    found: dict[str, Any] = {}
+    own: dict[str, Any] = {}
     for frame in frames:
         flat = frame.reset_index(drop=frame.index.name in frame)
         columns = [column for name, column in flat.items() if str(name).strip() == origin]
@@ -26,22 +28,17 @@ def own_values(sources: Sequence[TableSource], origin: str, names: Iterable[str]
             everything = [column for _, column in flat.items()]
             columns = [frame.columns.to_series()] if "name" in origin else everything[::-1]
         for column in columns:
-            values = (
-                column[column.map(np.isscalar) | (column.dtype != object)]
-                .dropna()
-                .drop_duplicates()
-            )
-            found = (
-                dict(zip(as_text(values.to_frame())[0].str.strip(), values, strict=True)) | found
-            )
-    return found
+            is_scalar = column.map(np.isscalar) | (column.dtype != object)
+            values = column[is_scalar].dropna().drop_duplicates()
+            texts = as_text(values.to_frame())[0].str.strip()
+            own = dict(zip(texts, values, strict=True)) | own
+    return own
 
 
 def _typed_frame(source: TableSource) -> pd.DataFrame | None:
     if isinstance(source, pd.DataFrame):
         return source
-    is_parquet = suffix_of(Path(source)) in PARQUET
-    return pd.read_parquet(io.BytesIO(read_bytes(Path(source)))) if is_parquet else None
+    return read_parquet(Path(source)) if is_parquet(Path(source)) else None
 
 
 def _as_pandas_reads(names: list[str]) -> dict[str, Any]:

@@ -1,122 +1,97 @@
-"""The report on a label file."""
+"""The HTML report on a label file."""
 
 from typing import Any
 
 import pandas as pd
 
 from pacwire.files.figures import COLOURS, drawable, new_axes, styled
-from pacwire.files.page import Picture, Section, render
+from pacwire.files.page import MOST_ROWS, Picture, Section, render
+from pacwire.labels.findings import Findings
+from pacwire.labels.wording import format_table, list_details, state_decision
 
 MOST_CLASSES_DRAWN = 20
+MOST_WORKERS_DRAWN = 500
+LONGEST_CLASS_NAME = 20
+MISTAKES_SHOWN = 10
 TASKS_SHOWN = 30
 
 
-def summary(found: Any) -> list[str]:
-    """Sentences on an `Aggregation`, for the terminal too."""
-    lines = []
-    if found.accuracy is not None:
-        lines.append(f"Accuracy: {found.accuracy:.2%} of {found.scored:,} true labels.")
-    if found.expected:
-        lines.append(f"Expected accuracy, by {found.method}: {_interval(found.expected)}.")
-    if found.expected_after:
-        gain = 100 * (found.expected_after["accuracy"] - found.expected["accuracy"])
-        lines.append(
-            f"After {found.batch['buy'].sum():,} more answers to {len(found.batch):,} task(s): "
-            f"{_interval(found.expected_after)}, a gain of {gain:.1f} points. Stop when a batch's "
-            "gain is not worth its price."
-        )
-        if poor := found.workers["exclude"].sum():
-            lines.append(
-                f"Consider leaving {poor:,} worker(s) out of that batch. Use a qualification, "
-                "since a block can harm a worker's account."
-            )
-    if (alpha := found.agreement.get("krippendorff_alpha")) is not None:
-        kappa = found.agreement["fleiss_kappa"]
-        lines.append(f"Agreement: Krippendorff's α is {alpha:.3f}, and Fleiss's κ is {kappa:.3f}.")
-    if found.check is not None and len(found.check):
-        lines.append(
-            f"pooled and ebcc differ on {len(found.check):,} task(s). Label up to 30 from the top "
-            "of check.csv and add them to the gold, and the default method will take the better."
-        )
-    return lines
-
-
-def label_page(found: Any) -> bytes:
+def render_report(result: Findings) -> bytes:
+    """The page, which opens with the decision."""
     with styled():
         sections = [
-            *_confusion(found),
-            *_calibration(found),
+            Section("Details", [*list_details(result), result.caveat, *result.notes]),
+            *_confusion_section(result.confusions),
+            *_calibration_section(result.calibration),
+            _workers_section(result.workers),
             Section(
-                "Workers",
-                ["Accuracy is judged by the other workers' answers, with a 95% interval."],
-                [
-                    Picture(
-                        "workers", "Each worker's accuracy and interval.", _workers(found.workers)
-                    )
-                ],
-                [found.workers.fillna("")],
-            ),
-            Section(
-                "The least sure tasks",
-                (),
-                (),
-                [found.next_tasks.head(TASKS_SHOWN).round(3).fillna("")],
+                "The least sure tasks", tables=[format_table(result.next_tasks.head(TASKS_SHOWN))]
             ),
         ]
-    return render(
-        "Crowd labels", [found.read, *summary(found), found.caveat, *found.notes], sections
-    )
+    title = f"How good are the labels in {result.source}?"
+    return render(title, state_decision(result), sections)
 
 
-def _interval(expected: dict[str, float]) -> str:
-    return f"{expected['accuracy']:.1%} (from {expected['low']:.1%} to {expected['high']:.1%})"
-
-
-def _confusion(found: Any) -> list[Section]:
-    if found.confusions is None:
+def _confusion_section(confusions: pd.DataFrame | None) -> list[Section]:
+    if confusions is None:
         return []
-    counts = found.confusions.groupby(["class", "answer"])["count"].sum()
+    counts = confusions.groupby(["class", "answer"])["count"].sum()
     shares = counts / counts.groupby("class").transform("sum")
     common = counts.groupby("class").sum().nlargest(MOST_CLASSES_DRAWN).index.sort_values()
     grid = shares[shares.index.isin(common, "answer") & shares.index.isin(common, "class")]
     grid = grid.unstack().reindex(index=common, columns=common).fillna(0)
     axes = new_axes("The workers' answer", "The class", height=4.8)
     axes.grid(False)
-    axes.figure.colorbar(
-        axes.imshow(grid, cmap="Blues", vmin=0, vmax=1), label="Share of the class"
-    )
-    names = [drawable(str(name)[:20]) for name in common]
+    image = axes.imshow(grid, cmap="Blues", vmin=0, vmax=1)
+    axes.figure.colorbar(image, label="Share of the class", format=_percent_formatter())
+    names = [drawable(str(name)[:LONGEST_CLASS_NAME]) for name in common]
     axes.set_xticks(range(len(names)), names, rotation=45, ha="right")
     axes.set_yticks(range(len(names)), names)
-    mistakes = pd.DataFrame({"count": counts.round(1), "share": shares.round(3)}).reset_index()
-    mistakes = mistakes[mistakes["class"] != mistakes["answer"]].nlargest(10, "count")
     picture = Picture("confusion", "How the crowd answers tasks of each class.", axes.figure)
-    text = ["The classes are the likely ones, not the truth. The table has the commonest mistakes."]
-    return [Section("Confusion between classes", text, [picture], [mistakes])]
+
+    cells = pd.DataFrame({"count": counts, "share": shares}).reset_index()
+    mistakes = cells[cells["class"] != cells["answer"]].nlargest(MISTAKES_SHOWN, "count")
+    text = [
+        "The classes here are the estimated ones, since the truth is not used. The table lists the "
+        "commonest mistakes."
+    ]
+    return [Section("Confusion between classes", text, [picture], [format_table(mistakes)])]
 
 
-def _calibration(found: Any) -> list[Section]:
-    if (bins := found.calibration) is None:
+def _calibration_section(bins: pd.DataFrame | None) -> list[Section]:
+    if bins is None:
         return []
+    share_of_tasks = bins["tasks"] / bins["tasks"].sum()
     axes = new_axes("Confidence", "Share that is right")
     axes.plot([0, 1], [0, 1], color=COLOURS[-1], linestyle="--")
-    sizes = 15 + 300 * bins["tasks"] / bins["tasks"].sum()
-    axes.scatter(bins["confidence"], bins["accuracy"], sizes, COLOURS[0])
-    error = ((bins["confidence"] - bins["accuracy"]).abs() @ bins["tasks"]) / bins["tasks"].sum()
-    text = [f"Against the truth, confidence is off by {100 * error:.1f} points on average."]
-    caption = "A larger dot has more tasks. Below the line, confidence is too high."
-    return [
-        Section(
-            "Calibration", text, [Picture("calibration", caption, axes.figure)], [bins.round(3)]
-        )
+    axes.scatter(bins["confidence"], bins["accuracy"], 15 + 300 * share_of_tasks, COLOURS[0])
+    for axis in axes.xaxis, axes.yaxis:
+        axis.set_major_formatter(_percent_formatter())
+    error = (bins["confidence"] - bins["accuracy"]).abs() @ share_of_tasks
+    text = [
+        f"Against the truth, confidence is off by {100 * error:.1f} percentage points on average."
     ]
+    caption = "A larger dot has more tasks. Below the line, confidence is too high."
+    picture = Picture("calibration", caption, axes.figure)
+    return [Section("Calibration", text, [picture], [format_table(bins)])]
 
 
-def _workers(workers: pd.DataFrame) -> Any:
+def _workers_section(workers: pd.DataFrame) -> Section:
     ranked = workers.dropna(subset="accuracy").sort_values("accuracy", ascending=False)
-    ranked = ranked.reset_index(drop=True).iloc[:: 1 + len(ranked) // 500]
+    ranked = ranked.reset_index(drop=True).iloc[:: 1 + len(ranked) // MOST_WORKERS_DRAWN]
     axes = new_axes("Workers, the best first", "Accuracy")
     axes.locator_params("x", integer=True)
+    axes.yaxis.set_major_formatter(_percent_formatter())
     axes.vlines(ranked.index + 1, ranked["low"], ranked["high"], COLOURS[5], linewidth=1)
     axes.plot(ranked.index + 1, ranked["accuracy"], ".", color=COLOURS[0])
-    return axes.figure
+    picture = Picture("workers", "Each worker's accuracy and interval.", axes.figure)
+    text = ["A worker's accuracy is estimated from the others' answers, with a 95% interval."]
+    if len(workers) > MOST_ROWS:
+        text.append(f"The table shows the first {MOST_ROWS:,}, and workers.csv has them all.")
+    return Section("Workers", text, [picture], [format_table(workers.head(MOST_ROWS))])
+
+
+def _percent_formatter() -> Any:
+    from matplotlib.ticker import PercentFormatter
+
+    return PercentFormatter(xmax=1)

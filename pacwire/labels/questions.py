@@ -1,4 +1,7 @@
-"""A task as the questions that are decided for it: its class, or a yes or no for each choice."""
+"""Splitting tasks into the questions that are voted on: a class, or yes or no for each choice.
+
+`encode` turns labels by task into a number for each question, and `decode` turns those back.
+"""
 
 from dataclasses import dataclass
 
@@ -8,7 +11,6 @@ import pandas as pd
 from pacwire.errors import InputError
 from pacwire.files.crowd.choices import JOIN, NOTHING
 from pacwire.files.crowd.label_file import LabelFile
-from pacwire.files.sites import group, label_key
 from pacwire.learning.answers import NO_LABEL, Answers
 from pacwire.learning.sample import Indices, Weights
 
@@ -16,32 +18,32 @@ MOST_TICKS = 20_000_000  # answers × choices
 
 
 @dataclass(frozen=True, eq=False)
-class OneClass:
-    """`answers` has a row for each question. `names` are what a task has a chance for."""
+class SingleChoice:
+    """Each task is one question, whose answer is one of the classes in `names`."""
 
     file: LabelFile
     answers: Answers
     names: list[str]
-    each = 1
+    per_task = 1
 
     @property
     def outcomes(self) -> list[str]:
-        """What one question may be answered."""
+        """The possible answers to one question."""
         return self.names
 
-    def numbered(self, labels: pd.Series) -> Indices:
+    def encode(self, labels: pd.Series) -> Indices:
         return self.file.by_task(labels)
 
-    def named(self, labels: Indices) -> list[str]:
+    def decode(self, labels: Indices) -> list[str]:
         return list(np.array([*self.names, ""], object)[labels])
 
-    def by_task(self, chances: Weights) -> Weights:
-        return chances
+    def by_task(self, probabilities: Weights) -> Weights:
+        return probabilities
 
 
 @dataclass(frozen=True, eq=False)
-class SeveralChoices:
-    """Question t × `each` + c asks whether choice c holds for task t."""
+class MultipleChoice:
+    """Question t × `per_task` + c asks whether choice c holds for task t."""
 
     file: LabelFile
     answers: Answers
@@ -49,35 +51,36 @@ class SeveralChoices:
     outcomes = ("not chosen", "chosen")
 
     @property
-    def each(self) -> int:
+    def per_task(self) -> int:
         return len(self.names)
 
-    def numbered(self, labels: pd.Series) -> Indices:
-        ticks = np.full((len(self.file.tasks), self.each), NO_LABEL)
+    def encode(self, labels: pd.Series) -> Indices:
+        ticks = np.full((len(self.file.tasks), self.per_task), NO_LABEL)
         places = self.file.tasks.get_indexer(labels.index)
         chosen = list(map(self.file.choices_in, labels))
         ticks[places[places >= 0]] = _ticks(chosen, self.names)[places >= 0]
         return ticks.ravel()
 
-    def named(self, labels: Indices) -> list[str]:
+    def decode(self, labels: Indices) -> list[str]:
         names = np.array(self.names, object)
         return [
             "" if ticks[0] == NO_LABEL else JOIN.join(sorted(names[ticks == 1])) or NOTHING
-            for ticks in labels.reshape(-1, self.each)
+            for ticks in labels.reshape(-1, self.per_task)
         ]
 
-    def by_task(self, chances: Weights) -> Weights:
-        return chances[:, 1].reshape(-1, self.each)
+    def by_task(self, probabilities: Weights) -> Weights:
+        return probabilities[:, 1].reshape(-1, self.per_task)
 
 
-Questions = OneClass | SeveralChoices
+Questions = SingleChoice | MultipleChoice
 
 
-def questions_of(file: LabelFile) -> Questions:
+def split_into_questions(file: LabelFile) -> Questions:
+    """One question for each task, or one for each choice if an answer can hold several."""
     whole = file.answers
     if file.choices is None:
-        return OneClass(file, whole, file.classes)
-    names = group(pd.Series([name for each in file.choices for name in each]), label_key).names
+        return SingleChoice(file, whole, file.classes)
+    names = file.choice_names
     count = len(names)
     if len(whole) * count > MOST_TICKS:
         raise InputError(
@@ -89,10 +92,10 @@ def questions_of(file: LabelFile) -> Questions:
     answers = Answers(
         task, whole.worker.repeat(count), ticks, whole.tasks * count, whole.workers, 2
     )
-    return SeveralChoices(file, answers[np.argsort(task, kind="stable")], names)
+    return MultipleChoice(file, answers[np.argsort(task, kind="stable")], names)
 
 
 def _ticks(chosen: list[list[str]], names: list[str]) -> Indices:
-    keys = list(map(label_key, names))
-    rows = [set(map(label_key, each)) for each in chosen]
-    return np.array([[key in row for key in keys] for row in rows], np.int64).reshape(-1, len(keys))
+    """A row for each answer, with a 1 for each of the `names` that it chose."""
+    ticks = [[name in each for name in names] for each in chosen]
+    return np.array(ticks, np.int64).reshape(-1, len(names))

@@ -76,6 +76,18 @@ class Answers:
         votes: Indices = self.tally(None)
         return votes
 
+    @cached_property
+    def agreeing_pairs(self) -> Indices:
+        """For each task, how many ordered pairs of its answers name the same class."""
+        pairs: Indices = np.einsum("ij,ij->i", self.votes, self.votes) - self.each
+        return pairs
+
+    @cached_property
+    def label_counts(self) -> Indices:
+        """For each worker, how often they chose each class."""
+        cells = self.worker.astype(np.int64) * self.classes + self.label
+        return np.bincount(cells, None, self.workers * self.classes).reshape(-1, self.classes)
+
     def decide(self, beliefs: NDArray[Any], gold: Indices) -> Indices:
         """Each task's likeliest class, or `NO_LABEL` if nobody answered. Gold comes first.
 

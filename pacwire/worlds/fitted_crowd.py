@@ -9,11 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pacwire.errors import InputError
-from pacwire.files.crowd.label_file import class_key
+from pacwire.files.crowd.classes import match_classes
 from pacwire.files.crowd.request import Request
-from pacwire.labels.label_set import Recording, read_recording
+from pacwire.labels.inference import infer_labels
+from pacwire.labels.label_set import LabelSet, read_label_set
+from pacwire.labels.wording import describe_independence
 from pacwire.learning import Classes
 from pacwire.learning.answers import NO_LABEL, Answers, places_in_groups
+from pacwire.learning.crowds.calibration import MOST_CONFIDENCE
+from pacwire.learning.crowds.independence import SIGNIFICANT_Z, Independence
 from pacwire.learning.finite import Lookup
 from pacwire.learning.sample import Indices, Mask, Weights
 from pacwire.players.crowd import ConfusionModel, PoolCrowd
@@ -23,22 +27,34 @@ from pacwire.randomness import generator, key
 from pacwire.worlds.crowds import digest_of_rates
 
 VOTES = (1, 3, 5)
-FAITHFUL = 0.03
+LARGEST_FAITHFUL_GAP = 0.03
 MOST_TASKS = 20_000
 SIMULATED_ANSWERS = 50_000
-DRAWS_OF_A_RATE = 20_000
+RATES_DRAWN = 20_000
 MOST_DIFFICULTY = 0.95
 
 
 @dataclass(frozen=True, eq=False)
 class FittedCrowd:
-    """`rates` has a row for 0s and one for 1s. `votes` has the real and the simulated accuracy."""
+    """The parameters of a simulated crowd.
+
+    `rates` has the workers' error rates, in one row for true 0s and one for true 1s. `difficulty`
+    is the correlation between their errors on a task. `votes` maps a number of answers to the
+    accuracy of their majority, in the real crowd and in this one. `has_shared_errors` is False if
+    the real crowd's errors show no significant correlation.
+    """
 
     rates: Weights
     difficulty: float
     confusion_model: ConfusionModel
     notes: Sequence[str] = ()
     votes: Mapping[int, tuple[float, float]] = field(default_factory=dict)
+    has_shared_errors: bool = True
+
+    @property
+    def errs_together(self) -> bool:
+        """Whether the workers really share mistakes. A fitted `difficulty` may be mere noise."""
+        return self.has_shared_errors and self.difficulty > 0
 
     @property
     def digest(self) -> str:
@@ -49,7 +65,7 @@ class FittedCrowd:
         )
 
 
-class Marked(NamedTuple):
+class ScoredAnswers(NamedTuple):
     """Answers, and each task's true class."""
 
     answers: Answers
@@ -62,33 +78,46 @@ class Marked(NamedTuple):
 
 
 def fit_crowd(labels: Any, truth: Any, class_names: Sequence[str], workers: int) -> FittedCrowd:
-    recording = read_recording(labels, Request(), truth, None)
-    real = _marked(recording)
-    rates = _spread_of_rates(real, workers)
-    confusion_model = _class_habits(real, rates)
-    difficulty = _solve(
-        lambda x: _both_wrong(_simulated(real, rates, x, confusion_model)) - _both_wrong(real)
-    )
+    """Fit a crowd of `workers` to a file of labels, for a table with these classes.
 
-    def excess_herding(error_correlation: float) -> float:
-        herd = _simulated(
-            real, rates, difficulty, replace(confusion_model, error_correlation=error_correlation)
-        )
-        return _wrong_alike(herd) - _wrong_alike(real)
+    Each parameter is matched in turn: the workers' error rates, the confusions between classes, how
+    often two workers are wrong together, and how often they then give the same answer.
+    """
+    label_set = read_label_set(labels, Request(), truth, None)
+    if label_set.true_labels is None:
+        drawn, independence = _draw_truth(label_set)
+        real = _score_answers(label_set, drawn)
+        has_shared_errors = independence.is_rejected
+    else:
+        real = _score_answers(label_set, label_set.truth)
+        has_shared_errors = _shared_errors_z(real) > SIGNIFICANT_Z
+    rates = _fit_rates(real, workers)
+    confusion_model = _fit_confusions(real, rates)
+
+    def excess_both_wrong(difficulty: float) -> float:
+        return _both_wrong(_simulate(real, rates, difficulty, confusion_model)) - _both_wrong(real)
+
+    difficulty = _solve(excess_both_wrong)
+
+    def excess_wrong_alike(error_correlation: float) -> float:
+        candidate = replace(confusion_model, error_correlation=error_correlation)
+        return _wrong_alike(_simulate(real, rates, difficulty, candidate)) - _wrong_alike(real)
 
     if real.answers.classes > 2:
-        confusion_model = replace(confusion_model, error_correlation=_solve(excess_herding))
-    simulated = _simulated(real, rates, difficulty, confusion_model)
+        confusion_model = replace(confusion_model, error_correlation=_solve(excess_wrong_alike))
+    simulated = _simulate(real, rates, difficulty, confusion_model)
     votes = {n: (majority_accuracy(real, n), majority_accuracy(simulated, n)) for n in VOTES}
-    notes = [*recording.notes, *_how_faithful(recording, votes)]
 
+    notes = [*label_set.notes, *_describe_fit(label_set, votes)]
+    if label_set.true_labels is None:
+        notes.append(_describe_missing_truth(independence))
     if 2 * real.answers.workers < workers:
         notes.append(
-            f"Its {real.answers.workers:,} workers stand for {workers:,} of their kind. If you "
-            "cannot hire more, set world.workers."
+            f"The simulation has {workers:,} workers like the file's {real.answers.workers:,}. If "
+            "you cannot hire that many, set world.workers."
         )
 
-    places = _places_of(recording.file.classes, class_names)
+    places = _match_table_classes(label_set.file.classes, class_names)
     if places is not None:
         confusion_model = ConfusionModel(
             confusion_model.confusions[places][:, places],
@@ -100,31 +129,53 @@ def fit_crowd(labels: Any, truth: Any, class_names: Sequence[str], workers: int)
         guessing = (1 - 1 / len(class_names)) / (1 - 1 / real.answers.classes)
         rates = np.minimum(rates * guessing, 1)
         confusion_model = ConfusionModel.even(len(class_names), confusion_model.error_correlation)
-        notes.append("Its classes are not the table's, so its workers' confusions are not copied.")
-    return FittedCrowd(np.tile(rates, (2, 1)), difficulty, confusion_model, notes, votes)
+        notes.append("The file's classes are not the table's, so its confusions are not copied.")
+    rates = np.tile(rates, (2, 1))
+    return FittedCrowd(rates, difficulty, confusion_model, notes, votes, has_shared_errors)
 
 
-def _marked(recording: Recording) -> Marked:
-    """With no truth, each task's class is drawn by the chances that aggregating gives it."""
-    answers = recording.file.answers
-    truth = recording.truth
-    if recording.true_labels is None:
-        chances = recording.chances().cumsum(axis=1)
-        truth = (generator(0, "truth").random((answers.tasks, 1)) > chances[:, :-1]).sum(axis=1)
+def _draw_truth(label_set: LabelSet) -> tuple[Indices, Independence]:
+    """Draw each task's class from its posterior. Taking the likeliest would flatter the workers."""
+    inferred = infer_labels(label_set.file.answers, label_set.gold)
+    if inferred.agreement.alpha is None or inferred.agreement.is_chance:
+        raise InputError(
+            f"{label_set.file.name} cannot show how good its workers are: that takes tasks with "
+            "several answers that agree more than chance, or --like-truth."
+        )
+    independence = inferred.model.independence
+    # The usual cap on confidence would plant shared mistakes in an independent crowd.
+    most = float(np.interp(independence.probability, [0, 1], [MOST_CONFIDENCE, 1]))
+    cumulative = inferred.probabilities(most).cumsum(axis=1)[:, :-1]
+    draws = generator(0, "truth").random((len(cumulative), 1))
+    return (draws > cumulative).sum(axis=1), independence
+
+
+def _score_answers(label_set: LabelSet, truth: Indices) -> ScoredAnswers:
+    """The answers to the tasks whose class is known, or to a sample of them."""
+    answers = label_set.file.answers
     usable = np.flatnonzero((truth != NO_LABEL) & (truth < answers.classes))
     if len(usable) > MOST_TASKS:
         usable = generator(0, "tasks").choice(usable, MOST_TASKS, replace=False)
-    marked = answers[np.isin(answers.task, usable)]
-    if not len(marked) or (recording.true_labels is None and answers.votes.sum(axis=1).max() < 2):
+    scored = answers[np.isin(answers.task, usable)]
+    if not len(scored):
         raise InputError(
-            f"{recording.file.name} cannot show how good its workers are: that takes tasks with "
-            "several answers, or --like-truth."
+            f"No task that --like-truth labels has an answer in {label_set.file.name}."
         )
-    return Marked(marked, truth)
+    return ScoredAnswers(scored, truth)
 
 
-def _spread_of_rates(real: Marked, workers: int) -> Weights:
-    """The rate behind a random answer, drawn from its worker's beta-binomial posterior."""
+def _shared_errors_z(real: ScoredAnswers) -> float:
+    """A z-score for two workers being wrong on one task more often than their own rates imply."""
+    answers = real.answers
+    cell = answers.worker * answers.classes + real.truth[answers.task]
+    rate = np.bincount(cell, real.wrong) / np.bincount(cell).clip(1)
+    residuals = real.wrong - rate[cell]
+    products = np.bincount(answers.task, residuals) ** 2 - np.bincount(answers.task, residuals**2)
+    return float(products.sum() / max(np.linalg.norm(products), 1e-9))
+
+
+def _fit_rates(real: ScoredAnswers, workers: int) -> Weights:
+    """Quantiles of the error rate of a random answer's worker, under a beta-binomial model."""
     from scipy.optimize import minimize_scalar
     from scipy.stats import betabinom
 
@@ -132,19 +183,20 @@ def _spread_of_rates(real: Marked, workers: int) -> Weights:
     wrong = np.bincount(real.answers.worker, real.wrong)
     mean = (wrong.sum() + 0.5) / (answered.sum() + 1)
 
-    def surprise(log_weight: float) -> float:
+    def loss(log_weight: float) -> float:
         weight = math.exp(log_weight)
         return -float(betabinom.logpmf(wrong, answered, weight * mean, weight * (1 - mean)).sum())
 
-    weight = math.exp(minimize_scalar(surprise, bounds=(-1, 8)).x)
+    weight = math.exp(minimize_scalar(loss, bounds=(-1, 8)).x)
     rng = generator(0, "rates")
-    who = rng.choice(real.answers.worker, DRAWS_OF_A_RATE)
+    who = rng.choice(real.answers.worker, RATES_DRAWN)
     drawn = rng.beta(wrong[who] + weight * mean, (answered - wrong)[who] + weight * (1 - mean))
     rates: Weights = np.quantile(drawn, (np.arange(workers) + 0.5) / workers)
     return rates.clip(1e-4, 1 - 1e-4)
 
 
-def _class_habits(real: Marked, rates: Weights) -> ConfusionModel:
+def _fit_confusions(real: ScoredAnswers, rates: Weights) -> ConfusionModel:
+    """How much harder each class is than the others, and what it is mistaken for."""
     from scipy.optimize import brentq
     from scipy.special import ndtr, ndtri
 
@@ -158,9 +210,9 @@ def _class_habits(real: Marked, rates: Weights) -> ConfusionModel:
     return ConfusionModel(mistakes / mistakes.sum(axis=1, keepdims=True), np.array(shifts))
 
 
-def _simulated(
-    real: Marked, rates: Weights, difficulty: float, confusion_model: ConfusionModel
-) -> Marked:
+def _simulate(
+    real: ScoredAnswers, rates: Weights, difficulty: float, confusion_model: ConfusionModel
+) -> ScoredAnswers:
     """Copies of the real tasks, each answered as often as it was, by random workers."""
     answers = real.answers
     copies = math.ceil(SIMULATED_ANSWERS / len(answers))
@@ -178,23 +230,23 @@ def _simulated(
     )
     everybody = np.arange(len(tasks))
     sizes = len(truth), len(tasks), answers.classes
-    return Marked(Answers(tasks, everybody, crowd.answer(everybody, tasks), *sizes), truth)
+    return ScoredAnswers(Answers(tasks, everybody, crowd.answer(everybody, tasks), *sizes), truth)
 
 
-def _pairs(counts: NDArray[Any]) -> float:
+def _count_pairs(counts: NDArray[Any]) -> float:
     return float((counts * (counts - 1)).sum())
 
 
-def _both_wrong(marked: Marked) -> float:
+def _both_wrong(scored: ScoredAnswers) -> float:
     """The share of pairs of answers to one task in which both are wrong."""
-    tasks = marked.answers.task
-    return _pairs(np.bincount(tasks, marked.wrong)) / max(_pairs(np.bincount(tasks)), 1)
+    tasks = scored.answers.task
+    return _count_pairs(np.bincount(tasks, scored.wrong)) / max(_count_pairs(np.bincount(tasks)), 1)
 
 
-def _wrong_alike(marked: Marked) -> float:
-    """The share of those pairs in which they are the same."""
-    alike = _pairs(marked.answers.tally(marked.wrong))
-    return alike / max(_pairs(np.bincount(marked.answers.task, marked.wrong)), 1)
+def _wrong_alike(scored: ScoredAnswers) -> float:
+    """Among pairs of wrong answers to one task, the share that name the same class."""
+    alike = _count_pairs(scored.answers.tally(scored.wrong))
+    return alike / max(_count_pairs(np.bincount(scored.answers.task, scored.wrong)), 1)
 
 
 def _solve(excess: Callable[[float], float]) -> float:
@@ -208,9 +260,9 @@ def _solve(excess: Callable[[float], float]) -> float:
     return round(float(brentq(excess, 0, MOST_DIFFICULTY, xtol=1e-3)), 3)
 
 
-def majority_accuracy(marked: Marked, votes: int) -> float:
-    """With this many random answers to each task, or all that it has. Ties are split evenly."""
-    answers = marked.answers
+def majority_accuracy(scored: ScoredAnswers, votes: int) -> float:
+    """The accuracy of a majority of `votes` random answers, or of all that a task has."""
+    answers = scored.answers
     rng = generator(0, "thinning")
     right = []
     for _ in range(math.ceil(SIMULATED_ANSWERS / len(answers))):
@@ -218,31 +270,31 @@ def majority_accuracy(marked: Marked, votes: int) -> float:
         answered = np.flatnonzero(tally.any(axis=1))
         leads = tally[answered] == tally[answered].max(axis=1, keepdims=True)
         right.append(
-            np.mean(leads[np.arange(len(answered)), marked.truth[answered]] / leads.sum(axis=1))
+            np.mean(leads[np.arange(len(answered)), scored.truth[answered]] / leads.sum(axis=1))
         )
     return float(np.mean(right))
 
 
-def _how_faithful(recording: Recording, votes: Mapping[int, tuple[float, float]]) -> Iterator[str]:
+def _describe_fit(label_set: LabelSet, votes: Mapping[int, tuple[float, float]]) -> Iterator[str]:
     real, simulated = (", ".join(f"{pair[side]:.1%}" for pair in votes.values()) for side in (0, 1))
     yield (
         f"A majority of 1, 3 and 5 answers, or all that a task has, is right on {real} in "
-        f"{recording.file.name}, and on {simulated} in the crowd fitted to it."
+        f"{label_set.file.name}, and on {simulated} in the crowd fitted to it."
     )
-    if max(abs(own - copied) for own, copied in votes.values()) > FAITHFUL:
-        yield "The fitted crowd is not faithful: those differ by more than 3 points."
-    if recording.true_labels is None:
-        yield (
-            "With no true labels those are estimates, and the fit may not be faithful within 3 "
-            "points: it can be 10 too poor, or miss a mistake that workers share. Give "
-            "--like-truth before you act on it."
-        )
+    if max(abs(own - copied) for own, copied in votes.values()) > LARGEST_FAITHFUL_GAP:
+        yield "The fitted crowd is not faithful: those differ by more than 3 percentage points."
 
 
-def _places_of(theirs: Sequence[str], ours: Sequence[str]) -> Indices | None:
+def _describe_missing_truth(independence: Independence) -> str:
+    return (
+        "With no true labels those figures are estimates, and the fit may not be faithful. "
+        f"{describe_independence(independence)} Give --like-truth to measure the crowd directly."
+    )
+
+
+def _match_table_classes(theirs: Sequence[str], ours: Sequence[str]) -> Indices | None:
     """For each of the table's classes, its number in the label file, if the two have the same."""
-    key_of = class_key([*theirs, *ours])
-    numbers = {key_of(name): place for place, name in enumerate(theirs)}
-    if set(numbers) != set(map(key_of, ours)):
+    matched = match_classes(ours, theirs)
+    if len(ours) != len(theirs) or set(matched.values()) != set(theirs):
         return None
-    return np.array([numbers[key_of(name)] for name in ours])
+    return np.array([theirs.index(matched[name]) for name in ours])

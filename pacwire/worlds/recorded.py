@@ -15,8 +15,8 @@ from pacwire.worlds.world import Accuracies, RunParameters, World, WorldConfig
 
 if TYPE_CHECKING:
     from pacwire.files.crowd.request import Request
-    from pacwire.labels.downstream import Downstream
-    from pacwire.labels.label_set import Recording
+    from pacwire.labels.downstream import DownstreamClassifier
+    from pacwire.labels.label_set import LabelSet
 
 NO_GUARANTEE = "PAC guarantees do not cover recorded crowds: these figures are measurements only."
 WHOLE_ANSWERS = "Answers hold several choices. A replay takes each set of them as one class."
@@ -47,58 +47,71 @@ class RecordedWorld(WorldConfig, SavedKeys):
 
     def build(self, parameters: RunParameters) -> World:
         from pacwire.files.crowd.request import Request
-        from pacwire.labels.label_set import read_recording
+        from pacwire.labels.label_set import read_label_set
 
         request = Request(**{each.name: getattr(self, each.name) for each in fields(Request)})
-        recording = read_recording(self.path, request, self.truth, self.gold)
-        downstream = self._downstream(recording, request)
-        answers = recording.file.answers
+        label_set = read_label_set(self.path, request, self.truth, self.gold)
+        downstream = self._read_classifier(label_set, request)
+        answers = label_set.file.answers
         setting = RecordedSetting(
             tasks=answers.tasks,
             workers=answers.workers,
             classes=answers.classes,
             offers=Offers(answers.task, answers.worker),
-            gold=recording.gold,
+            gold=label_set.gold,
             options=parameters["options"],
             limits=parameters["limits"],
         )
 
         def accuracies(outcome: Any, seed: int) -> Accuracies:
             learned = downstream.accuracy(outcome.labels, seed) if downstream else None
-            if (right := recording.accuracy(outcome.labels)) is not None:
+            if (right := label_set.accuracy(outcome.labels)) is not None:
                 return Accuracies(right, learned)
-            return Accuracies(None, learned, recording.agreement(outcome.labels))
+            return Accuracies(None, learned, label_set.agreement(outcome.labels))
 
-        whole = [WHOLE_ANSWERS] if recording.file.choices else []
-        digest = hashlib.sha256(recording.gold.tobytes() + recording.truth.tobytes())
+        whole = [WHOLE_ANSWERS] if label_set.file.choices else []
+        digest = hashlib.sha256(label_set.gold.tobytes() + label_set.truth.tobytes())
         digest.update(
-            (recording.file.digest() + (downstream.digest if downstream else "")).encode()
+            (label_set.file.digest() + (downstream.digest if downstream else "")).encode()
         )
         return World(
             setting,
             lambda seed: RecordedCrowd(answers),
-            names=list(recording.file.workers),
-            read=recording.file.read,
+            names=list(label_set.file.workers),
+            read=label_set.file.read,
             notes=[
-                *recording.notes,
+                *label_set.notes,
                 *whole,
                 *(downstream.notes if downstream else ()),
                 NO_GUARANTEE,
             ],
-            wrap_model=lambda outcome: recording.named(outcome.labels),
+            wrap_model=lambda outcome: label_set.decode(outcome.labels),
             digest=digest.hexdigest(),
             accuracies=accuracies,
         )
 
-    def _downstream(self, recording: "Recording", request: "Request") -> "Downstream | None":
+    def _read_classifier(
+        self, label_set: "LabelSet", request: "Request"
+    ) -> "DownstreamClassifier | None":
         from pacwire.labels.downstream import read_downstream
 
-        pairs = (self.features, self.test_features), (self.texts, self.test_texts)
-        (source, test), unused = pairs[::-1] if (texts := self.texts is not None) else pairs
-        stray = [*unused, *((test, self.test_truth) if source is None else ())]
-        if any(each is not None for each in stray):
+        are_texts = self.texts is not None
+        if are_texts:
+            source, test, unused = self.texts, self.test_texts, [self.features, self.test_features]
+        else:
+            source, test, unused = self.features, self.test_features, [self.test_texts]
+        if source is None:
+            unused += [test, self.test_truth]
+        if any(each is not None for each in unused):
             raise InputError("Give --features or --texts, not both, and a test set of that kind.")
         if source is None:
             return None
-        options: dict[str, Any] = {"texts": texts, "request": request, "decimal": self.decimal}
-        return read_downstream(recording, source, test, self.test_truth, **options)
+        return read_downstream(
+            label_set,
+            source,
+            test,
+            self.test_truth,
+            are_texts=are_texts,
+            request=request,
+            decimal=self.decimal,
+        )

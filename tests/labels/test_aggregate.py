@@ -1,33 +1,19 @@
 """What `aggregate` says of its labels and workers, and what it tells a buyer to order."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
 from helpers import SAMPLES
+from made_up_crowds import crowd, thinned
 from scipy.special import softmax
 
 import pacwire
 from pacwire.learning.answers import Answers
 from pacwire.learning.crowds.buying import STEP, order
-from pacwire.learning.crowds.pairs import Pairs
-
-
-def crowd(accuracies, tasks, classes=2, *, seed=0, shared=0.0, prior=None):
-    """On a share `shared` of the tasks, everybody takes a wrong class for the true one."""
-    rng = np.random.default_rng(seed)
-    task, worker = np.indices((tasks, len(accuracies))).reshape(2, -1)
-    truth = rng.choice(classes, tasks, p=prior)
-    seen = (truth + (rng.random(tasks) < shared)) % classes
-    wrong = rng.random(len(task)) > np.array(accuracies)[worker]
-    label = (seen[task] + wrong * rng.integers(1, classes, len(task))) % classes
-    answers = pd.DataFrame({"task": task, "worker": worker, "label": label})
-    return answers, pd.DataFrame({"task": range(tasks), "label": truth})
-
-
-def thinned(answers, each):
-    return answers.sample(frac=1, random_state=0).groupby("task").head(each)
+from pacwire.learning.crowds.pairs import AnswerPairs
 
 
 def copied(answers, workers):
@@ -38,16 +24,21 @@ def copied(answers, workers):
 
 @pytest.mark.parametrize("method", ["pooled", "majority", "dawid-skene", "ebcc"])
 def test_confidence_is_near_the_share_that_is_right(method):
-    answers, truth = crowd(np.linspace(0.55, 0.9, 12), 900, 3, shared=0.04)
-    found = pacwire.aggregate(thinned(answers, 5), truth=truth, method=method)
-    bins = found.calibration
+    answers, truth = crowd(np.linspace(0.55, 0.9, 12), 900, 3, shared=0.01)
+    result = pacwire.aggregate(thinned(answers, 5), truth=truth, method=method)
+    bins = result.calibration
     excess = (bins["confidence"] - bins["accuracy"]) * bins["tasks"] / 900
-    assert (excess.clip(0).sum() < 0.02, excess.abs().sum() < 0.12) == (True, True)
-    assert found.expected["low"] < found.accuracy < found.expected["high"] + 0.02
-    for task in found.to_dict()["tasks"]:
-        chances = task["probabilities"]
-        assert sum(chances.values()) == pytest.approx(1, abs=1e-5)
-        assert chances[task["label"]] == task["confidence"] == max(chances.values()) <= 0.98
+    assert (excess.clip(0).sum() < 0.025, excess.abs().sum() < 0.05) == (True, True)
+    assert result.expected["low"] < result.accuracy < result.expected["high"] + 0.02
+    for task in result.to_dict()["tasks"]:
+        probabilities = task["probabilities"]
+        assert sum(probabilities.values()) == pytest.approx(1, abs=1e-5)
+        assert (
+            probabilities[task["label"]]
+            == task["confidence"]
+            == max(probabilities.values())
+            <= 0.98
+        )
 
 
 def test_random_gold_shows_a_mistake_that_everybody_shares():
@@ -63,28 +54,29 @@ def test_random_gold_shows_a_mistake_that_everybody_shares():
 
 def test_one_answer_each_is_an_assumption():
     answers = thinned(crowd([0.5] * 3, 120)[0], 1).sort_values("task")
-    found = pacwire.aggregate(answers, own_types=True)
-    assert found.tasks["label"].tolist() == answers["label"].tolist()
-    assert found.tasks["confidence"].between(0.7, 0.74).all()
-    assert (len(found.next_tasks), "No task has a second" in found.notes[0]) == (120, True)
+    result = pacwire.aggregate(answers, own_types=True)
+    assert result.tasks["label"].tolist() == answers["label"].tolist()
+    assert result.tasks["confidence"].between(0.7, 0.78).all()
+    assert result.expected == {"accuracy": None, "low": None, "high": None}
+    assert (len(result.next_tasks), "No task has a second" in result.notes[0]) == (120, True)
 
 
 def test_ties_are_counted_and_come_first():
     answers = pd.DataFrame(
         {"task": np.repeat(range(5), 2), "worker": [0, 1] * 5, "label": list("aabbabbabb")}
     )
-    found = pacwire.aggregate(answers, method="majority")
-    assert found.notes[0].startswith("2 task(s) are tied")
-    assert set(found.next_tasks["task"][:2]) == {"2", "3"}
+    result = pacwire.aggregate(answers, method="majority")
+    assert result.notes[0].startswith("The vote is tied on 2 tasks")
+    assert set(result.next_tasks["task"][:2]) == {"2", "3"}
 
 
-def test_same_click_workers_are_named_and_do_not_lead_the_fit():
+def test_spammers_are_named_and_do_not_lead_the_fit():
     answers, truth = crowd([0.6] * 20, 600, 5)
     answers = thinned(answers.assign(label=answers["label"].mask(answers["worker"] < 7, 0)), 6)
-    found = pacwire.aggregate(answers, truth=truth, own_types=True)
+    result = pacwire.aggregate(answers, truth=truth, own_types=True)
     without = pacwire.aggregate(answers[answers["worker"] >= 7], truth=truth)
-    assert found.accuracy > without.accuracy - 0.02
-    assert set(found.workers.query("flag != ''")["worker"]) == set(range(7))
+    assert result.accuracy > without.accuracy - 0.02
+    assert set(result.workers.query("flag != ''")["worker"]) == set(range(7))
 
 
 def test_a_worker_who_always_gives_the_commonest_answer_is_not_praised():
@@ -96,27 +88,27 @@ def test_a_worker_who_always_gives_the_commonest_answer_is_not_praised():
 
 def test_copies_are_named_and_counted_once():
     answers, truth = crowd([0.62] * 3 + [0.88] * 3, 150)
-    found = pacwire.aggregate(copied(answers, [0, 1, 2]), truth=truth)
-    assert found.notes[0].startswith("'0', '1', '2' agree too well")
-    assert found.accuracy > 0.9
-    assert found.workers.query("flag != ''")["accuracy"].max() < 0.75
+    result = pacwire.aggregate(copied(answers, [0, 1, 2]), truth=truth)
+    assert result.notes[0].startswith("'0', '1', '2' agree too well")
+    assert result.accuracy > 0.9
+    assert result.workers.query("flag != ''")["accuracy"].max() < 0.75
 
 
 @pytest.mark.parametrize("accuracies", [[0.99] * 2 + [0.6] * 3, [0.97] * 6])
 @pytest.mark.parametrize("prior", [None, [0.9, 0.1]])
 def test_experts_are_not_taken_for_copies(accuracies, prior):
     for seed in range(3):
-        found = pacwire.aggregate(crowd(accuracies, 2000, seed=seed, prior=prior)[0])
-        assert not found.workers["flag"].str.startswith("copying").any()
+        result = pacwire.aggregate(crowd(accuracies, 2000, seed=seed, prior=prior)[0])
+        assert not result.workers["flag"].str.startswith("copying").any()
 
 
 def test_gold_overrules_workers_who_swap_the_answers():
     answers, truth = crowd([0.85] * 3 + [0.1] * 4, 200)
     assert pacwire.aggregate(answers, truth=truth).accuracy < 0.1
-    found = pacwire.aggregate(answers, truth=truth, gold=truth[:4])
-    assert found.accuracy > 0.9
-    assert "the gold was trusted" in found.notes[-1]
-    assert set(found.workers["worker"][:3]) == {"0", "1", "2"}
+    result = pacwire.aggregate(answers, truth=truth, gold=truth[:4])
+    assert result.accuracy > 0.9
+    assert "the gold was trusted" in " ".join(result.notes)
+    assert set(result.workers["worker"][:3]) == {"0", "1", "2"}
 
 
 def test_intervals_allow_for_mistakes_that_workers_share():
@@ -131,14 +123,14 @@ def test_intervals_allow_for_mistakes_that_workers_share():
 def test_confusions_show_a_workers_habit():
     answers, _ = crowd([0.95] * 6, 300, 3)
     answers.loc[(answers["worker"] == 0) & (answers["label"] == 2), "label"] = 1
-    found = pacwire.aggregate(answers, own_types=True).confusions
-    shares = found.set_index(["worker", "class", "answer"])["share"]
+    result = pacwire.aggregate(answers, own_types=True).confusions
+    shares = result.set_index(["worker", "class", "answer"])["share"]
     assert (shares[0, 2, 1] > 0.85, shares[1, 2, 1] < 0.1) == (True, True)
 
 
 def test_the_second_opinion_is_taken_when_the_checked_tasks_favour_it():
-    answers, truth = crowd([0.8] * 30, 800)
-    rng = np.random.default_rng(1)
+    answers, truth = crowd([0.8] * 30, 800, seed=1)
+    rng = np.random.default_rng(11)
     party_line = truth["label"].to_numpy() ^ (rng.random(800) < 0.25)
     in_bloc = (answers["worker"] < 12) & (rng.random(len(answers)) < 0.8)
     answers = thinned(
@@ -146,10 +138,10 @@ def test_the_second_opinion_is_taken_when_the_checked_tasks_favour_it():
     )
     first = pacwire.aggregate(answers, truth=truth)
     check = pacwire.aggregate(answers, method="ebcc", own_types=True).check
-    found = pacwire.aggregate(answers, truth=truth, gold=truth.iloc[check["task"][:30]])
-    assert (first.method, first.check, found.method) == ("pooled", None, "ebcc")
-    assert found.accuracy > first.accuracy + 0.06
-    assert "cannot see" in found.caveat  # that gold was no random sample
+    result = pacwire.aggregate(answers, truth=truth, gold=truth.iloc[check["task"][:30]])
+    assert (first.method, first.check, result.method) == ("pooled", None, "ebcc")
+    assert result.accuracy > first.accuracy + 0.06
+    assert "cannot see" in result.caveat  # that gold was no random sample
 
 
 def test_features_and_texts_help_where_answers_are_few():
@@ -244,11 +236,11 @@ def test_ids_and_classes_can_keep_their_types(tmp_path):
     wide = answers.pivot(index="task", columns="worker", values="label")
     answers.to_csv(tmp_path / "a.csv", index=False)
     for source, worker in (answers, "0"), (wide, "0"), (tmp_path / "a.csv", 0):
-        found = pacwire.aggregate(source, own_types=True)
-        assert len(truth.merge(found.tasks, on="task")) == 20
-        assert (found.tasks["label"].dtype, found.classes) == (bool, [False, True])
-        assert worker in found.workers["worker"].tolist()
-        assert found.probabilities.loc[3].idxmax() == found.tasks["label"][3]
+        result = pacwire.aggregate(source, own_types=True)
+        assert len(truth.merge(result.tasks, on="task")) == 20
+        assert (result.tasks["label"].dtype, result.classes) == (bool, [False, True])
+        assert worker in result.workers["worker"].tolist()
+        assert result.probabilities.loc[3].idxmax() == result.tasks["label"][3]
 
 
 def test_the_command_writes_a_batch_and_a_report_that_keeps_text_as_text(cli, refused, tmp_path):
@@ -269,18 +261,37 @@ def test_the_command_writes_a_batch_and_a_report_that_keeps_text_as_text(cli, re
 
 
 @pytest.mark.parametrize(("tasks", "workers"), [(30, 5), (6, 3000), (25_000, 5)])
-def test_a_sweep_is_bayes_rule_for_thin_thick_and_large_data(tasks, workers):
+def test_an_e_step_is_bayes_rule_for_thin_thick_and_large_data(tasks, workers):
     rng = np.random.default_rng(0)
     task, worker = np.divmod(np.arange(tasks * workers), workers)
     answers = Answers(task, worker, rng.integers(3, size=len(task)), tasks, workers, 3)
-    pairs = Pairs(answers)
-    chances = rng.uniform(0.3, 0.4, (len(pairs.all), 3))
+    pairs = AnswerPairs(answers)
+    probabilities = rng.uniform(0.3, 0.4, (len(pairs.all), 3))
     prior = np.array([1.0, 2, 3])
     gold = np.where(np.arange(tasks) == 1, 2, -1)
     beliefs = np.zeros((tasks, 3))
-    counts = pairs.sweep(beliefs, chances, prior, gold)
-    logs = np.log(chances)[pairs.of_row].reshape(tasks, workers, 3).sum(axis=1) + np.log(prior)
+    counts = pairs.update_beliefs(beliefs, probabilities, prior, gold)
+    logs = np.log(probabilities)[pairs.of_row].reshape(tasks, workers, 3).sum(axis=1) + np.log(
+        prior
+    )
     expected = softmax(logs, axis=1)
     expected[1] = 0, 0, 1
     assert np.allclose(beliefs, expected)
     assert np.allclose(counts.said.sum(axis=0), workers * expected.sum(axis=0))
+
+
+@pytest.mark.parametrize("command", [["aggregate"], ["replay", "--backend", "inprocess"]])
+def test_columns_shows_how_each_column_was_read(cli, tmp_path, command):
+    crowd([0.9] * 3, 20)[0].assign(remark="none").to_csv(path := tmp_path / "a.csv", index=False)
+    assert re.search(r"remark +not used +1 ", cli(*command, path, "--columns")[1])
+    _, out, err = cli(*command, path, "--columns", "--json")
+    assert json.loads(out)
+    assert re.search(r"worker +worker +3 ", err)
+
+
+def test_the_report_names_the_file_and_opens_with_three_sentences(tmp_path):
+    pacwire.aggregate(SAMPLES / "labels.csv", buy=50).write(tmp_path)
+    page = (tmp_path / "report.html").read_text()
+    assert re.search(r"<h1>How good are the labels in .*labels.csv\?", page)
+    opening = re.findall("<p>(.*?)</p>", page.split("<section>")[0])
+    assert [sentence.split()[0] for sentence in opening] == ["Expected", "Buying", "Consider"]

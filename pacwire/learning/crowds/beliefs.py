@@ -1,4 +1,4 @@
-"""Arithmetic on beliefs: a row for each task, and a chance for each class."""
+"""Arithmetic on beliefs: a row for each task, and a probability for each class."""
 
 from typing import Any
 
@@ -13,6 +13,7 @@ def softmax(evidence: Weights) -> Weights:
 
 
 def shares(amounts: NDArray[Any]) -> Weights:
+    """Divide each row by its sum."""
     normalised: Weights = amounts / _across_classes(np.add, amounts)
     return normalised
 
@@ -23,14 +24,19 @@ def vote_weights(accuracy: Weights, classes: int) -> Weights:
 
 
 def information(beliefs: Weights, recall: Weights) -> Weights:
-    """For each row, the nats that one more answer is expected to tell, if mistakes fall evenly."""
+    """For each row, the mutual information of the class and one more answer, in nats.
+
+    The worker is right with probability `recall`, and otherwise picks a wrong class at random.
+    """
     from scipy.special import entr
 
     others = beliefs.shape[1] - 1
-    astray = (1 - recall).clip(0) / others
-    says = beliefs * (recall - astray) + (beliefs * astray).sum(axis=1, keepdims=True)
-    noise = beliefs * (entr(recall) + others * entr(astray))
-    gain: Weights = (entr(says.clip(0)) - noise).sum(axis=1)
+    each_mistake = (1 - recall).clip(0) / others
+    answer_probabilities = beliefs * (recall - each_mistake) + (beliefs * each_mistake).sum(
+        axis=1, keepdims=True
+    )
+    noise = beliefs * (entr(recall) + others * entr(each_mistake))
+    gain: Weights = (entr(answer_probabilities.clip(0)) - noise).sum(axis=1)
     return gain
 
 

@@ -16,48 +16,50 @@ from pacwire.learning.crowds.beliefs import shares
 from pacwire.learning.sample import Indices, Mask
 
 FEWEST_SHARED = 20  # tasks
-CLOSE = 0.9  # the share of them on which a pair must agree
-BY_CHANCE = 0.001
-BENEFIT_OF_DOUBT = 2.5  # standard errors
+LEAST_AGREEMENT = 0.9  # the share of them on which a pair must agree
+SIGNIFICANCE = 0.001
+SAFETY_MARGIN = 2.5  # standard errors
 MOST_GROUPS = 20
 MOST_COMPARISONS = 10_000_000
 
 
-def copiers(answers: Answers) -> list[Indices]:
+def find_copiers(answers: Answers) -> list[Indices]:
     """Each group's workers, the closest group first."""
     from scipy.sparse.csgraph import connected_components
 
     one, other, shared, agreed = _overlaps(answers)
     compared = len(shared)
-    close = np.flatnonzero(agreed >= CLOSE * shared)
+    close = np.flatnonzero(agreed >= LEAST_AGREEMENT * shared)
     close = close[np.argsort(-agreed[close] / (shared[close] + 2), kind="stable")]
     one, other, shared, agreed = (each[close] for each in (one, other, shared, agreed))
     links = csr_array((np.ones(len(one)), (one, other)), (answers.workers, answers.workers))
     group = connected_components(links, directed=False)[1]
     cells = answers.worker, answers.label
-    habits = csr_array(
+    label_shares = csr_array(
         (1 / answers.load[answers.worker], cells), (answers.workers, answers.classes)
     )
     found: list[Indices] = []
     for number in list(dict.fromkeys(group[one]))[:MOST_GROUPS]:
         pair = np.flatnonzero(group[one] == number)
-        by_habit = (habits[one[pair]] * habits[other[pair]]).sum(axis=1)
-        by_skill = _most_covariance(once_each(answers, found), group == number)
-        expected = np.minimum(by_habit + by_skill, 1)
-        chance = bdtrc(agreed[pair] - 1, shared[pair], expected)
-        if len(named := pair[chance < BY_CHANCE / compared]):
+        by_chance = (label_shares[one[pair]] * label_shares[other[pair]]).sum(axis=1)
+        by_skill = _most_covariance(count_groups_once(answers, found), group == number)
+        expected = np.minimum(by_chance + by_skill, 1)
+        p_value = bdtrc(agreed[pair] - 1, shared[pair], expected)
+        if len(named := pair[p_value < SIGNIFICANCE / compared]):
             found.append(np.union1d(one[named], other[named]))
     return found
 
 
-def once_each(answers: Answers, groups: list[Indices]) -> Answers:
-    """A group has one answer to a task: that of its first member to give one."""
+def count_groups_once(answers: Answers, groups: list[Indices]) -> Answers:
+    """Keep one answer from each group to a task: that of its first member to give one."""
     if not groups:
         return answers
-    voice = np.arange(answers.workers)
+    representative = np.arange(answers.workers)
     for members in groups:
-        voice[members] = members[0]
-    return answers[places_in_groups(answers.task * answers.workers + voice[answers.worker]) == 0]
+        representative[members] = members[0]
+    return answers[
+        places_in_groups(answers.task * answers.workers + representative[answers.worker]) == 0
+    ]
 
 
 def _overlaps(answers: Answers) -> tuple[Indices, Indices, Indices, Indices]:
@@ -83,7 +85,7 @@ def _overlaps(answers: Answers) -> tuple[Indices, Indices, Indices, Indices]:
 
 
 def _most_covariance(answers: Answers, members: Mask) -> float:
-    """That two independent members could have, by the tasks that two or more others answered."""
+    """The largest covariance that two independent members could have, judged by the rest."""
     theirs = answers[members[answers.worker]]
     tasks = np.flatnonzero((theirs.each > 0) & (answers.each - theirs.each >= 2))
     if len(tasks) < FEWEST_SHARED:
@@ -96,7 +98,7 @@ def _most_covariance(answers: Answers, members: Mask) -> float:
     with_rest = ((group - group.mean(axis=0)) * (rest - usual)).sum(axis=1)
     pairs_agree = (votes * (votes - 1)).sum(axis=1) / (count * (count - 1))
     among_rest = pairs_agree - 2 * rest @ usual + usual @ usual
-    doubt = BENEFIT_OF_DOUBT / np.sqrt(len(tasks))
-    most = abs(with_rest.mean()) + doubt * with_rest.std()
-    least = among_rest.mean() - doubt * among_rest.std()
+    margin = SAFETY_MARGIN / np.sqrt(len(tasks))
+    most = abs(with_rest.mean()) + margin * with_rest.std()
+    least = among_rest.mean() - margin * among_rest.std()
     return float(most**2 / least) if least > 0 else 1

@@ -13,16 +13,19 @@ MOST_UNROLLED = 8  # states
 
 
 @dataclass(frozen=True, eq=False)
-class Counts:
-    """Summed beliefs, for each state: `said` of each pair's tasks, `totals` of answered tasks."""
+class PairCounts:
+    """Beliefs summed for each state: `said` over each pair's tasks, `totals` over answered tasks.
+
+    A state is a class, or in EBCC a subtype of one. `change` is how far the beliefs last moved.
+    """
 
     said: Weights
     totals: Weights
-    moved: float = np.inf
+    change: float = np.inf
 
 
-class Pairs:
-    """`worker` and `label` describe each pair, and `of_row` gives each answer's."""
+class AnswerPairs:
+    """`worker` and `label` describe each pair, and `of_row` is the pair of each answer."""
 
     def __init__(self, answers: Answers) -> None:
         codes = answers.worker.astype(np.int64, copy=False) * answers.classes + answers.label
@@ -36,18 +39,21 @@ class Pairs:
         self._by_task = self.of_row if in_order else self.of_row[np.argsort(answers.task)]
         self._starts = np.append(0, answers.each.cumsum()).astype(np.uint32)
 
-    def counts(self, beliefs: Weights) -> Counts:
-        from pacwire.learning.crowds.sweeps import count
+    def count(self, beliefs: Weights) -> PairCounts:
+        from pacwire.learning.crowds.em_kernels import add_counts
 
         said = np.zeros((len(self.all), beliefs.shape[1]))
-        count(self._starts, self._by_task, np.ascontiguousarray(beliefs), said)
-        return Counts(said, (self.answers.each > 0).astype(np.float64) @ beliefs)
+        add_counts(self._starts, self._by_task, np.ascontiguousarray(beliefs), said)
+        return PairCounts(said, (self.answers.each > 0).astype(np.float64) @ beliefs)
 
-    def sweep(
-        self, beliefs: Weights, chances: Weights, prior: Weights, gold: Indices | None
-    ) -> Counts:
-        """Replace the beliefs by Bayes' rule. A class may have several states, side by side."""
-        from pacwire.learning.crowds.sweeps import sweep
+    def update_beliefs(
+        self, beliefs: Weights, likelihoods: Weights, prior: Weights, gold: Indices | None
+    ) -> PairCounts:
+        """The E step: replace `beliefs` by Bayes' rule, and return the counts for the next M step.
+
+        `likelihoods` has the probability of each pair's answer in each state.
+        """
+        from pacwire.learning.crowds.em_kernels import em_step
 
         tasks, states = beliefs.shape
         known = np.full(tasks, NO_LABEL) if gold is None else gold.astype(np.int64)
@@ -55,39 +61,39 @@ class Pairs:
         prior = prior / prior.sum()
         unrolled = is_large and states <= MOST_UNROLLED
         start = tuple(prior.tolist()) if unrolled else prior
-        chances = np.ascontiguousarray(chances)
+        likelihoods = np.ascontiguousarray(likelihoods)
 
-        def over(first: int, last: int) -> Counts:
-            said = np.zeros_like(chances)
+        def update_range(first: int, last: int) -> PairCounts:
+            said = np.zeros_like(likelihoods)
             totals = np.zeros(states)
-            moved = sweep(
+            change = em_step(
                 starts=self._starts[first : last + 1],
                 pairs=self._by_task,
-                chances=chances,
+                likelihoods=likelihoods,
                 prior=start,
                 gold=known[first:last],
-                states_a_class=states // self.answers.classes,
+                states_per_class=states // self.answers.classes,
                 beliefs=beliefs[first:last],
                 said=said,
                 totals=totals,
             )
-            return Counts(said, totals, moved)
+            return PairCounts(said, totals, change)
 
         if not is_large:
-            return over(0, tasks)
+            return update_range(0, tasks)
         # Always two halves, so that sums are rounded alike on every machine.
         with ThreadPoolExecutor(1) as thread:
-            pending = thread.submit(over, tasks // 2, tasks)
-            one = over(0, tasks // 2)
+            pending = thread.submit(update_range, tasks // 2, tasks)
+            one = update_range(0, tasks // 2)
             other = pending.result()
         np.add(one.said, other.said, out=one.said)
-        return Counts(one.said, one.totals + other.totals, one.moved + other.moved)
+        return PairCounts(one.said, one.totals + other.totals, one.change + other.change)
 
-    def of_worker(self, said: Weights) -> Weights:
-        return _summed(said, self.worker, self.answers.workers)
+    def sum_by_worker(self, said: Weights) -> Weights:
+        return _sum_by_group(said, self.worker, self.answers.workers)
 
-    def of_label(self, said: Weights) -> Weights:
-        return _summed(said, self.label, self.answers.classes)
+    def sum_by_label(self, said: Weights) -> Weights:
+        return _sum_by_group(said, self.label, self.answers.classes)
 
     def diagonal(self, said: Weights) -> Weights:
         """For each worker and class, the count of right answers."""
@@ -96,7 +102,7 @@ class Pairs:
         return right
 
 
-def _summed(table: Weights, groups: Indices, count: int) -> Weights:
+def _sum_by_group(table: Weights, groups: Indices, count: int) -> Weights:
     from scipy.sparse import csc_array
 
     members = csc_array(

@@ -21,8 +21,7 @@ SMALLEST_MARGIN = 0.05  # between the chances of the right answer and of a given
 
 def find_spammers(answers: Answers) -> Mask:
     """Mark each worker who nearly always gives one answer, whatever the others say."""
-    cells = answers.worker * answers.classes + answers.label
-    said = np.bincount(cells, None, answers.workers * answers.classes).reshape(answers.workers, -1)
+    said = answers.label_counts
     times_said = said.max(axis=1)
     own_share = times_said / answers.load.clip(1)
     is_lopsided: Mask = (answers.load >= FEWEST_ANSWERS) & (own_share >= SUSPECT_SHARE)
@@ -69,7 +68,7 @@ def _correct_for_noise(share_of_answers: Weights, crowd: Answers) -> Weights:
     if not pairs:
         return share_of_answers
     guessing = 1 / crowd.classes
-    agreement = (crowd.votes * (crowd.votes - 1)).sum() / pairs
+    agreement = crowd.agreeing_pairs.sum() / pairs
     margin = max(np.sqrt(max(agreement - guessing, 0) / (1 - guessing)), SMALLEST_MARGIN)
     return np.asarray((guessing + (share_of_answers - guessing) / margin).clip(0, 1))
 

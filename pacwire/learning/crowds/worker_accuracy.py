@@ -16,14 +16,14 @@ COVERAGE = 0.95
 PRIOR_ANSWERS = 2
 
 
-def worker_accuracy(answers: Answers, right_by_others: Weights) -> Weights:
+def estimate_accuracies(answers: Answers, right_by_others: Weights) -> Weights:
     """Three rows: the posterior mean, and the ends of its central interval."""
     from scipy.sparse import csr_array
 
     beliefs = np.linspace(0, 1, LEVELS + 1)[:, None]
     edges = np.linspace(0, 1, LEVELS + 1)
     grid = (edges[:-1] + edges[1:]) / 2
-    log_chance = np.log(grid * beliefs + (1 - grid) * (1 - beliefs) / (answers.classes - 1))
+    log_likelihood = np.log(grid * beliefs + (1 - grid) * (1 - beliefs) / (answers.classes - 1))
     mean = (right_by_others.sum() + 1) / (len(answers) + 2)
     log_prior = PRIOR_ANSWERS * (mean * np.log(grid) + (1 - mean) * np.log1p(-grid))
     cells = answers.worker, np.rint(right_by_others * LEVELS).astype(np.int64)
@@ -31,7 +31,7 @@ def worker_accuracy(answers: Answers, right_by_others: Weights) -> Weights:
 
     blocks = []
     for start in range(0, answers.workers, WORKERS_AT_ONCE):
-        log_posterior = counts[start : start + WORKERS_AT_ONCE] @ log_chance + log_prior
+        log_posterior = counts[start : start + WORKERS_AT_ONCE] @ log_likelihood + log_prior
         posterior = np.exp(log_posterior - log_posterior.max(axis=1, keepdims=True))
         posterior /= posterior.sum(axis=1, keepdims=True)
         below = posterior.cumsum(axis=1)
