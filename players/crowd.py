@@ -13,6 +13,8 @@ from pacwire.learning.sample import Indices, Labels, Points, Weights
 from pacwire.players.sources import Synthetic
 
 ROWS_AT_ONCE = 2**16  # small enough to stay in the processor's cache
+# Each is mixed into the crowd's key, to give random numbers that are independent of the others.
+WAIT_STREAM, SHARED_MISTAKE_STREAM, WRONG_CLASS_STREAM = 1, 2, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +29,8 @@ class Gang:
 class Crowd:
     """Worker i flips a true 0 with probability `rates[i]`, and a 1 with `rates_on_positives[i]`.
 
-    `difficulty` is the correlation between two workers' luck on one point, in a Gaussian copula,
-    which leaves each one's own rate as it was. Worker i turns up in a round with probability
+    `difficulty` is the correlation between two workers' errors on a point, in a Gaussian copula,
+    which leaves each worker's own rate as it was. Worker i turns up in a round with probability
     `availability[i]`.
     """
 
@@ -52,36 +54,42 @@ class Crowd:
         return self.task.target.predict(points)
 
     def waits(self, workers: Indices, turns: Indices) -> Indices:
-        """The rounds until a worker next turns up. Each of its `turns` is an independent wait."""
+        """Return the rounds until each worker next appears. Each turn has its own wait."""
         assert self.availability is not None
         with np.errstate(divide="ignore"):
             absence = np.log1p(-self.availability[workers])
-        return 1 + (np.log1p(-chance(self.key ^ 1, workers, ~turns)) / absence).astype(np.int64)
+        return 1 + (np.log1p(-chance(self.key ^ WAIT_STREAM, workers, ~turns)) / absence).astype(
+            np.int64
+        )
 
     def true_errors(self) -> Weights:
-        """Each worker's chance of a wrong answer, for the referee alone."""
+        """Each worker's chance of a wrong answer, which only the evaluator may see."""
         errors = self.rates
         if self.rates_on_positives is not None:
-            errors = errors + self._mass_of(self.task.target) * (self.rates_on_positives - errors)
+            errors = errors + self._positive_rate(self.task.target) * (
+                self.rates_on_positives - errors
+            )
         if self.gang is not None:
-            errors = np.where(self.gang.members, self._mass_of(self.gang.lies), errors)
+            errors = np.where(self.gang.members, self._positive_rate(self.gang.lies), errors)
         return errors
 
-    def _mass_of(self, h: Hypothesis) -> float:
-        never = Synthetic(self.task.distribution, Steps(np.zeros(0, np.int64)))
-        return never.score(h, 0.01, np.random.default_rng(0)).error
+    def _positive_rate(self, h: Hypothesis) -> float:
+        """Return the probability that h predicts 1, which is its error if every label is 0."""
+        all_negative = Synthetic(self.task.distribution, Steps(np.zeros(0, np.int64)))
+        return all_negative.score(h, 0.01, np.random.default_rng(0)).error
 
     def _answer(self, workers: Indices, points: Points) -> Labels:
         truth = self.task.target.predict(points)
         rates = self.rates[workers]
         if self.rates_on_positives is not None:
             rates = np.where(truth, self.rates_on_positives[workers], rates)
-        flipped = self._luck(workers, points) < rates
+        flipped = self._uniforms(workers, points) < rates
         if self.gang is not None:
             flipped = np.where(self.gang.members[workers], self.gang.lies.predict(points), flipped)
         return truth ^ flipped
 
-    def _luck(self, workers: Indices, points: Points) -> Weights:
+    def _uniforms(self, workers: Indices, points: Points) -> Weights:
+        """Return a fixed uniform number for each pair. The worker errs if it is below its rate."""
         own = chance(self.key, workers, points)
         if not self.difficulty:
             return own
@@ -99,8 +107,8 @@ class ConfusionModel:
     """How a crowd errs among several classes.
 
     `confusions[c]` has the chances of each wrong answer to class c, and `shifts[c]` how much harder
-    than the others that class is, in probits. A wrong answer is the row's own tempting one, which
-    every worker shares, with probability `error_correlation`.
+    than the others that class is, in probits. Each row has one wrong answer that is the same for
+    all workers. A worker who errs gives it with probability `error_correlation`.
     """
 
     confusions: Weights
@@ -109,6 +117,7 @@ class ConfusionModel:
 
     @staticmethod
     def even(classes: int, error_correlation: float = 0.0) -> "ConfusionModel":
+        """Return the model in which classes are equally hard, and mistakes equally likely."""
         return ConfusionModel(
             (1 - np.eye(classes)) / (classes - 1), np.zeros(classes), error_correlation
         )
@@ -130,18 +139,23 @@ class PoolCrowd(Crowd):
         if self.confusion_model.shifts.any():
             rates = ndtr(ndtri(rates) + self.confusion_model.shifts[truth])
         answers = truth.copy()
-        errs = self._luck(workers, points) < rates
-        answers[errs] = self._wrong(workers[errs], points[errs], truth[errs])
+        errs = self._uniforms(workers, points) < rates
+        answers[errs] = self._choose_wrong_class(workers[errs], points[errs], truth[errs])
         if self.gang is not None:
             agreed = (truth + self.gang.lies.predict(points)) % self.labels.count
             answers = np.where(self.gang.members[workers], agreed, answers)
         return answers
 
-    def _wrong(self, workers: Indices, points: Points, truth: Indices) -> Indices:
-        follows = chance(self.key ^ 2, workers, points) < self.confusion_model.error_correlation
-        drawn = chance(self.key ^ 3, np.where(follows, len(self.rates), workers), points)
-        ends = self.confusion_model.confusions.cumsum(axis=1)
-        wrong: Indices = (drawn[:, None] * ends[truth, -1:] >= ends[truth]).sum(axis=1)
+    def _choose_wrong_class(self, workers: Indices, points: Points, truth: Indices) -> Indices:
+        is_shared = (
+            chance(self.key ^ SHARED_MISTAKE_STREAM, workers, points)
+            < self.confusion_model.error_correlation
+        )
+        drawn = chance(
+            self.key ^ WRONG_CLASS_STREAM, np.where(is_shared, len(self.rates), workers), points
+        )
+        cumulative = self.confusion_model.confusions.cumsum(axis=1)
+        wrong: Indices = (drawn[:, None] * cumulative[truth, -1:] >= cumulative[truth]).sum(axis=1)
         return wrong
 
 

@@ -11,15 +11,18 @@ import math
 import numpy as np
 
 from pacwire.center.assumptions import GroundTruth, HiddenAssumption
-from pacwire.center.crowd.steps.persistence import Load, fresh_answers
+from pacwire.center.crowd.steps.persistence import WorkerLoad, independent_answers
 from pacwire.center.forecast import Forecast
 from pacwire.center.registry import register
 from pacwire.protocol import CrowdNetwork, CrowdSetting, Halt
 
+JOIN_BELOW = 2.5  # times ε: midway between good pairs' disagreement and a good and a bad worker's
+CHERNOFF_CONSTANT = 23  # keeps each pair's observed disagreement on its own side of that
+
 
 def sample_size(setting: CrowdSetting) -> int:
     pairs = max(math.comb(setting.workers, 2), 1)
-    return math.ceil(23 / setting.epsilon * math.log(pairs / setting.delta))
+    return math.ceil(CHERNOFF_CONSTANT / setting.epsilon * math.log(pairs / setting.delta))
 
 
 def forecast(setting: CrowdSetting) -> Forecast:
@@ -28,34 +31,38 @@ def forecast(setting: CrowdSetting) -> Forecast:
     return Forecast(examples_drawn=size, labels=n * size, labels_held=n * max(size, n / 4))
 
 
-def _is_separated(setting: CrowdSetting, facts: GroundTruth) -> bool:
-    good = facts.rates <= setting.epsilon
-    return 2 * good.sum() > setting.workers and bool(
-        (facts.rates[~good] >= 4 * setting.epsilon).all()
-    )
+def _is_separated(setting: CrowdSetting, truth: GroundTruth) -> bool:
+    good = truth.rates <= setting.epsilon
+    bad = truth.rates >= 4 * setting.epsilon
+    return bool(2 * good.sum() > setting.workers and (good | bad).all())
 
 
-def _load(setting: CrowdSetting, rate: float) -> Load:
-    return Load(sample_size(setting), setting.space.size, setting.epsilon)
+def _busiest_worker(setting: CrowdSetting, rate: float) -> WorkerLoad:
+    return WorkerLoad(sample_size(setting), setting.space.size, setting.epsilon)
 
 
 SEPARATED = HiddenAssumption("a majority err at most ε, and the others at least 4ε", _is_separated)
 
 
 @register(
-    "good-labelers", forecast=forecast, assumes=[SEPARATED, *fresh_answers(_load)], aim="workers"
+    "good-labelers",
+    forecast=forecast,
+    assumes=[SEPARATED, *independent_answers(_busiest_worker)],
+    aim="workers",
 )
 def good_labelers(net: CrowdNetwork) -> None:
-    """Find every good worker."""
+    """Find every good worker, by how often pairs of workers disagree."""
     from scipy.sparse.csgraph import connected_components
 
     n = net.setting.workers
     size = sample_size(net.setting)
     with net.phase("compare"):
         answers = net.label(np.arange(n)[:, None], net.draw(size))
-    gave = ((answers == label).astype(np.float64) for label in range(net.setting.classes))
-    disagreement = 1 - sum(each @ each.T for each in gave) / size
-    _, component = connected_components(disagreement < 2.5 * net.setting.epsilon, directed=False)
+    one_hot = ((answers == label).astype(np.float64) for label in range(net.setting.classes))
+    disagreement = 1 - sum(chose @ chose.T for chose in one_hot) / size
+    _, component = connected_components(
+        disagreement < JOIN_BELOW * net.setting.epsilon, directed=False
+    )
     good = np.flatnonzero(component == np.bincount(component).argmax())
     net.report(selected=good)
     if 2 * len(good) <= n:

@@ -1,4 +1,4 @@
-"""Classes over a pool, whose points are row numbers. The center holds the rows' features."""
+"""Learning from a pool of rows. A point is a row's number, since the center has the features."""
 
 import copy
 from contextlib import suppress
@@ -13,7 +13,7 @@ from pacwire.learning.labels import label_space
 from pacwire.learning.metrics import ERROR, Metric
 from pacwire.learning.sample import Indices, Labels, Points, Sample, Weights
 
-FEW_ROWS = 100
+FEW_ROWS = 100  # with fewer, a learner that fails to fit is taken to need more rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +60,7 @@ class PoolModel:
         return probabilities
 
     def margins(self, points: Points) -> Weights:
-        """How far the likeliest class leads the next, or 0 if the learner does not say."""
+        """Return how far the likeliest class leads the next, or 0 if there are no scores."""
         scoring = getattr(self.classifier, "predict_proba", None)
         scoring = scoring or getattr(self.classifier, "decision_function", None)
         if scoring is None:
@@ -78,7 +78,7 @@ class PoolModel:
         return shares
 
     def __deepcopy__(self, memo: object) -> "PoolModel":
-        """A checkpoint needs the classifier as it is now, and not another pool."""
+        """Copy the classifier but share the pool, which is large and never changes."""
         return PoolModel(self.pool, copy.deepcopy(self.classifier), self.seen_classes)
 
 
@@ -95,7 +95,7 @@ class PoolLearner:
 
     @property
     def dimension(self) -> int:
-        """That of the estimator."""
+        """The estimator's nominal VC dimension, for sample sizes."""
         return self.estimator.dimension
 
     @cached_property
@@ -108,14 +108,14 @@ class PoolLearner:
         return self.encoded(self.points)
 
     def encoded(self, points: Points) -> Points:
-        """Row numbers, or features, as the classifier sees them."""
+        """Turn row numbers, or features, into the classifier's input."""
         if points.ndim == 1:
             return self._rows[points]
         with reproducibly():
             return np.asarray(self._encoder.transform(points), np.float32)
 
     def fit(self, sample: Sample, weights: Weights | None = None) -> PoolModel:
-        """A row's answers become weights or, for a learner that takes none, their commonest."""
+        """Fit the estimator. If it cannot be fitted yet, the model predicts the commonest label."""
         from sklearn.dummy import DummyClassifier
         from sklearn.utils.validation import has_fit_parameter
 
@@ -124,7 +124,7 @@ class PoolLearner:
         points = sample.points
         labels: Indices = sample.labels.astype(np.int64)
         if points.ndim == 1:
-            points, labels, weights = self._merged(points, labels, weights, weighted)
+            points, labels, weights = self._merge_repeats(points, labels, weights, weighted)
         if len(np.unique(labels)) > 1:
             weighting = {"sample_weight": weights} if weighted and weights is not None else {}
             # A learner may need more rows than it has been given so far, as nearest neighbours do.
@@ -136,9 +136,10 @@ class PoolLearner:
         commonest = np.bincount(labels, minlength=1).argmax()
         return PoolModel(self, DummyClassifier().fit([[0]], [commonest]), np.array([commonest]))
 
-    def _merged(
+    def _merge_repeats(
         self, rows: Indices, labels: Indices, weights: Weights | None, weighted: bool
     ) -> tuple[Indices, Indices, Weights | None]:
+        """Turn a row's repeated labels into weights or, if the learner takes none, a majority."""
         distinct, which = np.unique(rows, return_inverse=True)
         cells = np.bincount(which * self.classes + labels, weights, len(distinct) * self.classes)
         tally = cells.reshape(-1, self.classes)

@@ -27,19 +27,19 @@ from pacwire.worlds.world import Rate, RunParameters, World, WorldConfig, requir
 
 BYTES_PER_WORKER = 100
 Share = Annotated[float, Field(ge=0, le=1)]
-Chance = Annotated[float, Field(ge=1e-6, le=1)]
-Lies = Callable[[Any, np.random.Generator], Hypothesis]
+Availability = Annotated[float, Field(ge=1e-6, le=1)]
+ChooseLies = Callable[[Any, np.random.Generator], Hypothesis]
 
 
 class Workers(WorldConfig):
-    """What every simulated crowd has. A list of availabilities is dealt at random.
+    """The settings of every simulated crowd. A list of availabilities is assigned at random.
 
-    A table of `rates` has a row for 0s and one for 1s, and a column for each worker not in a gang.
+    In the methods, `rates` has a column for each honest worker: its noise rates on 0s and on 1s.
     """
 
     family: ClassVar[str] = "crowd"
     workers: PositiveCount = 1000
-    availability: Chance | Annotated[list[Chance], Field(min_length=1)] = 1.0
+    availability: Availability | Annotated[list[Availability], Field(min_length=1)] = 1.0
     difficulty: Annotated[float, Field(ge=0, lt=1)] = 0.0
 
     def _require_room(self, parameters: RunParameters, **counts: int) -> None:
@@ -50,7 +50,7 @@ class Workers(WorldConfig):
         require_memory(parameters["limits"], needed, f"{self.workers:,} workers")
 
     def _summaries(self, parameters: RunParameters, rates: Weights) -> dict[str, Any]:
-        """What a setting tells the center of them."""
+        """Return the fields of a `CrowdSetting`: what the center is told about the workers."""
         best = rates[:, rates.max(axis=0).argsort(kind="stable")[: _top(parameters)]]
         by_class = (float(best[0].mean()), float(best[1].mean()))
         return {
@@ -58,22 +58,22 @@ class Workers(WorldConfig):
             "alpha": rates.shape[1] / self.workers,
             "mean_noise": float(rates.mean(axis=1).max()),
             "best_noise": float(best.max(axis=0).mean()),
-            "best_by_class": by_class if _is_lopsided(rates) else None,
+            "best_by_class": by_class if _is_asymmetric(rates) else None,
             "intermittent": bool(np.min(self.availability) < 1),
         }
 
     def _seated(self, rates: Weights, lies: Hypothesis | None, seed: int) -> dict[str, Any]:
-        """The fields of a `Crowd`, with the workers in a random order."""
+        """Return the fields of a `Crowd`, with the workers in a random order."""
         n = self.workers
         honest = rates.shape[1]
-        seats = generator(seed, "rates").permutation(n)
-        own = np.pad(rates, [(0, 0), (0, n - honest)])[:, seats]
+        order = generator(seed, "rates").permutation(n)
+        own = np.pad(rates, [(0, 0), (0, n - honest)])[:, order]
         presence = generator(seed, "presence").permutation(rates_of(self.availability, n))
         return {
             "rates": own[0],
             "key": key(seed, "answers"),
-            "rates_on_positives": own[1] if _is_lopsided(rates) else None,
-            "gang": Gang(seats >= honest, lies) if lies else None,
+            "rates_on_positives": own[1] if _is_asymmetric(rates) else None,
+            "gang": Gang(order >= honest, lies) if lies else None,
             "difficulty": self.difficulty,
             "availability": presence if presence.min() < 1 else None,
         }
@@ -86,7 +86,7 @@ def _top(parameters: RunParameters) -> int:
     return options_of(TopK, parameters["options"]).top
 
 
-def _is_lopsided(rates: Weights) -> bool:
+def _is_asymmetric(rates: Weights) -> bool:
     return bool((rates[0] != rates[1]).any())
 
 
@@ -116,7 +116,9 @@ class Experts(Workers):
         return rates
 
 
-class OnAGrid(Workers):
+class GridCrowd(Workers):
+    """A crowd that labels uniform points on a grid of 2^`bits`, by a random target."""
+
     bits: GridBits = 32
 
     def _hypotheses(self) -> HypothesisClass:
@@ -125,7 +127,9 @@ class OnAGrid(Workers):
     def _target(self, rng: np.random.Generator) -> Hypothesis:
         raise NotImplementedError
 
-    def _world(self, parameters: RunParameters, rates: Weights, lies: Lies | None = None) -> World:
+    def _world(
+        self, parameters: RunParameters, rates: Weights, lies: ChooseLies | None = None
+    ) -> World:
         size = 2**self.bits
         known = self._summaries(parameters, rates)
         setting = CrowdSetting(
@@ -137,7 +141,9 @@ class OnAGrid(Workers):
             lying = lies(target, generator(seed, "gang")) if lies else None
             return Crowd(Synthetic(Uniform(0, size), target), **self._seated(rates, lying, seed))
 
-        note = "With world.difficulty workers err together, and no vote's guarantee holds."
+        note = (
+            "world.difficulty makes workers' mistakes correlated, so no guarantee on votes holds."
+        )
         return World(
             setting,
             populate,
@@ -147,8 +153,8 @@ class OnAGrid(Workers):
         )
 
 
-class OnALine(OnAGrid):
-    """`threshold` is random unless given."""
+class ThresholdCrowd(GridCrowd):
+    """The target is a threshold on a line, at a random place unless `threshold` is given."""
 
     threshold: Share | None = None
 
@@ -161,14 +167,14 @@ class OnALine(OnAGrid):
         return Steps(np.array([cut]))
 
 
-class ExpertsWorld(Experts, OnALine):
+class ExpertsWorld(Experts, ThresholdCrowd):
     kind: Literal["experts"]
 
     def build(self, parameters: RunParameters) -> World:
         return self._world(parameters, self._rates(parameters))
 
 
-class HalfspacesWorld(Experts, OnAGrid):
+class HalfspacesWorld(Experts, GridCrowd):
     """Gaussian points in several `dimensions`, labelled by a random halfspace."""
 
     kind: Literal["halfspaces"]
@@ -184,7 +190,7 @@ class HalfspacesWorld(Experts, OnAGrid):
         return Halfspace(rng.normal(size=self.dimensions))
 
 
-class AdversariesWorld(OnALine):
+class AdversariesWorld(ThresholdCrowd):
     """A share `alpha` of honest workers, perfect unless `noise` is set, and a gang.
 
     The gang is always wrong, follows a random decoy threshold, or lies inside `region`.
@@ -202,7 +208,7 @@ class AdversariesWorld(OnALine):
         return self._world(parameters, np.tile(rates_of(self.noise, honest), (2, 1)), self._lies)
 
     def _lies(self, target: Steps, rng: np.random.Generator) -> Steps:
-        """Its cuts are where lying starts and stops."""
+        """Return a classifier that predicts 1 where the gang lies."""
         size = 2**self.bits
         if self.gang == "region":
             return Steps(np.sort([round(end * size) for end in self.region]))

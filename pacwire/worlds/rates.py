@@ -11,11 +11,11 @@ from pacwire.protocol.options import ConfigModel
 from pacwire.worlds.keys import FileKey
 from pacwire.worlds.world import Rate
 
-HIGHEST_FITTED = 0.49
+MAX_FITTED_RATE = 0.49  # the protocols assume that every rate is below ½
 Positive = Annotated[float, Field(gt=0)]
 
 
-class Spread(ConfigModel):
+class RateDistribution(ConfigModel):
     """`uniform` is between two rates, `beta` is half a Beta(a, b), and `fit` names a label file."""
 
     uniform: Annotated[list[Rate], Field(min_length=2, max_length=2)] | None = None
@@ -38,11 +38,11 @@ class Spread(ConfigModel):
         from pacwire.labels.aggregation import aggregate
 
         errors = 1 - aggregate(self.fit).workers["accuracy"].dropna().to_numpy()
-        return np.asarray(np.quantile(errors.clip(0, HIGHEST_FITTED), levels))
+        return np.asarray(np.quantile(errors.clip(0, MAX_FITTED_RATE), levels))
 
 
-def _form(value: Any) -> str:
-    if isinstance(value, dict | Spread):
+def _kind_of_value(value: Any) -> str:
+    if isinstance(value, dict | RateDistribution):
         return "table"
     return "many" if isinstance(value, list) else "one"
 
@@ -50,13 +50,16 @@ def _form(value: Any) -> str:
 Rates = Annotated[
     Annotated[Rate, Tag("one")]
     | Annotated[list[Rate], Field(min_length=1), Tag("many")]
-    | Annotated[Spread, Tag("table")],
-    Discriminator(_form),
+    | Annotated[RateDistribution, Tag("table")],
+    Discriminator(_kind_of_value),
 ]
 
 
-def rates_of(rates: float | list[float] | Spread, workers: int) -> Weights:
-    """A list is dealt in turn. A spread gives its quantiles, so every seed has the same rates."""
-    if isinstance(rates, Spread):
+def rates_of(rates: float | list[float] | RateDistribution, workers: int) -> Weights:
+    """Return a rate for each worker. A list is repeated as often as needed.
+
+    A distribution gives its quantiles and not a sample, so that every seed has the same rates.
+    """
+    if isinstance(rates, RateDistribution):
         return rates.quantiles((np.arange(workers) + 0.5) / workers)
     return np.resize(np.asarray(rates, np.float64), workers)

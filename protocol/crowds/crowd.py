@@ -15,7 +15,7 @@ from pacwire.protocol.crowds.label_channel import LabelChannel
 from pacwire.protocol.crowds.setting import CrowdSetting
 from pacwire.protocol.transport import Transport
 
-MOST_REJECTED = 2**62
+MAX_REJECTED = 2**62  # the ledger counts in 64-bit integers
 
 
 class CrowdNetwork(LabelChannel):
@@ -28,44 +28,75 @@ class CrowdNetwork(LabelChannel):
         self.setting = setting
         """What the center knows."""
         self._rejected = 0
+        # The round for which `first_to_appear` waited, and the workers who are there in it.
+        self._present: tuple[int, Indices] = (-1, np.zeros(0, np.int64))
         # A stream of its own, so that the charge changes nothing that the protocol sees.
         self._rejections = np.random.Generator(cast(np.random.PCG64, rng.bit_generator).jumped())
 
     def draw(self, count: int, window: range | None = None) -> Points:
-        """Fresh unlabelled points, uniform on the grid or a window of it. They count as drawn.
+        """Draw fresh unlabelled points, uniformly. They are charged as `examples_drawn`.
 
-        So do the points that an oracle would have given outside the window, on the way to these.
+        Args:
+            count: How many points to draw.
+            window: A range of the grid to draw from. The points that rejection sampling would have
+                drawn outside it are charged too.
+
+        Returns:
+            The points, as integers. In a pool they are row numbers.
+
+        Example:
+            >>> def draw_five(net):
+            ...     net.draw(5)
+            >>> found = pacwire.run("experts", protocols=draw_five, backend="inprocess")
+            >>> found.results[0].cost.examples_drawn
+            5
         """
         count = operator.index(count)
         window = range(self._space.size) if window is None else window
         if not (window.step == 1 and 0 <= window.start < window.stop <= self._space.size):
             raise ProtocolError(f"a window is a run of one or more grid points, not {window}")
-        self._afford(count, "examples_drawn", self.setting.bytes_per_example)
+        self._require_limits(count, "examples_drawn", self.setting.bytes_per_example)
         points = self.rng.integers(window.start, window.stop, count)
         self._charge_center("Points", "examples_drawn", count)
         if count and len(window) < self._space.size:
             self._charge_rejected(count, len(window) / self._space.size)
         return points
 
-    def _charge_rejected(self, kept: int, chance: float) -> None:
-        """Only their number is drawn. They take no time, so `limits.draws` leaves them out."""
-        if self._rejected + kept / chance > MOST_REJECTED:
+    def _charge_rejected(self, kept: int, probability: float) -> None:
+        """Charge the draws outside a window. They take no time, so `limits.draws` skips them."""
+        if self._rejected + kept / probability > MAX_REJECTED:
             raise Halt("budget-spent", "The window rejects more draws than can be counted.")
-        rejected = int(self._rejections.negative_binomial(kept, chance))
+        rejected = int(self._rejections.negative_binomial(kept, probability))
         self._rejected += rejected
         self._charge_center("Rejected", "examples_drawn", rejected)
 
-    def _afford(self, count: int, unit: str, bytes_each: int, spared: int = 0) -> None:
-        super()._afford(count, unit, bytes_each, self._rejected if unit == "examples_drawn" else 0)
+    def _require_limits(self, count: int, unit: str, bytes_each: int, exempt: int = 0) -> None:
+        super()._require_limits(
+            count, unit, bytes_each, self._rejected if unit == "examples_drawn" else 0
+        )
 
     def label(self, workers: ArrayLike, points: ArrayLike) -> Labels:
-        """Buy `workers[i]`'s answer for `points[i]`. The arrays broadcast together.
+        """Buy `workers[i]`'s answer for `points[i]`. Each answer is charged as one label.
 
-        A worker always gives the same answer for a point, and asking again is charged again.
-        It takes one round, unless workers are intermittent: then each answers once an appearance,
-        and this waits for the last.
+        A worker always gives the same answer for a point, and asking again is charged again. The
+        call takes one round, unless workers are only sometimes available. Then a worker gives one
+        answer each time it appears, and the call waits for the last answer.
+
+        Args:
+            workers: Workers' numbers, from 0.
+            points: The points to label. The two arrays broadcast together.
+
+        Returns:
+            The answers, in the broadcast shape.
+
+        Example:
+            >>> def ask_three(net):
+            ...     net.label([[0], [1], [2]], net.draw(10))
+            >>> found = pacwire.run("experts", protocols=ask_three, backend="inprocess")
+            >>> found.results[0].cost.labels, found.results[0].cost.rounds
+            (30, 1)
         """
-        who, what = self._rows(workers, points)
+        who, what = self._check_questions(workers, points)
         if not who.size:
             return self.setting.labels.cast(np.zeros(who.shape))
         flat = who.ravel()
@@ -74,8 +105,22 @@ class CrowdNetwork(LabelChannel):
         return self.setting.labels.cast(self._buy(flat, what.ravel())).reshape(who.shape)
 
     def first_to_appear(self, workers: ArrayLike) -> Indices:
-        """Wait for any of these workers, and return all who are there for the next round."""
-        who = np.unique(self._rows(workers, 0)[0])
+        """Wait until at least one of these workers is available. The wait is charged as rounds.
+
+        Args:
+            workers: Workers' numbers.
+
+        Returns:
+            Those of them who are there for the next round: all, unless `world.availability` is set.
+
+        Example:
+            >>> def ask_whoever_comes(net):
+            ...     net.label(net.first_to_appear([0, 1, 2]), net.draw(1))
+            >>> found = pacwire.run("experts", protocols=ask_whoever_comes, backend="inprocess")
+            >>> found.results[0].cost.labels
+            3
+        """
+        who = np.unique(self._check_questions(workers, 0)[0])
         if not (self.setting.intermittent and len(who)):
             return who
         waits = self._waits(who)
@@ -84,25 +129,37 @@ class CrowdNetwork(LabelChannel):
         return self._present[1].copy()
 
     def golden(self, points: ArrayLike) -> Labels:
-        """The true labels of a list of points. Each is a golden query, and crosses no wire."""
+        """Buy true labels from an expert. Each is charged as a golden query, and costs no bits.
+
+        Args:
+            points: The points to label.
+
+        Returns:
+            Their true labels.
+
+        Example:
+            >>> def ask_the_expert(net):
+            ...     net.golden(net.draw(4))
+            >>> found = pacwire.run("experts", protocols=ask_the_expert, backend="inprocess")
+            >>> found.results[0].cost.golden_queries
+            4
+        """
         asked = np.atleast_1d(points)
         try:
             frame = Frame("truth", b"", self._space.pack(asked))
         except ValueError as error:
             raise ProtocolError(str(error)) from None
-        self._afford(len(asked), "golden_queries", self.setting.bytes_per_example)
+        self._require_limits(len(asked), "golden_queries", self.setting.bytes_per_example)
         payload = self._transport.exchange({0: frame})[0]
         self._transcript.add("golden", frame.points, payload)
         self._charge_center("Golden", "golden_queries", len(asked))
         return self.setting.labels.cast(self._replies.unpack(payload))
 
-    _present: tuple[int, Indices] = (-1, np.zeros(0, np.int64))
-
     def _waits(self, workers: Indices) -> Indices:
-        """For each row, the rounds from its worker's previous answer to this one."""
+        """Return, for each question, the rounds between its worker's last answer and this one."""
         now = self._ledger._spent["rounds"]
         earlier = places_in_groups(workers)
-        waits = self._spread("waits", workers, now + earlier, CLOCK, CLOCK)
+        waits = self._scatter("waits", workers, now + earlier, CLOCK, CLOCK)
         if self._present[0] == now:
             waits[(earlier == 0) & np.isin(workers, self._present[1])] = 1
         return waits

@@ -4,15 +4,19 @@ from typing import Literal, NamedTuple
 
 from pacwire.learning import Grid
 
-Wanted = Literal["answers", "waits", "truth"]
+FrameKind = Literal["answers", "waits", "truth"]
 
 
 CLOCK = Grid(2**62)  # the space of round numbers
 
 
 class Frame(NamedTuple):
-    """(worker, point) rows for one host of a crowd. For `waits`, the points are rounds."""
+    """Packed (worker, point) pairs for one host of a crowd, and what is `wanted` for each.
 
-    wanted: Wanted
+    That is the worker's answer, the point's true label, or how long the worker takes to appear.
+    For the last, the points are round numbers.
+    """
+
+    wanted: FrameKind
     workers: bytes
     points: bytes

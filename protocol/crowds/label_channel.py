@@ -9,7 +9,7 @@ from pacwire.errors import ProtocolError
 from pacwire.learning.sample import Indices, Points
 from pacwire.learning.spaces import Grid
 from pacwire.protocol.channel import Channel, Halt, past_limit
-from pacwire.protocol.crowds.envelope import Frame, Wanted
+from pacwire.protocol.crowds.envelope import Frame, FrameKind
 from pacwire.protocol.crowds.setting import CrowdSetting, RecordedSetting
 from pacwire.protocol.ledger import CENTER, Amount
 from pacwire.protocol.transport import Transport
@@ -32,7 +32,7 @@ class LabelChannel(Channel):
         self._space = setting.space
         self._replies = Grid(setting.classes)
         self._budget = setting.options.budget
-        self._bits_each = self._space.bits + self._replies.bits
+        self._bits_per_label = self._space.bits + self._replies.bits
 
     @property
     def labels_left(self) -> float:
@@ -50,13 +50,26 @@ class LabelChannel(Channel):
         if budget := self._budget:
             left[f"options.budget = {budget:,}"] = budget - self._ledger._spent["labels"]
         if bits := self._limits.bits:
-            left[f"limits.bits = {bits:,}"] = self.bits_left // self._bits_each
+            left[f"limits.bits = {bits:,}"] = self.bits_left // self._bits_per_label
         if bits := self._limits.link_bits:
-            left[f"limits.link_bits = {bits:,}"] = self.link_bits_left // self._bits_each
+            left[f"limits.link_bits = {bits:,}"] = self.link_bits_left // self._bits_per_label
         return left
 
     def require_room(self, labels: int) -> None:
-        """End the trial as `budget-spent` if one round of this many labels would pass a limit."""
+        """End the trial as `budget-spent` if a round would pass the budget or a limit.
+
+        Call it before building large arrays of questions, so that the trial ends cleanly.
+
+        Args:
+            labels: How many labels the round would buy.
+
+        Example:
+            >>> def ask_too_much(net):
+            ...     net.require_room(101)
+            >>> given = {"settings": {"options.budget": 100}, "backend": "inprocess"}
+            >>> pacwire.run("experts", protocols=ask_too_much, **given).results[0].status
+            'budget-spent'
+        """
         spent = self._ledger._spent["labels"]
         if self._budget is not None and spent + labels > self._budget:
             raise Halt(
@@ -64,16 +77,16 @@ class LabelChannel(Channel):
                 f"The next step needs {labels:,} labels, and {self._budget - spent:,} of "
                 f"options.budget = {self._budget:,} are left.",
             )
-        self._require_bits(labels * self._bits_each)
-        self._afford(labels, "labels", BYTES_PER_LABEL)
+        self._require_bits(labels * self._bits_per_label)
+        self._require_limits(labels, "labels", BYTES_PER_LABEL)
 
-    def _afford(self, count: int, unit: str, bytes_each: int, spared: int = 0) -> None:
-        if self._ledger._spent[unit] - spared + count > self._limits.draws:
+    def _require_limits(self, count: int, unit: str, bytes_each: int, exempt: int = 0) -> None:
+        if self._ledger._spent[unit] - exempt + count > self._limits.draws:
             raise past_limit("draws")
         if count * bytes_each > self._limits.memory:
             raise past_limit("memory_gb")
 
-    def _rows(self, workers: ArrayLike, points: ArrayLike) -> tuple[Indices, Points]:
+    def _check_questions(self, workers: ArrayLike, points: ArrayLike) -> tuple[Indices, Points]:
         who, what = np.broadcast_arrays(np.asarray(workers), np.asarray(points))
         self.require_room(who.size)
         last = self._addresses.size - 1
@@ -82,26 +95,28 @@ class LabelChannel(Channel):
         return who.astype(np.int64, copy=False), what
 
     def _buy(self, workers: Indices, points: Points) -> Indices:
-        """One round, for one-dimensional arrays."""
+        """Ask a 1-D array of questions in one round, charge for them, and return the answers."""
         whole = Frame("answers", self._addresses.pack(workers), self._space.pack(points))
         if self._transport.hosts == 1:
             payload = self._transport.exchange({0: whole})[0]
         else:
-            parts = self._spread("answers", workers, points, self._space, self._replies)
+            parts = self._scatter("answers", workers, points, self._space, self._replies)
             payload = self._replies.pack(parts)
         self._transcript.add("labels", *whole[1:], payload)
         self._charge(workers)
         return self._replies.unpack(payload)
 
-    def _spread(
-        self, wanted: Wanted, workers: Indices, points: Points, space: Grid, replies: Grid
+    def _scatter(
+        self, kind: FrameKind, workers: Indices, points: Points, space: Grid, replies: Grid
     ) -> Indices:
         """Send each row to its worker's host, and put the replies back in order."""
         answers = np.empty(len(workers), np.int64)
-        homes = workers % self._transport.hosts
-        rows = {host: homes == host for host in np.flatnonzero(np.bincount(homes)).tolist()}
+        host_of_row = workers % self._transport.hosts
+        rows = {
+            host: host_of_row == host for host in np.flatnonzero(np.bincount(host_of_row)).tolist()
+        }
         frames = {
-            host: Frame(wanted, self._addresses.pack(workers[own]), space.pack(points[own]))
+            host: Frame(kind, self._addresses.pack(workers[own]), space.pack(points[own]))
             for host, own in rows.items()
         }
         for host, payload in self._transport.exchange(frames).items():

@@ -26,18 +26,35 @@ class RecordedNetwork(LabelChannel):
         super().__init__(setting, transport, rng)
         self.setting = setting
         """What the center knows."""
-        with self.phase("gold"):
+        with self.phase("gold"):  # the user's true labels are charged whether or not they are used
             self._charge_center("Gold", "golden_queries", int((setting.gold != NO_LABEL).sum()))
 
     def buy(self, offers: ArrayLike) -> Indices:
-        """One round: the answers to these rows of `setting.offers`, each charged as a label."""
+        """Buy recorded answers, in one round. Each is charged as one label.
+
+        Args:
+            offers: Row numbers of `setting.offers`, which lists the (task, worker) pairs on record.
+
+        Returns:
+            The class of each answer.
+
+        Example:
+            >>> import numpy as np
+            >>> def buy_ten(net):
+            ...     labels = np.full(net.setting.tasks, -1)
+            ...     labels[net.setting.offers.task[:10]] = net.buy(range(10))
+            ...     return labels
+            >>> found = pacwire.replay("tour/labels.csv", protocols=buy_ten, backend="inprocess")
+            >>> found.results[0].cost.labels
+            10
+        """
         rows = np.atleast_1d(offers)
-        known = self.setting.offers
+        listed = self.setting.offers
         if not rows.size:
             return np.zeros(0, np.int64)
         if not (rows.ndim == 1 and rows.dtype.kind in "iu" and rows.min() >= 0):
             raise ProtocolError("buy takes a list of row numbers of setting.offers")
-        return self._buy(*self._rows(known.worker[rows], known.task[rows]))
+        return self._buy(*self._check_questions(listed.worker[rows], listed.task[rows]))
 
     def label(self, workers: ArrayLike, tasks: ArrayLike) -> Indices:
         """Buy `workers[i]`'s answer to `tasks[i]`, in one round, as from a simulated crowd.
@@ -47,9 +64,9 @@ class RecordedNetwork(LabelChannel):
             tasks: Tasks' numbers. Every pair must be in `setting.offers`.
 
         Returns:
-            The class of each answer.
+            The class of each answer. See `buy` for an example of a protocol.
         """
-        who, what = self._rows(workers, tasks)
+        who, what = self._check_questions(workers, tasks)
         if not who.size:
             return np.zeros(who.shape, np.int64)
         if not np.isin(what.astype(np.int64) * self.setting.workers + who, self._offered).all():

@@ -14,9 +14,14 @@ from pacwire.protocol.setting import BaseSetting, LearningSetting
 class CrowdSetting(LearningSetting):
     """What the center knows about a crowd: summaries, and no single worker's rate.
 
-    At least a share `alpha` of the `workers` is honest, and flips labels at `mean_noise` on
-    average. `best_noise` is the mean of the best `options.top`. If noise is asymmetric these are
-    for the worse class, and `best_by_class` has the best workers' rates on 0s and on 1s.
+    Attributes:
+        space: The grid of points that workers can be asked about.
+        workers: How many workers there are.
+        mean_noise: The honest workers' mean noise rate. With asymmetric noise, on the worse class.
+        best_noise: The same for the best `options.top` workers.
+        alpha: The share of the workers who are honest. The rest may answer in any way.
+        best_by_class: The best workers' noise rates on 0s and on 1s, or None if those are equal.
+        intermittent: Whether workers are absent from some rounds.
     """
 
     space: Grid
@@ -29,7 +34,7 @@ class CrowdSetting(LearningSetting):
 
     @property
     def parties(self) -> int:
-        """How many answer the center."""
+        """The number of workers."""
         return self.workers
 
     @property
@@ -39,18 +44,34 @@ class CrowdSetting(LearningSetting):
 
     @property
     def single_size(self) -> int:
-        """m(ε, δ), what one perfect worker would need: the unit of overhead."""
+        """m(ε, δ), the labels needed from one perfect worker. Overhead is measured against it."""
         return self.sample_size(self.epsilon, self.delta)
 
     def sample_size(self, epsilon: float, delta: float, eta: float = 0.0) -> int:
-        """m(ε, δ, η) under the scenario's sizes."""
+        """Return m(ε, δ, η), the sample size that `options.sizes` prescribes.
+
+        Args:
+            epsilon: The error to reach.
+            delta: The probability of failing to reach it.
+            eta: The probability that a label is flipped.
+
+        Returns:
+            The number of labelled points that ERM needs.
+
+        Example:
+            >>> def report_size(net):
+            ...     net.report(size=net.setting.sample_size(0.01, 0.05, eta=0.1))
+            >>> found = pacwire.run("experts", protocols=report_size, backend="inprocess")
+            >>> found.results[0].details["size"]
+            625
+        """
         d = self.hypotheses.dimension
         if self.options.sizes == "proved":
             return sizes.vc_size(d, epsilon, delta, eta)
         return sizes.practical_size(d, epsilon, delta, eta, self.options.multiplier)
 
     def statement(self) -> dict[str, Any]:
-        """This knowledge as plain data."""
+        """Return the setting as a dictionary, as results record it under `known`."""
         names = "workers", "mean_noise", "best_noise", "alpha", "intermittent"
         by_class = {"best_by_class": list(self.best_by_class or ())}
         return super().statement() | {name: getattr(self, name) for name in names} | by_class
@@ -58,27 +79,27 @@ class CrowdSetting(LearningSetting):
 
 @dataclass(frozen=True, kw_only=True)
 class PoolSetting(CrowdSetting):
-    """For a crowd that labels a table. A point is a row's number, and the features are known."""
+    """The setting of a crowd that labels a table. A point is a row number; features are known."""
 
     hypotheses: PoolLearner
 
     @property
     def rows(self) -> int:
-        """How many the pool has."""
+        """The number of rows in the pool."""
         return self.space.size
 
     @property
     def features(self) -> Points:
-        """A row for each: its numbers, NaN for a blank, and each category's code."""
+        """The pool's rows as numbers, with NaN for a blank and an integer code for a category."""
         return self.hypotheses.points
 
     @property
     def single_size(self) -> int:
-        """One label for each row: the unit of overhead."""
+        """One label for each row. Overhead is measured against it."""
         return self.rows
 
     def statement(self) -> dict[str, Any]:
-        """This knowledge as plain data."""
+        """Return the setting as a dictionary, as results record it under `known`."""
         table = {
             "total_rows": self.rows,
             "columns": self.features.shape[1],
@@ -89,9 +110,10 @@ class PoolSetting(CrowdSetting):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class RecordedSetting(BaseSetting):
-    """What the center knows about a recorded crowd: whose answers it can buy, and none of them.
+    """What the center knows about a recorded crowd: who answered what, but not how.
 
-    `gold` has a class for each task, or −1: these are the labels that the user gave it.
+    `offers` lists the (task, worker) pairs that can be bought. `gold` has each task's true label
+    where the user gave one, and −1 elsewhere.
     """
 
     tasks: int
@@ -102,20 +124,20 @@ class RecordedSetting(BaseSetting):
 
     @property
     def parties(self) -> int:
-        """How many answer the center."""
+        """The number of workers."""
         return self.workers
 
     @property
     def space(self) -> Grid:
-        """A question names a task."""
+        """The tasks' numbers, one of which each question sends."""
         return Grid(self.tasks)
 
     @property
     def single_size(self) -> int:
-        """One label for each task: the unit of overhead."""
+        """One label for each task. Overhead is measured against it."""
         return self.tasks
 
     def statement(self) -> dict[str, Any]:
-        """This knowledge as plain data."""
+        """Return the setting as a dictionary, as results record it under `known`."""
         counts = {name: getattr(self, name) for name in ("tasks", "workers", "classes")}
         return counts | {"offers": len(self.offers), "gold": int((self.gold != NO_LABEL).sum())}

@@ -7,7 +7,7 @@ from scipy.stats import binom
 
 from pacwire.center.crowd import interleaving
 from pacwire.center.crowd.steps import asymmetric, pruning, votes
-from pacwire.center.crowd.steps.poll import Poll, Pool
+from pacwire.center.crowd.steps.worker_pool import Vote, WorkerPool
 from pacwire.learning import sizes
 from pacwire.learning.line import Steps
 from pacwire.trials.prepare import prepare
@@ -23,13 +23,13 @@ def observe(scenario, settings, look):
     return seen[0] if seen else None, result
 
 
-def poll_of(net, points):
-    return Poll(Pool(net), net.draw(points))
+def open_vote(net, points):
+    return Vote(WorkerPool(net), net.draw(points))
 
 
-def ask_all(poll, count):
-    poll.more(np.arange(len(poll)), count)
-    return poll
+def ask_all(ballot, count):
+    ballot.ask(np.arange(len(ballot)), count)
+    return ballot
 
 
 @pytest.mark.parametrize(
@@ -45,16 +45,18 @@ def test_a_majority_errs_at_the_binomial_tail(workers, asked, error):
     size = min(workers, asked)
     assert binom.sf(size // 2, size, 0.4) == pytest.approx(error, abs=1e-6)
     settings = PLAIN | {"world.workers": workers}
-    poll, result = observe("experts", settings, lambda net: ask_all(poll_of(net, 40_000), asked))
-    assert (~poll.majority).mean() == pytest.approx(error, abs=0.007)
-    assert result.cost.labels == 40_000 * size == len(poll.held())
+    ballot, result = observe(
+        "experts", settings, lambda net: ask_all(open_vote(net, 40_000), asked)
+    )
+    assert (~ballot.majority).mean() == pytest.approx(error, abs=0.007)
+    assert result.cost.labels == 40_000 * size == len(ballot.collect_answers())
 
 
 def test_a_lead_vote_is_a_gamblers_ruin():
     settings = PLAIN | {"world.noise": 0.3, "options.votes": "lead"}
     assert votes.lead_size(1, 0.1, 0.7) == 3
     labels, result = observe(
-        "experts", settings, lambda net: votes.vote(poll_of(net, 50_000), 0.1, 0.7, total=1)
+        "experts", settings, lambda net: votes.vote(open_vote(net, 50_000), 0.1, 0.7, total=1)
     )
     assert (~labels).mean() == pytest.approx(27 / 370, abs=0.004)
     assert result.cost.labels / 50_000 == pytest.approx(3 * (1 - 54 / 370) / 0.4, rel=0.02)
@@ -63,7 +65,7 @@ def test_a_lead_vote_is_a_gamblers_ruin():
 def test_an_unknown_accuracy_vote_needs_no_accuracy():
     settings = PLAIN | {"world.noise": 0.2, "options.votes": "unknown"}
     labels, result = observe(
-        "experts", settings, lambda net: votes.vote(poll_of(net, 500), 0.05, float("nan"))
+        "experts", settings, lambda net: votes.vote(open_vote(net, 500), 0.05, float("nan"))
     )
     assert labels.all()
     assert 64 < result.cost.labels / 500 < 256
@@ -90,7 +92,7 @@ def test_vote_all_costs_m_times_k():
 @pytest.mark.parametrize(("h", "kept"), [(ALWAYS_ONE, 0.153), (ALWAYS_ZERO, 0.637)])
 def test_filter_keeps_mistakes_and_drops_the_rest(h, kept):
     def look(net):
-        return interleaving.filter_points(poll_of(net, 50_000), np.arange(50_000), h, 3)
+        return interleaving.filter_points(open_vote(net, 50_000), np.arange(50_000), h, 3)
 
     rows, _ = observe("adversaries", {"world.threshold": 0}, look)
     assert len(rows) / 50_000 == pytest.approx(kept, abs=0.007)
@@ -100,7 +102,7 @@ def test_the_slides_filter_is_too_short():
     def kept(length):
         def look(net):
             rows = np.arange(100_000)
-            return interleaving.filter_points(poll_of(net, len(rows)), rows, ALWAYS_ONE, length)
+            return interleaving.filter_points(open_vote(net, len(rows)), rows, ALWAYS_ONE, length)
 
         return len(observe("adversaries", {"world.threshold": 0}, look)[0]) / 100_000
 
@@ -112,7 +114,7 @@ def test_formulas():
     assert votes.vote_size(383, 0.05 / 3, 1 - 0.3924) == 435
     assert asymmetric.flip_chance(0.1, 0.3) == pytest.approx(1 / 6)
     assert asymmetric.flipped_rate(0.1, 0.3) == pytest.approx(0.25)
-    assert pruning.most_restarts(0.2) == 30
+    assert pruning.max_restarts(0.2) == 30
     assert prepare("mixed", None, None).world.setting.accuracy == pytest.approx(0.7)
 
 
@@ -145,7 +147,7 @@ def mistakes(scenario, settings, seed=0):
         ("mixed", {}),
     ],
 )
-def test_workers_err_as_often_as_the_referee_thinks(scenario, settings):
+def test_workers_err_as_often_as_the_evaluator_thinks(scenario, settings):
     crowd, wrong = mistakes(scenario, settings | {"world.workers": 40})
     assert wrong.mean(axis=0) == pytest.approx(crowd.true_errors(), abs=0.04)
     assert np.ptp(crowd.true_errors()) > 0.1

@@ -110,7 +110,7 @@ def test_elimination_is_the_same_when_part_timers_always_come():
 
 def test_elimination_never_drops_the_leader():
     accuracy = np.random.default_rng(0).random(50)
-    assert selectors._not_outclassed(np.arange(50), accuracy, 0).tolist() == [accuracy.argmax()]
+    assert selectors._eliminate(np.arange(50), accuracy, 0).tolist() == [accuracy.argmax()]
 
 
 @pytest.mark.parametrize("top", [1, 7, 60, 100, 120])
@@ -205,7 +205,7 @@ def test_pruning_bans_no_perfect_worker(gang, workers):
     assert (result.details["perfect_banned"], result.success) == (0, True)
 
 
-def test_the_referee_would_see_a_perfect_worker_banned(monkeypatch):
+def test_the_evaluator_would_see_a_perfect_worker_banned(monkeypatch):
     golden = CrowdNetwork.golden
     monkeypatch.setattr(CrowdNetwork, "golden", lambda net, points: ~golden(net, points))
     result = once("adversaries", "interleaving", {"world.alpha": 0.2, "epsilon": 0.2})

@@ -15,7 +15,6 @@ from sklearn.svm import LinearSVC
 import pacwire
 from pacwire.center.labelling.race_and_learn import race_and_learn
 from pacwire.protocol import Cost, CrowdNetwork
-from pacwire.results.standing_table import standing_table
 from pacwire.trials.prepare import prepare
 from pacwire.worlds.fitted_crowd import fit_crowd
 
@@ -24,7 +23,12 @@ def test_repeated_labels_cost_what_a_count_by_hand_gives():
     result = once(pool(FOUR), "repeated-labels", {"options.redundancy": 5})
     # 1,800 rows take 11 bits to name, in two bytes. So does a worker. Four classes take 2 bits.
     assert result.cost == Cost(
-        labels=9000, total_bits=9000 * (11 + 2), wire_bytes=9000 * 5, messages=18_000, rounds=19
+        labels=9000,
+        total_bits=9000 * (11 + 2),
+        link_bits=9000 * (11 + 2),
+        wire_bytes=9000 * 5,
+        messages=18_000,
+        rounds=19,
     )
     assert [point["labels"] for point in result.curve[:3]] == [150, 300, 450]
     assert set(result.load.values()) == {9}
@@ -37,32 +41,46 @@ def test_race_and_learn_pays_for_each_answer_once_and_is_told_no_rates(monkeypat
         asked.extend(zip(workers.tolist(), rows.tolist(), strict=True))
         return real(net, workers, rows)
 
-    def in_the_dark(net):
+    def told_no_rates(net):
         net.setting = replace(net.setting, mean_noise=None, best_noise=None, alpha=None)
         return race_and_learn(net)
 
     monkeypatch.setattr(CrowdNetwork, "label", label)
-    result = once(pool(TWO), in_the_dark)
+    result = once(pool(TWO), told_no_rates)
     assert len(asked) == len(set(asked)) == result.cost.labels
     assert (result.cost.total_bits, result.cost.golden_queries) == (len(asked) * (11 + 1), 0)
 
 
+SLOW = pytest.mark.slow
+SEEDS = [0, pytest.param(1, marks=SLOW)]
+GANG_SEEDS = [*SEEDS, *(pytest.param(seed, marks=SLOW) for seed in (2, 3, 4))]
+
+
+def assert_reaches_the_true_label_model(scenario, seed, most_labels):
+    result = once(scenario, "race-and-learn", seed=seed)
+    assert (result.status, result.to_target < most_labels) == ("ok", True)
+    assert result.test_error <= result.reference_error + 0.03
+
+
+@pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize(
-    ("frame", "world", "most"),
+    ("frame", "world", "most_labels"),
     [
         (TWO, {}, 3000),
         (FOUR, {}, 3000),
-        (table(2400, rare=True), {}, 3000),
+        (table(2400, rare=True), {"metric": "error"}, 3000),
         (TWO, {"experts": 0, "noise": 0.05}, 400),
         (TWO, {"experts": 0, "noise": 0.3}, 4000),
-        (TWO, {"experts": 0, "noise": 0.15, "gang": 0.3}, 5000),
         (TWO, {"difficulty": 0.3}, 10_000),
     ],
 )
-def test_race_and_learn_reaches_the_true_label_model(frame, world, most):
-    for result in trials(pool(frame, **world), "race-and-learn", 3 if "gang" in world else 2):
-        assert (result.status, result.to_target < most) == ("ok", True)
-        assert result.test_error <= result.reference_error + 0.03
+def test_race_and_learn_reaches_the_true_label_model(frame, world, most_labels, seed):
+    assert_reaches_the_true_label_model(pool(frame, **world), seed, most_labels)
+
+
+@pytest.mark.parametrize("seed", GANG_SEEDS)
+def test_race_and_learn_withstands_a_gang(seed):
+    assert_reaches_the_true_label_model(pool(TWO, experts=0, noise=0.15, gang=0.3), seed, 5000)
 
 
 def test_no_worker_passes_the_task_limit_and_part_timers_share_the_work():
@@ -148,67 +166,20 @@ def test_the_command_advises_a_buyer(cli, tmp_path):
     like = ["--like", SAMPLES / "labels.csv", "--like-truth", SAMPLES / "truth.csv"]
     status, out, err = cli("crowdsource", tmp_path / "rows.csv", "--label", "label", *own, *like)
     assert (status, "No PAC guarantee" in err, "A majority of 1, 3 and 5" in err) == (0, True, True)
-    assert re.search(
-        r"budget of 1,500 labels \(costing 150.00\): use .*audition.*95% interval", out
-    )
+    assert re.search(r"Use (gold-quiz|race-and-learn), which tests about [\d,]+ workers", out)
     pacwire.report(tmp_path)
-    assert "Error against labels" in (tmp_path / "report.html").read_text()
+    assert "race-and-learn" in (tmp_path / "report.html").read_text()
 
 
 def test_where_nothing_can_help_the_verdict_says_so():
     settings = {"world.experts": 0, "world.noise": 0.499, "options.budget": 2000}
     found = pacwire.crowdsource(TWO, label="label", settings=settings, backend="inprocess")
-    assert "Nothing can help" in " ".join(found.to_dict()["verdicts"])
+    assert found.to_dict()["advice"]["protocol"] is None
+    assert "no better than guessing" in " ".join(found.to_dict()["verdicts"])
 
 
-def test_good_leaders_are_not_taken_for_a_gang_on_a_coin_toss():
+def test_good_workers_are_not_taken_for_a_gang_on_a_coin_toss():
     given = {"protocols": "race-and-learn", "settings": {"world.noise": 0.49}, "seed": 2}
     found = pacwire.crowdsource(SAMPLES / "sites.csv", label="failed", backend="inprocess", **given)
     assert found.results[0].test_error < 0.05
     assert "experts or a gang" in found.results[0].notes[0]
-
-
-@pytest.fixture(scope="module")
-def worded():
-    """The verdicts and table for made-up outcomes: each is (status, labels, crossing, error)."""
-    real = pacwire.crowdsource(
-        TWO, label="label", settings={"options.budget": 100}, backend="inprocess"
-    )
-
-    def word(raced, voted):
-        results = [
-            replace(
-                real.of(name)[0],
-                seed=seed,
-                status=status,
-                cost=Cost(labels=labels),
-                to_target=crossing,
-                test_error=error,
-                reference_error=0.1,
-            )
-            for name, outcomes in {"race-and-learn": raced, "repeated-labels": voted}.items()
-            for seed, (status, labels, crossing, error) in enumerate(outcomes)
-        ]
-        scenario = real.scenario | {"options": real.scenario["options"] | {"budget": None}}
-        made = replace(real, results=results, scenario=scenario)
-        return " ".join(made.to_dict()["verdicts"]), standing_table(made)[0]
-
-    return word
-
-
-def test_seeds_that_spent_their_budget_count_in_the_means(worded):
-    said, row = worded([("ok", 100, None, 0.9), ("budget-spent", 300, None, 0.1)], [])
-    assert (row["stopped at"], row["with error"]) == ("200", "50.0% (budget-spent)")
-    assert "0.0% to 100.0%" in said
-    assert "a larger budget may get there" in said
-
-
-def test_advice_goes_by_where_a_protocol_ends_and_not_by_its_crossing(worded):
-    said, _ = worded([("ok", 900, 100, 0.4)], [("ok", 5000, 2000, 0.1)])
-    assert "use repeated-labels" in said
-
-
-def test_one_unlucky_seed_does_not_make_the_baseline_lose(worded):
-    voted = [("ok", 5000, 300, 0.09), ("ok", 5000, None, 0.1)]
-    said, _ = worded([("ok", 9500, 9000, 0.1)] * 2, voted)
-    assert ("beats" in said, "1 of 2 seeds, at a median of 300" in said) == (False, True)

@@ -123,6 +123,19 @@ def test_a_budget_ends_a_replay_with_the_labels_so_far():
         assert result.accuracy > 0
 
 
+@pytest.mark.parametrize("limit", ["limits.bits", "limits.link_bits"])
+def test_a_limit_on_bits_ends_a_replay_as_a_budget_does(limit):
+    [result] = replay(protocols="all-labels", settings={limit: 1105}).values()
+    assert (result.status, result.cost.labels) == ("budget-spent", 1105 // (9 + 2))
+    assert f"It stopped at {limit} = 1,105." in result.notes
+
+
+def test_only_a_recorded_answer_can_be_bought():
+    answers = simulated([0.9, 0.8], 5)[0][1:]
+    with pytest.raises(pacwire.ProtocolError, match=r"setting\.offers"):
+        replay(answers, protocols=lambda net: net.label([0], [0]))
+
+
 def test_a_classifier_is_scored_on_tasks_that_it_never_saw():
     given = {"truth": TRUTH, "protocols": "all-labels"}
     assert (

@@ -8,31 +8,32 @@ import numpy as np
 
 from pacwire.center.crowd.steps.gold import Gold
 from pacwire.center.crowd.steps.selectors import (
-    Selecting,
     Selection,
+    SelectionOptions,
     Selector,
-    best_first,
     naive_tests,
-    promised,
+    rank_by_error,
     slack,
+    within_slack,
 )
 from pacwire.learning.sample import Labels
 from pacwire.protocol import CrowdNetwork, CrowdSetting
 
 
 def by_worse_class(net: CrowdNetwork, delta: float) -> Selection | None:
-    """None if `options.max_gold` points hold too few of one class."""
+    """Select by the worse class. Return None if `options.max_gold` points hold too few of one."""
     setting = net.setting
-    most = Selecting.of(net.setting).max_gold
+    max_gold = SelectionOptions.of(net.setting).max_gold
     tests = naive_tests(2 * setting.workers, delta, slack(setting))
-    gold = Gold(net, most, delta)
+    gold = Gold(net, max_gold, delta)
     while (needed := np.maximum(tests - np.bincount(gold.labels, minlength=2), 0).sum()) > 0:
-        if len(gold) + needed > most:
+        if len(gold) + needed > max_gold:
             return None
         gold.extend(len(gold) + int(needed))
-    turns = np.stack([np.flatnonzero(gold.labels == label)[:tests] for label in (False, True)])
-    worse = gold.mistakes(np.arange(setting.workers), turns[:, :, None]).sum(axis=1).max(axis=0)
-    return promised(net, best_first(net, worse)[: Selecting.of(setting).top])
+    questions = np.stack([np.flatnonzero(gold.labels == label)[:tests] for label in (False, True)])
+    mistakes_by_class = gold.test(np.arange(setting.workers), questions[:, :, None]).sum(axis=1)
+    worse = mistakes_by_class.max(axis=0)
+    return within_slack(net, rank_by_error(net, worse)[: SelectionOptions.of(setting).top])
 
 
 def flip_chance(on_negatives: float, on_positives: float) -> float:
@@ -41,6 +42,7 @@ def flip_chance(on_negatives: float, on_positives: float) -> float:
 
 
 def flipped_rate(on_negatives: float, on_positives: float) -> float:
+    """Return the symmetric noise rate after `flip`."""
     return max(on_negatives, on_positives) / (1 + abs(on_positives - on_negatives))
 
 

@@ -1,28 +1,34 @@
-"""Test questions whose answers come from votes. They are bought only when first needed."""
+"""Step 1 of the three-step algorithm: test questions whose answers come from large votes."""
 
 from array import array
 
 import numpy as np
 
-from pacwire.center.crowd.steps.poll import Pool
-from pacwire.center.crowd.steps.receipts import Receipts
+from pacwire.center.crowd.steps.answer_cache import AnswerCache
 from pacwire.center.crowd.steps.votes import vote
+from pacwire.center.crowd.steps.worker_pool import WorkerPool
+from pacwire.center.printed import is_printed
 from pacwire.learning.sample import Indices, Labels
 from pacwire.protocol import CrowdNetwork
 
 
 class Gold:
-    """At most `most` points, all labelled rightly with probability 1 − δ."""
+    """Up to `max_size` points, all labelled rightly with probability 1 − δ.
 
-    def __init__(self, net: CrowdNetwork, most: int, delta: float) -> None:
+    A point is bought only when a test first needs it. As printed, they are all bought at once.
+    """
+
+    def __init__(self, net: CrowdNetwork, max_size: int, delta: float) -> None:
         self._net = net
-        self._pool = Pool(net)
-        self._most = most
+        self._pool = WorkerPool(net)
+        self._max_size = max_size
         self._delta = delta
         # Arrays of the standard library, which grow in place.
         self._points = array("q")
         self._labels = array("q")
-        self._held = array("q")
+        self._answer_codes = array("q")
+        if is_printed(net.setting):
+            self.extend(max_size)
 
     def __len__(self) -> int:
         return len(self._points)
@@ -32,31 +38,36 @@ class Gold:
         return self._net.setting.labels.cast(np.array(self._labels))
 
     def extend(self, size: int) -> None:
+        """Vote on more points, until there are this many."""
         if size <= (done := len(self)):
             return
         net = self._net
         with net.phase("gold"):
-            poll = self._pool.poll(size - done)
-            labels = vote(poll, self._delta, net.setting.accuracy, self._most, done)
-        self._points.frombytes(poll.points.tobytes())
+            ballot = self._pool.open_vote(size - done)
+            labels = vote(ballot, self._delta, net.setting.accuracy, self._max_size, done)
+        self._points.frombytes(ballot.points.tobytes())
         self._labels.frombytes(labels.astype(np.int64).tobytes())
-        self._held.frombytes(poll.held().after(done).codes.tobytes())
+        if not is_printed(net.setting):  # the thesis pays for votes and tests separately
+            self._answer_codes.frombytes(ballot.collect_answers().shift_rows(done).codes.tobytes())
 
-    def exam(self, workers: Indices, turns: range) -> Labels:
-        """The mistakes of all these workers, with a row for each turn."""
-        self.extend(turns.stop)
-        return self.mistakes(workers, np.arange(turns.start, turns.stop)[:, None])
+    def test_all(self, workers: Indices, questions: range) -> Labels:
+        """Give all these workers all these questions. Return mistakes, a row for each question."""
+        self.extend(questions.stop)
+        return self.test(workers, np.arange(questions.start, questions.stop)[:, None])
 
-    def mistakes(self, workers: Indices, turns: Indices | int) -> Labels:
-        """Whether each worker gets its gold point wrong. The arrays broadcast together.
+    def test(self, workers: Indices, questions: Indices | int) -> Labels:
+        """Return whether each worker gets its question wrong. The arrays broadcast together.
 
-        A worker's vote serves as its answer. That does not flatter it, since the gold is right.
+        If a worker voted on the point, that vote is its answer. This gives it no advantage,
+        because the voted label is the true one.
         """
-        self.extend(int(np.max(turns)) + 1)
-        workers, turns = np.broadcast_arrays(workers, turns)
-        self._net.require_room(max(turns.size - len(self._held), 0))
-        held, points, labels = map(np.asarray, (self._held, self._points, self._labels))
+        self.extend(int(np.max(questions)) + 1)
+        workers, questions = np.broadcast_arrays(workers, questions)
+        self._net.require_room(max(questions.size - len(self._answer_codes), 0))
+        held, points, labels = map(np.asarray, (self._answer_codes, self._points, self._labels))
         with self._net.phase("select"):
-            answers = Receipts(self._net, held).buy_the_rest(turns.ravel(), workers.ravel(), points)
-        wrong: Labels = answers.reshape(turns.shape) != labels[turns]
+            answers = AnswerCache(self._net, held).get_or_buy(
+                questions.ravel(), workers.ravel(), points
+            )
+        wrong: Labels = answers.reshape(questions.shape) != labels[questions]
         return wrong

@@ -10,78 +10,94 @@ import numpy as np
 
 from pacwire.center.crowd.steps.gold import Gold
 from pacwire.center.crowd.steps.selectors import (
-    Selecting,
     Selection,
     Selector,
-    best_first,
-    promised,
+    rank_by_error,
     slack,
+    within_slack,
 )
+from pacwire.learning.sample import Indices, Weights
 from pacwire.protocol import CrowdNetwork, CrowdSetting
+from pacwire.protocol.crowds.options import TopK
 
 BUDGET_CONSTANT = 2
-DECAY = 0.75 * math.exp(0.2)
+DECAY = 0.75 * math.exp(0.2)  # β: each round has this share of the last round's budget
 
 
-def optmai(net: CrowdNetwork, delta: float) -> Selection:
-    setting = net.setting
-    top = Selecting.of(setting).top
-    plan = schedule(setting, delta)
-    gold = Gold(net, sum(tests for _, tests in plan), delta)
-    done = 0
-    active = np.arange(setting.workers)
-    seated = list[int]()
-    for _, tests in plan:
-        if (seats := top - len(seated)) in (0, len(active)):
+def select_top(net: CrowdNetwork, delta: float, top: int) -> Selection:
+    """Select K = `top` workers."""
+    rounds = schedule(net.setting, delta, top)
+    gold = Gold(net, sum(tests for _, tests in rounds), delta)
+    asked = 0
+    active = np.arange(net.setting.workers)
+    accepted = list[int]()
+    for _, tests in rounds:
+        places = top - len(accepted)
+        if places in (0, len(active)):
             break
-        errors = gold.exam(active, range(done, done + tests)).mean(axis=0)
-        done = done + tests
-        ranking = best_first(net, errors)
-        quarter = math.ceil(len(active) / 4)
-        active = active[ranking]
-        errors = errors[ranking]
+        errors = gold.test_all(active, range(asked, asked + tests)).mean(axis=0)
+        asked += tests
+        ranking = rank_by_error(net, errors)
+        active, errors = active[ranking], errors[ranking]
         if len(active) >= 4 * top:
-            active = active[:-quarter]
-            continue
-        gaps = np.maximum(errors[seats] - errors, errors - errors[seats - 1])
-        stays = np.ones(len(active), np.bool_)
-        for rank in best_first(net, -gaps)[:quarter]:
-            stays[rank] = False
-            if rank < seats:
-                seated.append(active[rank])
-            if top - len(seated) in (0, stays.sum()):
-                break
-        active = active[stays]
-    net.report(selection_budget=round(budget(setting, delta)))
-    return promised(net, np.array([*seated, *active][:top]))
+            active = active[: -_quarter(len(active))]
+        else:
+            newly_accepted, active = _accept_or_reject(net, active, errors, places)
+            accepted += newly_accepted
+    net.report(selection_budget=round(budget(net.setting, delta, top)))
+    return within_slack(net, np.array([*accepted, *active][:top]))
 
 
-def budget(setting: CrowdSetting, delta: float) -> float:
-    """Q."""
+def _accept_or_reject(
+    net: CrowdNetwork, ranked: Indices, errors: Weights, places: int
+) -> tuple[list[int], Indices]:
+    """Decide on the quarter of the workers who are furthest from the cut-off, above or below it.
+
+    Return those who were accepted, and those who stay active.
+    """
+    gaps = np.maximum(errors[places] - errors, errors - errors[places - 1])
+    accepted = []
+    stays = np.ones(len(ranked), np.bool_)
+    for rank in rank_by_error(net, -gaps)[: _quarter(len(ranked))]:
+        stays[rank] = False
+        if rank < places:
+            accepted.append(ranked[rank])
+        if places - len(accepted) in (0, stays.sum()):
+            break
+    return accepted, ranked[stays]
+
+
+def _quarter(workers: int) -> int:
+    return math.ceil(workers / 4)
+
+
+def budget(setting: CrowdSetting, delta: float, top: int) -> float:
+    """Return Q, the number of tests in all (Theorem 14 of the thesis, and its footnote)."""
     n = setting.workers
-    top = Selecting.of(setting).top
-    confidence = math.log(1 / delta)
-    effort = 1 + confidence / top if 2 * top <= n else (n - top) * (n - top + confidence) / top**2
-    return BUDGET_CONSTANT * n * effort / slack(setting) ** 2
+    log_term = math.log(1 / delta)
+    factor = 1 + log_term / top if 2 * top <= n else (n - top) * (n - top + log_term) / top**2
+    return BUDGET_CONSTANT * n * factor / slack(setting) ** 2
 
 
-def schedule(setting: CrowdSetting, delta: float) -> list[tuple[int, int]]:
-    """The active workers and the tests for each, in every round until one worker is left."""
+def schedule(setting: CrowdSetting, delta: float, top: int) -> list[tuple[int, int]]:
+    """Return the active workers and the tests for each, in every round until one is left."""
     rounds = []
     active = setting.workers
-    share = (1 - DECAY) * budget(setting, delta)
+    round_budget = (1 - DECAY) * budget(setting, delta, top)
     while active > 1:
-        rounds.append((active, max(1, int(share / active))))
-        active = active - math.ceil(active / 4)
-        share = share * DECAY
+        rounds.append((active, max(1, int(round_budget / active))))
+        active -= _quarter(active)
+        round_budget *= DECAY
     return rounds
 
 
-def _forecast(setting: CrowdSetting, delta: float) -> tuple[int, float]:
-    top = Selecting.of(setting).top
-    plan = [(active, tests) for active, tests in schedule(setting, delta) if active > top]
-    points = sum(tests for _, tests in plan)
-    return max(points, 1), sum(active * tests for active, tests in plan)
+def forecast_top(setting: CrowdSetting, delta: float, top: int) -> tuple[int, float]:
+    rounds = [(active, tests) for active, tests in schedule(setting, delta, top) if active > top]
+    points = sum(tests for _, tests in rounds)
+    return max(points, 1), sum(active * tests for active, tests in rounds)
 
 
-OPTMAI = Selector(optmai, _forecast)
+OPTMAI = Selector(
+    lambda net, delta: select_top(net, delta, TopK.of(net.setting).top),
+    lambda setting, delta: forecast_top(setting, delta, TopK.of(setting).top),
+)

@@ -11,84 +11,106 @@ Guarantee, with proved sizes: (ε, δ)-PAC. Cost: at most R + 1 attempts.
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pacwire.center.crowd.steps.poll import Poll, Pool
+from pacwire.center.crowd.steps.worker_pool import Vote, WorkerPool
+from pacwire.center.printed import is_printed
 from pacwire.learning import Hypothesis
-from pacwire.learning.sample import Indices, Labels
+from pacwire.learning.sample import Indices, Labels, Mask
 from pacwire.protocol import CrowdNetwork, CrowdSetting
 
-ENOUGH = 0.75
+STRONG_MAJORITY = 0.75  # with this share of perfect workers, no more pruning is needed
 ACCURACY_AFTER_CHECK = 0.7
 LABELS_AT_ONCE = 2**20
 
 
 class Restart(Exception):
-    pass
+    """Workers were banned, so the present attempt is abandoned."""
+
+
+class PruningRule(NamedTuple):
+    """A vote is contested if its minority has `minority` × α of it. That bans `banned` × α."""
+
+    minority: float
+    banned: float
+
+
+CORRECTED = PruningRule(minority=1 / 4, banned=1 / 8)  # allows for a sampling error of α/8
+PRINTED = PruningRule(minority=1 / 2, banned=1 / 2)
+
+
+class GoldenPoint(NamedTuple):
+    point: int
+    truth: int
+    has_answered: Mask
 
 
 def with_pruning(
-    net: CrowdNetwork, boost: Callable[[Pool, float, float, float, Any], Hypothesis]
+    net: CrowdNetwork, boost: Callable[[WorkerPool, float, float, float, Any], Hypothesis]
 ) -> Hypothesis:
+    """Run `boost` with PRUNE-AND-LABEL for its votes, starting again after each golden query."""
     setting = net.setting
     pruner = Pruner(net)
     epsilon = setting.epsilon
     delta = _delta_of_attempt(setting)
     try:
-        while pruner.alpha < ENOUGH:
+        while pruner.alpha < STRONG_MAJORITY:
             with suppress(Restart):
-                pool = pruner.pool()
+                pool = pruner.make_pool()
                 with net.phase("check"):
-                    pruner.label(Poll(pool, net.draw(check_size(setting))), delta / 4)
+                    pruner.label(Vote(pool, net.draw(check_size(setting))), delta / 4)
                 return boost(pool, ACCURACY_AFTER_CHECK, 3 * epsilon / 4, delta / 2, pruner.label)
-        return boost(pruner.pool(), pruner.alpha, epsilon, delta, None)
+        return boost(pruner.make_pool(), pruner.alpha, epsilon, delta, None)
     finally:
-        net.report(golden_bound=most_restarts(setting.alpha), banned=np.flatnonzero(pruner.banned))
+        golden_bound = max_restarts(setting.alpha, _rule(setting))
+        net.report(golden_bound=golden_bound, banned=np.flatnonzero(pruner.banned))
 
 
 class Pruner:
-    """What outlives a restart: α, the golden points and the bans."""
+    """Holds what is kept across restarts: α, the golden points and the bans."""
 
     def __init__(self, net: CrowdNetwork) -> None:
         self._net = net
         self.alpha = net.setting.alpha
         self.banned = np.zeros(net.setting.workers, np.bool_)
-        self._golden: list[tuple[int, int, Labels]] = []  # point, truth, who has answered it
+        self._golden: list[GoldenPoint] = []
+        self._rule = _rule(net.setting)
 
-    def pool(self) -> Pool:
-        return Pool(self._net, np.flatnonzero(~self.banned), self._vet)
+    def make_pool(self) -> WorkerPool:
+        return WorkerPool(self._net, np.flatnonzero(~self.banned), self._test_on_golden_points)
 
-    def label(self, poll: Poll, delta: float) -> Labels:
+    def label(self, ballot: Vote, delta: float) -> Labels:
         """PRUNE-AND-LABEL, in growing blocks, so that a restart wastes at most half its labels."""
-        votes = min(vote_size(len(poll), delta, self.alpha), len(poll.pool.order))
-        labels = poll.majority
+        votes = min(vote_size(len(ballot), delta, self.alpha), len(ballot.pool))
+        labels = ballot.majority
         done = 0
-        while done < len(poll):
-            size = min(done + 1, len(poll) - done, 1 + LABELS_AT_ONCE // votes)
-            block = poll.fresh(done + np.arange(size))
-            block.more(np.arange(size), votes)
+        while done < len(ballot):
+            size = min(done + 1, len(ballot) - done, 1 + LABELS_AT_ONCE // votes)
+            block = ballot.revote(done + np.arange(size))
+            block.ask(np.arange(size), votes)
             share = block.tally.max(axis=1) / block.asked
-            if share.min() <= 1 - self.alpha / 4:
-                self._prune(block.fresh(share.argmin(keepdims=True)))
+            if share.min() <= 1 - self._rule.minority * self.alpha:
+                self._prune(block.revote(share.argmin(keepdims=True)))
                 raise Restart
             labels[done : done + size] = block.majority
             done += size
         return labels
 
-    def _prune(self, contested: Poll) -> None:
+    def _prune(self, contested: Vote) -> None:
+        """Make a golden query, and ban those who got it wrong."""
         with self._net.phase("prune"):
             truth = int(self._net.golden(contested.points)[0])
-        held = contested.held()
+        held = contested.collect_answers()
         self.banned[held.workers[held.answers != truth]] = True
         answered = np.zeros_like(self.banned)
         answered[held.workers] = True
-        self._golden.append((contested.points[0], truth, answered))
-        self.alpha /= 1 - self.alpha / 8
+        self._golden.append(GoldenPoint(contested.points[0], truth, answered))
+        self.alpha /= 1 - self._rule.banned * self.alpha
 
-    def _vet(self, drawn: Indices) -> Labels:
-        """Bans are enforced lazily: a worker takes the golden tests when it is first drawn."""
+    def _test_on_golden_points(self, drawn: Indices) -> Mask:
+        """Return who is not banned. A worker answers a golden point only once it is next drawn."""
         for point, truth, answered in self._golden:
             if (new := np.unique(drawn[~(answered[drawn] | self.banned[drawn])])).size:
                 with self._net.phase("prune"):
@@ -97,8 +119,13 @@ class Pruner:
         return ~self.banned[drawn]
 
 
-def most_restarts(alpha: float) -> int:
-    return max(0, math.ceil(8 * (1 / alpha - 1 / ENOUGH)))
+def _rule(setting: CrowdSetting) -> PruningRule:
+    return PRINTED if is_printed(setting) else CORRECTED
+
+
+def max_restarts(alpha: float, rule: PruningRule = CORRECTED) -> int:
+    """Return R. Each restart lowers 1/α by `rule.banned`."""
+    return max(0, math.ceil((1 / alpha - 1 / STRONG_MAJORITY) / rule.banned))
 
 
 def vote_size(points: int, delta: float, alpha: float) -> int:
@@ -117,4 +144,4 @@ def votes_for_check(setting: CrowdSetting) -> float:
 
 
 def _delta_of_attempt(setting: CrowdSetting) -> float:
-    return setting.delta / (most_restarts(setting.alpha) + 1)
+    return setting.delta / (max_restarts(setting.alpha, _rule(setting)) + 1)

@@ -1,6 +1,7 @@
 """Step 2 of the three-step algorithm: finding workers within Δ of the best, with gold tests.
 
-A worker's t-th test is gold point t. The votes fail with probability δ, and so does the selection.
+A worker's t-th test is gold point t. Each selector is given one δ. The votes on its gold may be
+wrong with that probability, and so, separately, may its selection.
 """
 
 import math
@@ -12,7 +13,8 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from pacwire.center.crowd.steps.gold import Gold
-from pacwire.center.crowd.steps.votes import Voting
+from pacwire.center.crowd.steps.votes import VotingOptions
+from pacwire.errors import count_of
 from pacwire.learning.sample import Indices, Weights
 from pacwire.learning.sizes import least
 from pacwire.protocol import CrowdNetwork, CrowdSetting, Halt
@@ -20,12 +22,12 @@ from pacwire.protocol.crowds.options import TaskLimit, TopK
 from pacwire.protocol.options import PositiveCount
 
 
-class Selecting(Voting, TopK, TaskLimit):
+class SelectionOptions(VotingOptions, TopK, TaskLimit):
     slack: Annotated[float, Field(gt=0, lt=0.5)] | None = Field(
-        default=None, description="Δ, how far from the best they may be; else (½ − η*)/2"
+        default=None, description="Δ, how much worse than the best they may be; unset, (½ − η*)/2"
     )
     max_gold: PositiveCount = Field(
-        default=10_000, description="points to search for gold of both classes"
+        default=10_000, description="the most points to vote on, to find tests of both classes"
     )
 
 
@@ -37,26 +39,29 @@ class Selection(NamedTuple):
 
 
 class Selector(NamedTuple):
-    """`forecast` gives the gold points that `select` will need, and the tests in all."""
+    """A way to select workers. `forecast` gives the gold points and tests that `select` needs."""
 
     select: Callable[[CrowdNetwork, float], Selection | None]
     forecast: Callable[[CrowdSetting, float], tuple[int, float]]
 
 
 def slack(setting: CrowdSetting) -> float:
-    """Δ."""
-    return Selecting.of(setting).slack or (0.5 - setting.best_noise) / 2
+    """Return Δ: the selected workers' mean noise rate is at most this far above the best."""
+    return SelectionOptions.of(setting).slack or (0.5 - setting.best_noise) / 2
 
 
-def best_first(net: CrowdNetwork, errors: NDArray[Any]) -> Indices:
+def rank_by_error(net: CrowdNetwork, errors: NDArray[Any]) -> Indices:
+    """Return positions from the lowest error to the highest. Ties are broken at random."""
     return np.lexsort((net.rng.random(len(errors)), errors))
 
 
-def promised(net: CrowdNetwork, workers: Indices) -> Selection:
+def within_slack(net: CrowdNetwork, workers: Indices) -> Selection:
+    """Return these workers with the bound η* + Δ, which a selector guarantees for them."""
     return Selection(workers, net.setting.best_noise + slack(net.setting))
 
 
 def naive_tests(estimates: int, delta: float, slack: float) -> int:
+    """Return T, the tests that put every one of the estimates within Δ/2, by Hoeffding."""
     return math.ceil(2 * math.log(estimates / delta) / slack**2)
 
 
@@ -64,58 +69,71 @@ def naive(net: CrowdNetwork, delta: float) -> Selection:
     """Everybody takes every test."""
     n = net.setting.workers
     tests = naive_tests(n, delta, slack(net.setting))
-    wrong = Gold(net, tests, delta).exam(np.arange(n), range(tests))
-    return promised(net, best_first(net, wrong.sum(axis=0))[: Selecting.of(net.setting).top])
+    wrong = Gold(net, tests, delta).test_all(np.arange(n), range(tests))
+    return within_slack(
+        net, rank_by_error(net, wrong.sum(axis=0))[: SelectionOptions.of(net.setting).top]
+    )
 
 
 def perfect_tests(setting: CrowdSetting, delta: float) -> int:
+    """Return T, the tests in which every worker with error above Δ makes a mistake."""
     return math.ceil(math.log(setting.workers / delta) / slack(setting))
 
 
 def perfect_worker(net: CrowdNetwork, delta: float) -> Selection:
     """Drop each worker at its first mistake."""
     tests = perfect_tests(net.setting, delta)
-    top = Selecting.of(net.setting).top
+    top = SelectionOptions.of(net.setting).top
     gold = Gold(net, tests, delta)
     survivors = np.arange(net.setting.workers)
-    for turn in range(tests):
-        survivors = survivors[~gold.mistakes(survivors, turn)]
+    for question in range(tests):
+        survivors = survivors[~gold.test(survivors, question)]
         if len(survivors) < top:
-            raise Halt(
-                "infeasible",
-                f"Fewer than {top} worker(s) made no mistake. Choose another options.selector.",
-            )
-    return promised(net, net.rng.choice(survivors, top, replace=False))
+            break
+    return pick_survivors(net, survivors)
+
+
+def pick_survivors(net: CrowdNetwork, survivors: Indices) -> Selection:
+    """Select `options.top` of the workers who made no mistake, at random."""
+    top = SelectionOptions.of(net.setting).top
+    if len(survivors) < top:
+        raise Halt(
+            "infeasible",
+            f"This selector needs {count_of(top, 'worker')} with no mistake, and found "
+            f"{len(survivors):,}. Choose another options.selector.",
+        )
+    return within_slack(net, net.rng.choice(survivors, top, replace=False))
 
 
 def radius(tests: Any, n: int, delta: float) -> Any:
-    """Every accuracy is this near its true value, after any number of tests."""
+    """Return the confidence radius r, which holds for all n workers after any number of tests."""
     return np.sqrt(np.log(4.0 * n * tests * tests / delta) / (2.0 * tests))
 
 
 def elimination_tests(setting: CrowdSetting, delta: float) -> int:
+    """Return T, the tests after which every confidence interval is at most Δ wide."""
     return least(lambda t: 2 * radius(t, setting.workers, delta) <= slack(setting))
 
 
 def successive_elimination(net: CrowdNetwork, delta: float) -> Selection:
     """Even-Dar et al. (2006). Each worker has its own count of tests, as some may be away."""
     n = net.setting.workers
-    most = elimination_tests(net.setting, delta)
-    gold = Gold(net, most, delta)
+    max_tests = elimination_tests(net.setting, delta)
+    gold = Gold(net, max_tests, delta)
     survivors = np.arange(n)
     tests, right = np.zeros((2, n), np.int64)
     accuracy = np.zeros(n)
     radii = np.full(n, np.inf)
-    while len(survivors) > 1 and (due := survivors[tests[survivors] < most]).size:
+    while len(survivors) > 1 and (due := survivors[tests[survivors] < max_tests]).size:
         gold.extend(int(tests[due].max()) + 1)
         with net.phase("select"):
-            here = net.first_to_appear(due)
-        right[here] += ~gold.mistakes(here, tests[here])
-        tests[here] += 1
-        accuracy[here] = right[here] / tests[here]
-        radii[here] = radius(tests[here], n, delta)
-        survivors = _not_outclassed(survivors, accuracy[survivors], radii[survivors])
-    return promised(net, survivors[best_first(net, -accuracy[survivors])[:1]])
+            present = net.first_to_appear(due)
+        right[present] += ~gold.test(present, tests[present])
+        tests[present] += 1
+        accuracy[present] = right[present] / tests[present]
+        radii[present] = radius(tests[present], n, delta)
+        survivors = _eliminate(survivors, accuracy[survivors], radii[survivors])
+    return within_slack(net, survivors[rank_by_error(net, -accuracy[survivors])[:1]])
 
 
 def with_unknown_rates(net: CrowdNetwork, delta: float) -> Selection:
@@ -126,16 +144,17 @@ def with_unknown_rates(net: CrowdNetwork, delta: float) -> Selection:
     right = np.zeros(n)
     tests = 0
     while True:
-        right[survivors] += ~gold.mistakes(survivors, tests)
+        right[survivors] += ~gold.test(survivors, tests)
         tests += 1
         r = radius(tests, n, delta)
         leader = right[survivors].max() / tests
-        survivors = _not_outclassed(survivors, right[survivors] / tests, r)
+        survivors = _eliminate(survivors, right[survivors] / tests, r)
         if 2 * r <= (leader - r - 0.5) / 2:
-            return Selection(survivors[best_first(net, -right[survivors])[:1]], 1 - leader + r)
+            return Selection(survivors[rank_by_error(net, -right[survivors])[:1]], 1 - leader + r)
 
 
-def _not_outclassed(workers: Indices, accuracy: Weights, radii: Weights) -> Any:
+def _eliminate(workers: Indices, accuracy: Weights, radii: Weights) -> Any:
+    """Drop each worker whose confidence interval lies wholly below another's."""
     return workers[accuracy + radii >= (accuracy - radii).max()]
 
 

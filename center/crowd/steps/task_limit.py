@@ -1,17 +1,20 @@
 """Selection when no worker may give more than B labels: the fewest workers who can share step 3.
 
-Heinecke's lemmas define K in a circle and leave out the load of the tests, so this searches for K.
+The thesis defines K in terms of the best K workers' noise rate, and leaves the votes out of a
+worker's load. So this tests every worker, and then searches for the smallest K that is enough.
 """
+
+import math
 
 import numpy as np
 
 from pacwire.center.crowd.steps.gold import Gold
 from pacwire.center.crowd.steps.selectors import (
-    Selecting,
     Selection,
+    SelectionOptions,
     Selector,
-    best_first,
     naive_tests,
+    rank_by_error,
     slack,
 )
 from pacwire.protocol import CrowdNetwork, CrowdSetting, Halt
@@ -20,26 +23,29 @@ from pacwire.protocol import CrowdNetwork, CrowdSetting, Halt
 def within_task_limit(net: CrowdNetwork, delta: float) -> Selection:
     setting = net.setting
     n = net.setting.workers
-    tests, spare = tests_and_spare(setting, delta)
-    errors = Gold(net, tests, delta).exam(np.arange(n), range(tests)).mean(axis=0)
-    ranking = best_first(net, errors)
+    tests, labels_left = _split_limit(setting, delta)
+    errors = Gold(net, tests, delta).test_all(np.arange(n), range(tests)).mean(axis=0)
+    ranking = rank_by_error(net, errors)
+    # For each K, an upper bound on the mean noise rate of the K who did best.
     bounds = errors[ranking].cumsum() / np.arange(1, n + 1) + slack(setting) / 2
     top = 1
     while top <= n and bounds[top - 1] < 0.5:
-        needed = -(-setting.sample_size(setting.epsilon, delta, bounds[top - 1]) // spare)
+        labels = setting.sample_size(setting.epsilon, delta, bounds[top - 1])
+        needed = math.ceil(labels / labels_left)
         if needed <= top:
             return Selection(ranking[:top], float(bounds[top - 1]))
         top = needed  # more workers are only noisier, so no number in between can do
     raise Halt(
         "infeasible",
-        f"After {tests:,} tests each worker has {spare:,} labels left under options.task_limit, "
-        "and no group of the best workers can supply enough.",
+        f"After {tests:,} tests each worker has {labels_left:,} labels left under "
+        "options.task_limit, and no group of the best workers can supply enough.",
     )
 
 
-def tests_and_spare(setting: CrowdSetting, delta: float) -> tuple[int, int]:
+def _split_limit(setting: CrowdSetting, delta: float) -> tuple[int, int]:
+    """Return each worker's tests, and the labels that it may still give after them."""
     tests = naive_tests(2 * setting.workers, delta, slack(setting))
-    if (limit := Selecting.of(setting).task_limit or 0) <= tests:
+    if (limit := SelectionOptions.of(setting).task_limit or 0) <= tests:
         raise Halt(
             "infeasible",
             f"Selection alone needs {tests:,} labels from each worker, and options.task_limit is "
@@ -49,7 +55,7 @@ def tests_and_spare(setting: CrowdSetting, delta: float) -> tuple[int, int]:
 
 
 def _forecast(setting: CrowdSetting, delta: float) -> tuple[int, float]:
-    points, _ = tests_and_spare(setting, delta)
+    points, _ = _split_limit(setting, delta)
     return points, setting.workers * points
 
 

@@ -1,13 +1,13 @@
 """Labelling points by the votes of distinct random workers, each right with probability a > ½.
 
-Each rule gets all of T points right with probability 1 − δ.
+There are three rules. Each gets all of T points right with probability at least 1 − δ.
 
 - Fixed: the majority of 2 ln(T/δ)/(2a − 1)² workers, by Hoeffding.
 - Lead: stop when one side leads by ln(T/δ)/ln(a/(1 − a)), by the gambler's ruin.
 - Unknown a: stop when the mean vote is too far from 0 for chance, looking after 16, 32, ... votes.
 
-Answers persist, so a noisy crowd that runs out of workers is too small. Where the honest workers
-are perfect, the majority of the whole crowd is right, so no crowd is too small.
+A worker who is asked again gives the same answer, so a noisy crowd can be too small for a vote. If
+the honest workers are perfect, the majority of the whole crowd is right, and any size will do.
 """
 
 import math
@@ -16,113 +16,142 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field, model_validator
 
-from pacwire.center.crowd.steps.poll import Poll
+from pacwire.center.crowd.steps.worker_pool import Vote
+from pacwire.center.printed import AsPrinted, is_printed
 from pacwire.learning import Hypothesis, Sample
-from pacwire.learning.sample import Indices, Labels
+from pacwire.learning.sample import Indices, Labels, Weights
 from pacwire.protocol import CrowdNetwork, CrowdSetting, Halt
 from pacwire.protocol.options import Sizing
 
-FIRST_LOOK = 16
+FIRST_CHECKPOINT = 16
 
 
-class Voting(Sizing):
+class VotingOptions(Sizing, AsPrinted):
     votes: Literal["fixed", "lead", "unknown"] = Field(
-        default="fixed", description="a fixed number, until a lead, or until the vote is clear"
+        default="fixed",
+        description="ask a fixed number of workers, or until a label leads, or until it is clear",
     )
-    known_rates: bool = Field(default=True, description="if false, no noise rate is used")
+    known_rates: bool = Field(
+        default=True, description="if false, the protocol is told no noise rates"
+    )
 
     @model_validator(mode="before")
     @classmethod
-    def _without_rates_vote_until_clear(cls, given: dict[str, Any]) -> dict[str, Any]:
+    def _choose_votes(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """The papers use known rates and fixed votes. Without rates, vote until it is clear."""
+        if given.get("as_printed") is True:
+            return given | {"votes": "fixed", "known_rates": True}
         return {"votes": "unknown"} | given if given.get("known_rates") is False else given
 
 
-def vote(poll: Poll, delta: float, a: float, total: int | None = None, done: int = 0) -> Labels:
-    """Label the poll's points. They may be a part, after `done` others, of `total` points."""
-    rows: Indices = np.arange(len(poll))
-    total = max(total or len(poll), 1)
-    match Voting.of(poll.pool.net.setting).votes:
+def vote(ballot: Vote, delta: float, a: float, total: int | None = None, done: int = 0) -> Labels:
+    """Label the ballot's points by the rule that `options.votes` names, and return the labels.
+
+    δ covers all of `total` points. These may be only some of them, and follow `done` others.
+    """
+    rows: Indices = np.arange(len(ballot))
+    total = max(total or len(ballot), 1)
+    match VotingOptions.of(ballot.pool.net.setting).votes:
         case "fixed":
-            _require_workers(poll, rows, size := vote_size(total, delta, a))
-            poll.more(rows, size)
+            _require_workers(
+                ballot, rows, size := _fixed_votes(ballot.pool.net.setting, total, delta, a)
+            )
+            ballot.ask(rows, size)
         case "lead":
             needed = lead_size(total, delta, a)
-            while (rows := rows[poll.lead(rows) < needed]).size:
-                # The fewest who could settle it: the cost of asking one by one, in fewer rounds.
-                rows = _ask_while_any_left(poll, rows, needed - poll.lead(rows))
+            while (rows := rows[ballot.lead(rows) < needed]).size:
+                # Ask the fewest who could settle it. That costs no more than asking one at a time.
+                rows = _ask_while_any_left(ballot, rows, needed - ballot.lead(rows))
         case "unknown":
-            _vote_until_clear(poll, delta / ((done + rows + 1.0) * (done + rows + 2)))
-    return poll.majority
+            j = done + rows + 1.0  # the j-th point gets δ/(j(j + 1)), and these sum to δ
+            _vote_until_clear(ballot, delta / (j * (j + 1)))
+    return ballot.majority
 
 
 def vote_size(points: int, delta: float, a: float) -> int:
-    return math.ceil(2 * math.log(points / delta) / margin(a) ** 2) | 1
+    """Return k, the size of a fixed vote. It is odd, so that two classes cannot tie."""
+    return round_up_to_odd(2 * math.log(points / delta) / margin(a) ** 2)
+
+
+def round_up_to_odd(number: float) -> int:
+    return math.ceil(number) | 1
+
+
+def _fixed_votes(setting: CrowdSetting, points: int, delta: float, a: float) -> int:
+    """Lemma 9 of the thesis prints a two-sided bound, which has a needless factor of 2."""
+    return vote_size(2 * points if is_printed(setting) else points, delta, a)
 
 
 def lead_size(points: int, delta: float, a: float) -> int:
-    margin(a)
+    """Return L, the lead at which a vote stops."""
+    require_majority(a)
     return 1 if a == 1 else math.ceil(math.log(points / delta) / math.log(a / (1 - a)))
 
 
-def mean_votes(setting: CrowdSetting, points: int, delta: float, a: float) -> float:
-    """The forecast cost of one point."""
-    match Voting.of(setting).votes:
+def expected_votes(setting: CrowdSetting, points: int, delta: float, a: float) -> float:
+    """Return the forecast number of votes on one point."""
+    match VotingOptions.of(setting).votes:
         case "fixed":
-            votes: float = vote_size(points, delta, a)
+            votes: float = _fixed_votes(setting, points, delta, a)
             if votes > setting.workers and setting.mean_noise:
                 raise _too_small(setting, int(votes))
         case "lead":
             votes = lead_size(points, delta, a) / margin(a)
         case "unknown":
-            looks = len(_looks(setting.workers))
-            clear = 2 * math.log(2 * looks * (points / 2 + 1) ** 2 / delta) / margin(a) ** 2
-            votes = max(FIRST_LOOK, math.sqrt(2) * clear)
+            checkpoints = len(_checkpoints(setting.workers))
+            clear = 2 * math.log(2 * checkpoints * (points / 2 + 1) ** 2 / delta) / margin(a) ** 2
+            votes = max(FIRST_CHECKPOINT, math.sqrt(2) * clear)
     return min(votes, setting.workers)
 
 
 def margin(a: float) -> float:
-    """g = 2a − 1."""
+    """Return g = 2a − 1, by which a right vote is likelier than a wrong one."""
+    require_majority(a)
+    return 2 * a - 1
+
+
+def require_majority(a: float) -> None:
     if a <= 0.5:
         raise Halt(
             "infeasible",
             f"A random worker is right with probability {a:.3g}, and this protocol needs more "
             "than 0.5. If some workers are perfect, interleaving can prune the rest.",
         )
-    return 2 * a - 1
 
 
 def fit_voted(net: CrowdNetwork, sample: Sample) -> Hypothesis:
-    """ERM on labels that should all be right."""
+    """Return the ERM of labels that should all be right, with a note if they cannot be."""
     h = net.setting.hypotheses.fit(sample)
     if net.setting.hypotheses.exact and sample.mistakes_of(h).any():
         net.note("Some vote was wrong: no hypothesis fits every voted label, so ERM was used.")
     return h
 
 
-def _vote_until_clear(poll: Poll, deltas: np.typing.NDArray[np.float64]) -> None:
-    rows = np.arange(len(poll))
-    looks = _looks(len(poll.pool.order))
-    for size in looks:
-        poll.more(rows, size - poll.asked[rows])
-        by_chance = np.sqrt(2 * poll.asked[rows] * np.log(2 * len(looks) / deltas[rows]))
-        rows = rows[poll.lead(rows) <= by_chance]
-    _require_workers(poll, rows, 1)
+def _vote_until_clear(ballot: Vote, deltas: Weights) -> None:
+    rows = np.arange(len(ballot))
+    checkpoints = _checkpoints(len(ballot.pool))
+    for size in checkpoints:
+        ballot.ask(rows, size - ballot.asked[rows])
+        by_chance = np.sqrt(2 * ballot.asked[rows] * np.log(2 * len(checkpoints) / deltas[rows]))
+        rows = rows[ballot.lead(rows) <= by_chance]
+    _require_workers(ballot, rows, 1)
 
 
-def _looks(workers: int) -> list[int]:
-    doublings = ((workers - 1) // FIRST_LOOK).bit_length()
-    return [*(FIRST_LOOK << i for i in range(doublings)), workers]
+def _checkpoints(workers: int) -> list[int]:
+    """Return the sizes at which a vote is inspected: 16, 32, ..., and the whole crowd."""
+    doublings = ((workers - 1) // FIRST_CHECKPOINT).bit_length()
+    return [*(FIRST_CHECKPOINT << i for i in range(doublings)), workers]
 
 
-def _ask_while_any_left(poll: Poll, rows: Indices, counts: Indices) -> Indices:
-    _require_workers(poll, rows, counts)
-    poll.more(rows, counts)
-    return rows if poll.pool.net.setting.mean_noise else rows[poll.left(rows) > 0]
+def _ask_while_any_left(ballot: Vote, rows: Indices, counts: Indices) -> Indices:
+    _require_workers(ballot, rows, counts)
+    ballot.ask(rows, counts)
+    return rows if ballot.pool.net.setting.mean_noise else rows[ballot.workers_left(rows) > 0]
 
 
-def _require_workers(poll: Poll, rows: Indices, counts: int | Indices) -> None:
-    setting = poll.pool.net.setting
-    short = (counts - poll.left(rows)).max(initial=0)
+def _require_workers(ballot: Vote, rows: Indices, counts: int | Indices) -> None:
+    setting = ballot.pool.net.setting
+    short = (counts - ballot.workers_left(rows)).max(initial=0)
     if short > 0 and setting.mean_noise:
         raise _too_small(setting, setting.workers + int(short))
 
