@@ -17,7 +17,11 @@ _LOCALES: dict[DecimalMark, tuple[str, ...]] = {".": ("en_US", "en_IN"), ",": ("
 
 MAX_LENGTH = 64  # of a number with its unit, so that long texts cost no time
 
-_TYPOGRAPHY = {"−": "-", "\u2019": "'", "\u2032": "'", "\u201d": '"', "\u2033": '"'}
+_FULL_WIDTH = {chr(code + 0xFEE0): chr(code) for code in range(ord("!"), ord("~") + 1)}
+_SPACES = dict.fromkeys("\u00a0\u2009\u202f", " ")
+_QUOTES = {"\u2019": "'", "\u2032": "'", "\u201d": '"', "\u2033": '"'}
+_TO_ASCII = str.maketrans({"−": "-", "℃": "°C", "℉": "°F"} | _FULL_WIDTH | _SPACES | _QUOTES)
+_ACCOUNTANTS_NEGATIVES = (r"^\((.*)\)$", r"^(.*\d)-$")
 _QUANTITY = (
     r"^(?P<sign>[+-]?) ?(?P<currency>(?:[A-Z]{0,2}\p{Sc})?) ?"
     r"(?P<digits>[+-]?[.,]?\d(?:[.,' ]?\d)*[.,]?(?:[eE][+-]?\d+)?) ?"
@@ -70,10 +74,10 @@ def parse_quantities(texts: pd.Series) -> Quantities:
     if plain := _parse_plain_numbers(texts):
         return plain
     texts = texts.where(texts.str.len() <= MAX_LENGTH, "")
-    for typographic, ascii_form in _TYPOGRAPHY.items():
-        texts = texts.str.replace(typographic, ascii_form)
-    texts = texts.str.replace("[\u00a0\u2009\u202f]", " ", regex=True)
-    texts = texts.str.replace(r"^\((.*)\)$", r"-\1", regex=True)  # accountants' negatives
+    if texts.str.contains("[^ -~]").any():
+        texts = texts.str.translate(_TO_ASCII)
+    for negative in _ACCOUNTANTS_NEGATIVES:
+        texts = texts.str.replace(negative, r"-\1", regex=True)
 
     parts = _extract(texts, _QUANTITY)
     digits = (parts["sign"] + parts["digits"]).dropna()

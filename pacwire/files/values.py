@@ -62,7 +62,7 @@ class ColumnCells:
     @cached_property
     def has_digits(self) -> bool:
         """Whether the column could hold numbers or dates at all."""
-        return bool(self.filled.index.str.contains("[0-9]").any())
+        return bool(self.filled.index.str.contains("[0-9\uff10-\uff19]").any())
 
     @cached_property
     def quantities(self) -> Quantities:

@@ -1,4 +1,4 @@
-"""scikit-learn classifiers as hypothesis classes. Their ERM is heuristic."""
+"""scikit-learn classifiers as hypothesis classes. Fitting one need not minimise its error."""
 
 import sys
 import warnings
@@ -16,7 +16,7 @@ from pacwire.learning.packing import WholeBytes, pack_fitted, require_member, un
 from pacwire.learning.sample import Hypothesis, Labels, Points, Sample, Weights
 from pacwire.learning.spaces import Vectors
 
-# Rarer categories share one indicator, so a column of ids cannot exhaust memory.
+# For one column. Its rarer categories share the last, so a column of ids cannot exhaust memory.
 MOST_INDICATORS = 32
 
 
@@ -57,11 +57,25 @@ class Fitted:
 
 @dataclass(frozen=True, eq=False)
 class Estimator(WholeBytes):
-    """Any scikit-learn `classifier` on `space`.
+    """A scikit-learn classifier as a hypothesis class.
 
-    Categories become indicators; numbers are scaled, and blanks filled with the median and
-    flagged. All of that is fitted to the sample alone. An unset `random_state` becomes 0, because
-    every party must get the same classifier from the same sample.
+    Each fit first encodes the points, using the sample alone. Categories become indicators. Numbers
+    are standardised, with far values pulled in, and blanks are filled with the median and marked.
+
+    Args:
+        classifier: An unfitted classifier. An unset `random_state` becomes 0, because every party
+            must get the same model from the same sample.
+        space: The space of the points.
+        classes: How many classes the task has, which a small sample may not show.
+
+    Example:
+        >>> import numpy as np
+        >>> from sklearn.tree import DecisionTreeClassifier
+        >>> from pacwire.learning import Column, Estimator, Sample, Vectors
+        >>> trees = Estimator(DecisionTreeClassifier(), Vectors((Column(),)))
+        >>> model = trees.fit(Sample(np.array([[1.0], [5.0]]), np.array([False, True])))
+        >>> model.predict(np.array([[4.0]])).tolist()
+        [True]
     """
 
     classifier: Any
@@ -72,17 +86,25 @@ class Estimator(WholeBytes):
 
     @property
     def dimension(self) -> int:
-        """The VC dimension of halfspaces on the encoded columns: a stand-in for other learners."""
+        """The VC dimension of halfspaces on the encoded columns, used for any learner."""
         columns = self.space.columns
         return 1 + sum(min(c.levels or 1, MOST_INDICATORS) if c.categorical else 1 for c in columns)
 
     @property
     def features(self) -> int:
-        """The numbers in a point once it is encoded."""
+        """About how many entries a point has once it is encoded."""
         return self.dimension
 
     def fit(self, sample: Sample, weights: Weights | None = None) -> Hypothesis:
-        """Fit a fresh copy of the classifier."""
+        """Fit a fresh copy of the classifier.
+
+        Args:
+            sample: The examples to learn from.
+            weights: A weight for each example, if they are not all equal.
+
+        Returns:
+            A model with `predict` and `predict_proba`, or a constant if there is only one label.
+        """
         from sklearn.pipeline import Pipeline
 
         if len(np.unique(sample.labels)) < 2:
@@ -94,13 +116,13 @@ class Estimator(WholeBytes):
         return Fitted(pipeline, sample.labels.dtype.type, self.classes)
 
     def pack(self, h: Hypothesis) -> bytes:
-        """A fitted classifier with its encoder, compressed."""
+        """Encode a fitted model, with its preprocessing, as compressed bytes."""
         if not isinstance(h, Constant):
             require_member(h, Fitted, self)
         return pack_fitted(h)
 
     def unpack(self, packed: bytes) -> Hypothesis:
-        """The classifier that `pack` was given."""
+        """Decode the bytes that `pack` returned."""
         h: Hypothesis = unpack_fitted(packed)
         return h
 
@@ -140,7 +162,17 @@ def encoder(space: Vectors) -> Any:
 
 
 class Halfspaces(Estimator):
-    """Linear classifiers on `space`, by lightly regularised logistic regression."""
+    """Linear classifiers, fitted by lightly regularised logistic regression.
+
+    Args:
+        space: The space of the points.
+        classes: How many classes the task has.
+
+    Example:
+        >>> from pacwire.learning import Column, Halfspaces, Vectors
+        >>> Halfspaces(Vectors((Column(), Column()))).dimension
+        3
+    """
 
     def __init__(self, space: Vectors, classes: int = 2) -> None:
         from sklearn.linear_model import LogisticRegression
@@ -150,14 +182,17 @@ class Halfspaces(Estimator):
 
 @contextmanager
 def reproducibly() -> Iterator[None]:
-    """One thread, since the thread count changes rounding; and no warning for each small sample."""
+    """Run on one thread, because the number of threads changes how sums are rounded.
+
+    Warnings are silenced too, or every small sample would give one.
+    """
     with _thread_pools(len(sys.modules)).limit(limits=1), warnings.catch_warnings(action="ignore"):
         yield
 
 
 @lru_cache(1)
 def _thread_pools(modules: int) -> Any:
-    """Found again after any import, which may have loaded another pool."""
+    """Cached by the number of imported `modules`, since an import may load another thread pool."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()

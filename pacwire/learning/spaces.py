@@ -1,6 +1,6 @@
-"""Where points live, and how many bits one takes.
+"""The spaces that points belong to, and how many bits it costs to send one.
 
-Packing refuses a point outside the space, so a point never carries more than its declared width.
+Packing refuses a point outside its space, so a point can never carry more bits than are charged.
 """
 
 from dataclasses import dataclass
@@ -9,55 +9,72 @@ from typing import Any
 
 import numpy as np
 
-from pacwire.learning.sample import Labels, Points
+from pacwire.learning.sample import Mask, Points
 
 REAL_BITS = 32
 MAX_WHOLE_NUMBER_LEVELS = 256
 
 
-def _narrowest(levels: int) -> np.dtype[Any]:
+def _smallest_dtype(levels: int) -> np.dtype[Any]:
     return np.min_scalar_type(levels - 1).newbyteorder("<")
 
 
 @dataclass(frozen=True)
 class Grid:
-    """The whole numbers 0 to `size` − 1, as a one-dimensional array."""
+    """A space whose points are whole numbers, held in a one-dimensional array.
+
+    Args:
+        size: The number of points. They are 0 to `size` − 1.
+
+    Example:
+        >>> from pacwire.learning import Grid
+        >>> Grid(1000).bits
+        10
+    """
 
     size: int
 
     @property
     def features(self) -> int:
-        """The numbers in a point, beyond its place on the grid."""
+        """How many features a point has. It has none, being only a position on the grid."""
         return 0
 
     @property
     def bits(self) -> int:
-        """The price of one point."""
+        """The bits charged for sending one point."""
         return (self.size - 1).bit_length()
 
     @property
     def bytes_each(self) -> int:
         """The bytes that one point takes on the wire."""
-        return _narrowest(self.size).itemsize
+        return _smallest_dtype(self.size).itemsize
 
     def pack(self, points: Points) -> bytes:
-        """Points as bytes. One outside the space is a ValueError."""
+        """Encode points as bytes. A point outside the space raises ValueError."""
         whole = points.ndim == 1 and points.dtype.kind in "iu"
         if points.size and not (whole and points.min() >= 0 and points.max() < self.size):
             raise ValueError(f"points must be whole numbers from 0 to {self.size - 1}")
-        return points.astype(_narrowest(self.size), copy=False).tobytes()
+        return points.astype(_smallest_dtype(self.size), copy=False).tobytes()
 
     def unpack(self, data: bytes) -> Points:
-        """The points that `pack` was given."""
+        """Decode the bytes that `pack` returned."""
         # Widened, because arithmetic on narrow unsigned numbers wraps silently.
-        return np.frombuffer(data, _narrowest(self.size)).astype(np.int64)
+        return np.frombuffer(data, _smallest_dtype(self.size)).astype(np.int64)
 
 
 @dataclass(frozen=True)
 class Column:
-    """A 32-bit real (NaN for a blank) or, given `levels`, a whole number below that.
+    """One entry of the points of `Vectors`.
 
-    A `categorical` column's levels have no order.
+    Args:
+        levels: If given, the entry is a whole number from 0 to `levels` − 1. Otherwise it is a
+            32-bit real number, with NaN for a blank.
+        categorical: Whether the levels are categories, which have no order.
+
+    Example:
+        >>> from pacwire.learning import Column
+        >>> Column().bits, Column(levels=16).bits
+        (32, 4)
     """
 
     levels: int | None = None
@@ -65,7 +82,7 @@ class Column:
 
     @property
     def bits(self) -> int:
-        """The price of one value."""
+        """The bits charged for sending one value."""
         return REAL_BITS if self.levels is None else (self.levels - 1).bit_length()
 
 
@@ -78,22 +95,31 @@ def column_for(values: Points) -> Column:
 
 @dataclass(frozen=True)
 class Vectors:
-    """Rows of a two-dimensional float32 array, with one entry for each of `columns`."""
+    """A space whose points are the rows of a two-dimensional float32 array.
+
+    Args:
+        columns: What each entry of a row can hold.
+
+    Example:
+        >>> from pacwire.learning import Column, Vectors
+        >>> Vectors((Column(), Column(levels=4, categorical=True))).bits
+        34
+    """
 
     columns: tuple[Column, ...]
 
     @property
     def features(self) -> int:
-        """The numbers in a point."""
+        """How many entries a point has."""
         return len(self.columns)
 
     @cached_property
     def bits(self) -> int:
-        """The price of one point."""
+        """The bits charged for sending one point."""
         return sum(column.bits for column in self.columns)
 
     @cached_property
-    def _coded(self) -> Labels:
+    def _has_levels(self) -> Mask:
         return np.array([column.levels is not None for column in self.columns])
 
     @cached_property
@@ -101,30 +127,30 @@ class Vectors:
         return [column.levels for column in self.columns if column.levels is not None]
 
     @cached_property
-    def _row(self) -> np.dtype[Any]:
+    def _row_dtype(self) -> np.dtype[Any]:
         codes = len(self._levels)
         reals = len(self.columns) - len(self._levels)
-        code_type = _narrowest(max(self._levels, default=1))
+        code_type = _smallest_dtype(max(self._levels, default=1))
         return np.dtype([("codes", code_type, (codes,)), ("reals", "<f4", (reals,))])
 
     def pack(self, points: Points) -> bytes:
-        """Points as bytes. One outside the space is a ValueError."""
+        """Encode points as bytes. A point outside the space raises ValueError."""
         if points.shape[1:] != (len(self.columns),):
             raise ValueError(f"points must be rows of {len(self.columns)} numbers")
-        codes = points[:, self._coded]
+        codes = points[:, self._has_levels]
         if not ((codes >= 0) & (codes < self._levels) & (codes == np.floor(codes))).all():
             raise ValueError("a column with levels must hold whole numbers below their count")
-        rows = np.empty(len(points), self._row)
+        rows = np.empty(len(points), self._row_dtype)
         rows["codes"] = codes
-        rows["reals"] = points[:, ~self._coded]
+        rows["reals"] = points[:, ~self._has_levels]
         return rows.tobytes()
 
     def unpack(self, data: bytes) -> Points:
-        """The points that `pack` was given."""
-        rows = np.frombuffer(data, self._row)
+        """Decode the bytes that `pack` returned."""
+        rows = np.frombuffer(data, self._row_dtype)
         points = np.empty((len(rows), len(self.columns)), np.float32)
-        points[:, self._coded] = rows["codes"]
-        points[:, ~self._coded] = rows["reals"]
+        points[:, self._has_levels] = rows["codes"]
+        points[:, ~self._has_levels] = rows["reals"]
         return points
 
 

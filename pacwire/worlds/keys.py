@@ -11,44 +11,48 @@ from pacwire.errors import InputError
 from pacwire.protocol.options import ConfigModel
 
 
-def _typed_as_text(value: Any) -> Any:
+def _number_to_text(value: Any) -> Any:
     return str(value) if isinstance(value, int | float | np.generic) else value
 
 
-def _name_of(source: Any) -> str | None:
+def _name_source(source: Any) -> str | None:
     if isinstance(source, str | os.PathLike):
         return os.fspath(source)
     return None if source is None else "<DataFrame>"
 
 
-def _readable(source: Any) -> Any:
-    if not (source is None or isinstance(source, str | os.PathLike) or hasattr(source, "columns")):
+def _require_table_source(source: Any) -> Any:
+    is_frame = hasattr(source, "columns")
+    if not (source is None or is_frame or isinstance(source, str | os.PathLike)):
         raise InputError(f"Expected the name of a file or a DataFrame, not {source!r}.")
     return source
 
 
-def _each(change: Callable[[Any], Any], given: Any) -> Any:
+def _apply_to_each(change: Callable[[Any], Any], given: Any) -> Any:
     return list(map(change, given)) if isinstance(given, list | tuple) else change(given)
 
 
-Text = Annotated[str, BeforeValidator(_typed_as_text)]
+# A name or value that TOML or Python may give as a number, such as `positive = 1`.
+Text = Annotated[str, BeforeValidator(_number_to_text)]
 
-
-FileKey = Annotated[Any, BeforeValidator(_readable), PlainSerializer(_name_of)]
+# A path or a DataFrame, which stored results show by its name.
+FileKey = Annotated[Any, BeforeValidator(_require_table_source), PlainSerializer(_name_source)]
 FilesKey = Annotated[
     Any,
-    BeforeValidator(lambda given: _each(_readable, given)),
-    PlainSerializer(lambda given: _each(_name_of, given)),
+    BeforeValidator(lambda given: _apply_to_each(_require_table_source, given)),
+    PlainSerializer(lambda given: _apply_to_each(_name_source, given)),
 ]
 
 
 class SavedKeys(ConfigModel):
+    """How a text file was saved, where that cannot be detected."""
+
     encoding: str | None = None
     separator: str | None = None
 
 
 class TableKeys(SavedKeys):
-    """How a labelled table is read."""
+    """How a labelled table is read. docs/tables.md explains each key."""
 
     path: FileKey
     label: Text

@@ -17,6 +17,7 @@ NAMES = (*_SHORT_NAMES, "halfspace", "stump")
 
 
 def _describe(learner: Any) -> str:
+    """The learner as stored results show it."""
     from sklearn import config_context
 
     if isinstance(learner, str):
@@ -29,13 +30,13 @@ Learner = Annotated[Any, PlainSerializer(_describe)]
 
 
 def hypothesis_class(
-    learner: Any, settings: dict[str, Any], space: Vectors, labels: Classes
+    learner: Any, options: dict[str, Any], space: Vectors, labels: Classes
 ) -> HypothesisClass:
-    """The class for a short name, the name of a scikit-learn classifier, or an instance of one."""
+    """The hypothesis class for a short name, or for a scikit-learn classifier or its name."""
     from sklearn.base import BaseEstimator, clone, is_classifier
 
     if learner == "stump":
-        if settings:
+        if options:
             raise InputError("The learner 'stump' takes no world.learner_options.")
         if labels.count > 2:
             raise InputError(
@@ -45,15 +46,15 @@ def hypothesis_class(
     if learner == "halfspace":
         hypotheses: Estimator = Halfspaces(space, labels.count)
     else:
-        classifier = _named(learner) if isinstance(learner, str) else learner
+        classifier = _create_by_name(learner) if isinstance(learner, str) else learner
         if not isinstance(classifier, BaseEstimator) or not is_classifier(classifier):
             raise InputError(f"world.learner must be a name or a classifier, not {learner!r}.")
         hypotheses = Estimator(clone(classifier), space, labels.count)
     known = hypotheses.classifier.get_params()
-    for name in settings.keys() - known:
+    for name in options.keys() - known:
         raise InputError(f"The learner has no option {name!r}. {suggest(name, known)}")
     try:
-        hypotheses.classifier.set_params(**settings)
+        hypotheses.classifier.set_params(**options)
         if hasattr(hypotheses.classifier, "_parameter_constraints"):
             hypotheses.classifier._validate_params()
     except ValueError as error:
@@ -61,7 +62,7 @@ def hypothesis_class(
     return hypotheses
 
 
-def _named(name: str) -> Any:
+def _create_by_name(name: str) -> Any:
     from sklearn.utils import all_estimators
 
     # Only scikit-learn's own classes: a scenario file must not be able to import other code.
@@ -72,4 +73,4 @@ def _named(name: str) -> Any:
     try:
         return classes[class_name](**defaults)
     except TypeError:
-        raise InputError(f"{name} wraps other learners: pass an instance from Python.") from None
+        raise InputError(f"{name} needs other learners: pass an instance from Python.") from None

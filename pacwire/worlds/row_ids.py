@@ -48,15 +48,19 @@ def find_row_ids(
 
     `entries` holds each feature's encoded column. The `kept` columns are never taken for ids.
     """
+
+    def ids_among(chosen: Indices) -> list[Feature]:
+        candidates = (feature for feature in entries if feature.name not in kept)
+        return [
+            feature for feature in candidates if _is_row_id(feature, entries[feature][chosen, 0])
+        ]
+
     rows = Sample(np.hstack(list(entries.values())), labels)
-    originals = np.arange(len(rows))
-    if has_copies(rows):  # a copy repeats its original's id
-        _, originals = np.unique(hash_rows(rows.points), return_index=True)
-    ids = [
-        feature
-        for feature, values in entries.items()
-        if feature.name not in kept and _is_row_id(feature, values[originals, 0])
-    ]
+    # A copied row repeats its id, so look at the first of each. Other repeats all count.
+    _, originals = np.unique(hash_rows(rows.points), return_index=True)
+    ids = ids_among(originals)
+    if ids and not has_copies(rows):
+        ids = ids_among(originals := np.arange(len(rows)))
     if len(ids) == len(entries):  # with nothing else to learn from, numbers are meant as features
         ids = [feature for feature in ids if isinstance(feature, CategoryFeature)]
 

@@ -116,15 +116,15 @@ def test_a_bad_table_gets_one_message(refused, tmp_path, content, cause):
     assert cause in refused("collaborate", tmp_path / "t.csv", *COLUMNS)
 
 
-@pytest.mark.parametrize(("flipped", "said"), [(False, "collaborating pays"), (True, "loses to")])
-def test_pooling_pays_for_small_sites_unless_they_disagree(flipped, said):
+@pytest.mark.parametrize(("flipped", "advised"), [(False, "send-all"), (True, "local")])
+def test_pooling_pays_for_small_sites_unless_they_disagree(flipped, advised):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.normal(size=(1600, 8))).add_prefix("x")
     site = np.arange(1600) % 40
     frame = frame.assign(y=(frame.sum(axis=1) > 0) ^ (flipped & (site % 2 == 0)), site=site)
     protocols = {"protocols": ["local", "send-all"], "learner": "halfspace", "backend": "inprocess"}
-    found = pacwire.collaborate(frame, label="y", player="site", **protocols)
-    assert said in found.to_dict()["verdicts"][-1]
+    found = pacwire.collaborate(frame, label="y", player="site", set={"epsilon": 0.6}, **protocols)
+    assert found.advice["protocol"] == advised
 
 
 def test_new_rows_take_the_order_of_dates_from_the_table():

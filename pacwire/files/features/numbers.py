@@ -24,7 +24,10 @@ from pacwire.learning.spaces import column_for
 LARGEST_NUMBER = float(np.finfo(np.float32).max) / 8  # leaves room for differences
 # With no more different numbers than this, a column that also has words holds categories.
 MAX_NUMBERS_AMONG_CATEGORIES = 10
+# Among many different numbers, this few words, such as "not measured", are not categories.
+MAX_WORDS_AMONG_NUMBERS = 3
 MAX_MIXED_UNITS = 4
+# Long whole numbers that repeat this often on average are codes.
 MIN_ROWS_PER_CODE = 3
 MIN_ROWS_TO_COMPARE_RANGES = 10
 # Values such as -999, 9998 and 65535, which programs and surveys write for a blank.
@@ -142,13 +145,12 @@ def infer_numbers(parser: Reading, column: str) -> Feature | None:
     numbers = parser.numbers(column)
     values = _in_unit(numbers, cells, unit)
     if not _is_mostly_parsed(values, cells):
-        if _is_mostly_parsed(numbers, cells):
-            _refuse_mixed_units(parser, column, numbers)
+        _refuse_mixed_notations(parser, column)
         return None
 
     finite = _finite(values)
     offset = choose_offset(finite)
-    notes = list(_describe_numbers(column, values, cells, unit))
+    notes = list(_describe_special_values(column, values, cells))
     if merged := count_merged(values, offset):
         if cells.filled.sum() >= MIN_ROWS_PER_CODE * len(values) and (finite % 1 == 0).all():
             return infer_categories(parser, column)
@@ -191,11 +193,13 @@ def _finite(values: pd.Series) -> NDArray[np.float64]:
 
 
 def _is_mostly_parsed(values: pd.Series, cells: ColumnCells) -> bool:
+    """Whether the texts that have no value are mistakes, and not a sign of categories."""
     if not len(_finite(values)):
         return False
-    if not values.hasnans:
-        return True
     parsed = values.dropna().index
+    unparsed = len(values) - len(parsed)
+    if unparsed == 0 or (len(parsed) > MOST_INDICATORS and unparsed <= MAX_WORDS_AMONG_NUMBERS):
+        return True
     is_varied = len(parsed) > MAX_NUMBERS_AMONG_CATEGORIES
     return bool(is_varied and cells.rows_with(parsed) >= MIN_SHARE_OF_TYPE * cells.filled.sum())
 
@@ -216,24 +220,36 @@ def _in_unit(numbers: pd.Series, cells: ColumnCells, unit: str) -> pd.Series:
     A bare number is taken to be in the unit, unless that is one letter: 500 is not 500K.
     """
     units = cells.quantities.units
-    is_one_letter = len(unit) == 1 and unit.isalpha()
-    is_unitless = (numbers == 0) | np.isinf(numbers)
-    return numbers.where((units == unit) | ((units == "") & (is_unitless | (not is_one_letter))))
+    may_be_bare = (numbers == 0) | np.isinf(numbers) | (not _is_one_letter(unit))
+    return numbers.where((units == unit) | ((units == "") & may_be_bare))
 
 
-def _refuse_mixed_units(parser: Reading, column: str, numbers: pd.Series) -> None:
-    """Measurements in several units are an error. Codes such as 12A and 12B are categories."""
+def _refuse_mixed_notations(parser: Reading, column: str) -> None:
+    """Measurements in several units, or with both decimal marks, are an error."""
+    cells = parser.cells(column)
+    with_point, with_comma = cells.quantities.with_point, cells.quantities.with_comma
+    numbers = with_point.fillna(with_comma)
+    if numbers.count() <= MOST_INDICATORS or not _is_mostly_parsed(numbers, cells):
+        return
     numbers = numbers.dropna()
-    units = parser.cells(column).quantities.units[numbers.index].drop_duplicates()
-    are_codes = (
-        all(len(unit) <= 1 and not is_symbol(unit) for unit in units) and (numbers % 1 == 0).all()
+    units = cells.quantities.units[numbers.index].drop_duplicates()
+    has_letters_for_units = all(unit == "" or _is_one_letter(unit) for unit in units)
+    are_codes = has_letters_for_units and (numbers % 1 == 0).all()  # such as the seat 12A
+    if are_codes or len(units) > MAX_MIXED_UNITS:
+        return
+    if len(units) > 1:
+        cause, examples = "different units", list(units.index)
+    else:
+        cause = "different decimal marks"
+        examples = [each[numbers.index].isna().idxmax() for each in (with_comma, with_point)]
+    raise InputError(
+        f"{parser.table.name}, column {column!r} has numbers with {cause}, such as "
+        f"{some_of(examples)}. Write them alike, or give the column to --categorical or --drop."
     )
-    if len(numbers) > MOST_INDICATORS and len(units) <= MAX_MIXED_UNITS and not are_codes:
-        raise InputError(
-            f"{parser.table.name}, column {column!r} has numbers in different units, such as "
-            f"{some_of(units.index)}. Convert them to one unit, or give the column to "
-            "--categorical or --drop."
-        )
+
+
+def _is_one_letter(unit: str) -> bool:
+    return len(unit) == 1 and unit.isalpha()
 
 
 def _find_missing_codes(values: pd.Series) -> list[float]:
@@ -249,9 +265,7 @@ def _find_missing_codes(values: pd.Series) -> list[float]:
     return [code for code in codes if code < 0 <= low or not low - reach <= code <= high + reach]
 
 
-def _describe_numbers(
-    column: str, values: pd.Series, cells: ColumnCells, unit: str
-) -> Iterator[str]:
+def _describe_special_values(column: str, values: pd.Series, cells: ColumnCells) -> Iterator[str]:
     if codes := _find_missing_codes(values):
         yield _describe_codes(codes, f"Column {column!r}")
     if infinite := cells.rows_with(values.index[np.isinf(values)]):
@@ -279,4 +293,5 @@ def _describe_merged(column: str, merged: int) -> str:
 
 
 def _format(number: float) -> str:
-    return f"{number:,.0f}" if abs(number) >= 10**5 and abs(number) < 10**20 else f"{number:,.6g}"
+    """Six significant digits, but every digit of a long whole number."""
+    return f"{number:,.0f}" if 10**5 <= abs(number) < 10**20 else f"{number:,.6g}"
