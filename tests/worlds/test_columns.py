@@ -317,7 +317,9 @@ def save(frame, path, rng):
     )
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize(
+    "seed", [*range(12), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(12, 60))]
+)
 def test_a_table_written_in_any_way_gives_the_same_features_and_classes(seed, tmp_path):
     rng = np.random.default_rng(seed)
     rows = 60

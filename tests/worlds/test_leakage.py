@@ -27,7 +27,8 @@ KINDS = {"table": {"player": "site"}, "sites": {"player": "site"}, "pool": {"dro
 
 
 def prepared(frame, kind="table", **world):
-    return prepare(table_scenario(kind, frame, label="ill", **KINDS[kind] | world), None, {})
+    scenario = table_scenario(kind, frame, label="ill", **KINDS[kind] | world)
+    return prepare(scenario, ["repeated-labels" if kind == "pool" else "send-all"], {})
 
 
 def notes(frame, kind="table", **world):
@@ -72,7 +73,7 @@ def test_a_success_that_needs_no_learning_is_pointed_out(cli, tmp_path):
     arguments = "--label", "ill", "--player", "site", "--learner", "stump", "--backend", "inprocess"
     out = " ".join(cli("collaborate", tmp_path / "a.csv.gz", *arguments)[1].split())
     assert "(label: ill, site: site): 400 rows" in out
-    assert "commonest label" in out
+    assert "other than the commonest" in out
 
 
 def test_a_column_that_should_be_a_group_is_named():

@@ -29,7 +29,8 @@ TABLE = pd.DataFrame(
 
 
 def world_of(frame, kind, **keys):
-    return prepare(table_scenario(kind, frame, label="y", **KINDS[kind] | keys), None, {}).world
+    scenario = table_scenario(kind, frame, label="y", **KINDS[kind] | keys)
+    return prepare(scenario, ["repeated-labels" if kind == "pool" else "send-all"], {}).world
 
 
 def parts_of(world, kind, seed):
