@@ -8,14 +8,14 @@ import pandas as pd
 
 from pacwire.errors import InputError, count_of, some_of, suggest
 from pacwire.files.quantities import parse_quantities
-from pacwire.files.spellings import match_spellings
+from pacwire.files.spellings import loose_key, match_spellings
 from pacwire.files.synonyms import (
     describe_synonyms,
     match_values,
     merge_values,
     mixes_words_and_digits,
 )
-from pacwire.files.values import Reading
+from pacwire.files.values import ValueParser
 from pacwire.learning.sample import Indices, Points
 
 MAX_CLASSES = 200
@@ -48,20 +48,20 @@ class LabelColumn:
     has_positive: bool = False
     notes: tuple[str, ...] = ()
 
-    def blanks_in(self, parser: Reading) -> pd.Index:
+    def blanks_in(self, parser: ValueParser) -> pd.Index:
         """The texts of a second table that mean "no label"."""
         cells = parser.cells(self.name)
         blanks = cells.counts.index.difference(cells.categories.index)
         return blanks.drop(list(match_spellings(blanks, self.values)))
 
-    def encode(self, parser: Reading) -> Indices:
+    def encode(self, parser: ValueParser) -> Indices:
         """Each row's class. An unknown label is negative, or else a class after the last."""
         cells = parser.cells(self.name)
         matches = self._match(cells.counts.index)
         known = pd.Series({text: self.class_of[name] for text, name in matches.items()}, dtype=int)
         return cells.by_row(known, 0 if self.has_positive else len(self.classes))
 
-    def mismatches(self, parser: Reading) -> Iterator[str]:
+    def mismatches(self, parser: ValueParser) -> Iterator[str]:
         """Notes on a second table's labels. It is an error if they seem to be other classes."""
         counts = parser.cells(self.name).counts
         matches = self._match(counts.index)
@@ -90,19 +90,19 @@ class LabelColumn:
         return match_values(texts, self.values) | known
 
 
-def blank_labels(parser: Reading, column: str, positive: str | None) -> pd.Index:
+def blank_labels(parser: ValueParser, column: str, positive: str | None) -> pd.Index:
     """The texts that mean "no label". `NA` is one, unless it is needed as the second class."""
     cells = parser.cells(column)
     texts = cells.counts.index
-    if len(cells.categories) < 2:
+    if cells.categories.index.map(loose_key).nunique() < 2:
         return texts[texts == ""]
     blanks = texts.difference(cells.categories.index)
     return blanks.drop(list(match_spellings(blanks, [positive] if positive else [])))
 
 
 def skip_incomplete_rows(
-    parser: Reading, label: str, blanks: pd.Index, site: str | None = None
-) -> Reading:
+    parser: ValueParser, label: str, blanks: pd.Index, site: str | None = None
+) -> ValueParser:
     """A parser of the rows that have a label and a site, whose table notes how many had not."""
     table = parser.table
     skipped = table.rows[table.column(label)].isin(blanks)
@@ -125,7 +125,7 @@ def skip_incomplete_rows(
 
 
 def infer_classes(
-    parser: Reading, column: str, positive: str | None, *, categorical: bool = False
+    parser: ValueParser, column: str, positive: str | None, *, categorical: bool = False
 ) -> LabelColumn:
     """Read the labels as classes. Unless `categorical`, a measurement is an error."""
     spellings = merge_values(parser.cells(column).counts)

@@ -8,7 +8,7 @@ from pacwire.files.classes import LabelColumn
 from pacwire.files.features import Feature, encode, space_of
 from pacwire.files.quantities import DecimalMark
 from pacwire.files.table import Table
-from pacwire.files.values import Reading
+from pacwire.files.values import ValueParser
 from pacwire.learning import Vectors
 from pacwire.learning.sample import Points
 
@@ -35,11 +35,11 @@ class Schema:
     def feature_names(self) -> list[str]:
         return [feature.name for feature in self.features]
 
-    def parser_for(self, table: Table) -> Reading:
+    def parser_for(self, table: Table) -> ValueParser:
         """A parser of the table's values, with the user's settings."""
-        return Reading(table, self.decimal, self.day_first, self.missing)
+        return ValueParser(table, self.decimal, self.day_first, self.missing)
 
-    def encode(self, parser: Reading) -> Points:
+    def encode(self, parser: ValueParser) -> Points:
         """The rows of the parser's table as points. Columns are matched by name."""
         return encode(self.features, parser)
 
@@ -48,7 +48,7 @@ class Schema:
         wanted = [each.name not in names for each in self.features for _ in each.columns]
         return points if all(wanted) else points[:, wanted]
 
-    def mismatches(self, parser: Reading) -> Iterator[str]:
+    def mismatches(self, parser: ValueParser) -> Iterator[str]:
         """Notes on each feature that a second table holds differently from the first."""
         rows = len(parser.table.rows)
         for feature in self.features:

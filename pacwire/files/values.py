@@ -15,7 +15,6 @@ from pacwire.files.quantities import DecimalMark, Quantities, parse_quantities
 from pacwire.files.table import Table
 from pacwire.files.text import fold
 
-Mark = DecimalMark
 T = TypeVar("T")
 
 BLANKS = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null"})
@@ -78,7 +77,7 @@ class ColumnCells:
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class ValueParser:
     """Parses the values of one table.
 
     Attributes:

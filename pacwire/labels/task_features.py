@@ -13,7 +13,7 @@ from pacwire.files.crowd.request import Request
 from pacwire.files.features import encode, infer_features, space_of
 from pacwire.files.quantities import DecimalMark
 from pacwire.files.table import Table, TableSource
-from pacwire.files.values import Reading
+from pacwire.files.values import ValueParser
 from pacwire.learning.answers import NO_LABEL
 from pacwire.learning.crowds.beliefs import shares
 from pacwire.learning.estimators import encoder, reproducibly
@@ -134,7 +134,7 @@ def _read_texts(tables: list[Table]) -> tuple[Any, list[Points]]:
 def _read_features(
     tables: list[Table], decimal: DecimalMark | None
 ) -> tuple[Any, list[Points], list[str]]:
-    readings = [Reading(table, decimal) for table in tables]
+    readings = [ValueParser(table, decimal) for table in tables]
     features = infer_features(readings[0], list(tables[0].rows.columns[1:]))
     notes = [note for feature in features for note in feature.notes]
     for test_set in readings[1:]:

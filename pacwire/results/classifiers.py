@@ -14,7 +14,7 @@ from pacwire.files.schema import Schema
 from pacwire.files.sites import UNKNOWN_SITE, match_sites
 from pacwire.files.table import TableSource, read_table
 from pacwire.files.text import Saved
-from pacwire.files.values import Reading
+from pacwire.files.values import ValueParser
 from pacwire.learning import Hypothesis
 from pacwire.learning.metrics import probabilities_of
 from pacwire.learning.sample import Points
@@ -23,7 +23,7 @@ from pacwire.learning.sample import Points
 class NewRows(NamedTuple):
     """Rows to label, and notes on how they differ from the table that was learned from."""
 
-    parser: Reading
+    parser: ValueParser
     points: Points
     notes: list[str]
 

@@ -7,7 +7,7 @@ from pacwire.errors import InputError, count_of, some_of
 from pacwire.files.features.categories import CategoryFeature
 from pacwire.files.schema import Schema
 from pacwire.files.table import Table
-from pacwire.files.values import Reading
+from pacwire.files.values import ValueParser
 from pacwire.learning.estimators import MOST_INDICATORS
 from pacwire.worlds.keys import TableKeys
 
@@ -56,7 +56,7 @@ def summarise(source: str, rows: int, roles: ColumnRoles, schema: Schema) -> str
 
 
 def describe_columns(
-    parser: Reading, roles: ColumnRoles, schema: Schema, row_ids: Collection[str]
+    parser: ValueParser, roles: ColumnRoles, schema: Schema, row_ids: Collection[str]
 ) -> list[dict[str, Any]]:
     """For each column of the file: its name, type, levels or range, and number of blank rows."""
     features = {feature.name: feature for feature in schema.features}
@@ -75,7 +75,7 @@ def describe_columns(
     return [dict(zip(keys, (name, *describe(name)), strict=True)) for name in parser.table.rows]
 
 
-def describe_features(parser: Reading, schema: Schema) -> Iterator[str]:
+def describe_features(parser: ValueParser, schema: Schema) -> Iterator[str]:
     """Notes on how the features were read."""
     for feature in schema.features:
         yield from feature.notes

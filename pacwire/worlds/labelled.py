@@ -22,7 +22,7 @@ from pacwire.files.sites import SiteColumn, read_sites
 from pacwire.files.spellings import loose_key
 from pacwire.files.table import read_table, require_applicable
 from pacwire.files.text import Saved
-from pacwire.files.values import Reading
+from pacwire.files.values import ValueParser
 from pacwire.learning import Classes, Sample, Vectors
 from pacwire.learning.labels import label_space
 from pacwire.learning.sample import Indices, Mask, Points
@@ -90,7 +90,7 @@ def _read(keys: TableKeys, player: str | None, test: Any) -> LabelledTable:
     require_applicable(text_format, source)
     table = read_table(source, [keys.label, *filter(None, [player])], text_format)
     roles = assign_roles(table, keys, player, has_test=test is not None)
-    parser = Reading(table, keys.decimal, keys.day_first, keys.missing)
+    parser = ValueParser(table, keys.decimal, keys.day_first, keys.missing)
     notes = list(parser.describe_unused_codes())
     blanks = blank_labels(parser, roles.label, keys.positive)
     parser = skip_incomplete_rows(parser, roles.label, blanks, roles.site)
@@ -168,7 +168,7 @@ def _read(keys: TableKeys, player: str | None, test: Any) -> LabelledTable:
     )
 
 
-def _named_groups(parser: Reading, column: str) -> Indices:
+def _named_groups(parser: ValueParser, column: str) -> Indices:
     """Each row's group by a column, in any letter case. A row with a blank is a group by itself."""
     cells = parser.cells(column)
     names = cells.counts.index.drop([*cells.declared_missing, ""], errors="ignore")

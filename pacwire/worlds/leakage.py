@@ -9,7 +9,7 @@ import pandas as pd
 from pacwire.errors import some_of
 from pacwire.files.features import Feature
 from pacwire.files.features.categories import BLANK_CODE, CategoryFeature
-from pacwire.files.values import Reading
+from pacwire.files.values import ValueParser
 from pacwire.learning.sample import Indices, Points
 
 # Sort the rows by a column, and count how often the label changes from one row to the next.
@@ -41,7 +41,7 @@ def describe_leaks(entries: Mapping[Feature, Points], labels: Indices) -> Iterat
 
 
 def suggest_group(
-    parser: Reading, features: Sequence[Feature], dropped: Sequence[str], labels: Indices
+    parser: ValueParser, features: Sequence[Feature], dropped: Sequence[str], labels: Indices
 ) -> Iterator[str]:
     """A note on a column, such as a patient's id, whose rows belong on one side of the split."""
     candidates = [

@@ -8,7 +8,7 @@ from pacwire.files.classes import skip_incomplete_rows
 from pacwire.files.schema import Schema
 from pacwire.files.sites import UNKNOWN_SITE, SiteColumn, match_sites
 from pacwire.files.table import Table
-from pacwire.files.values import Reading
+from pacwire.files.values import ValueParser
 from pacwire.learning import Sample
 from pacwire.learning.sample import Indices, Mask, Points
 
@@ -54,7 +54,7 @@ def read_test_rows(
     return HeldOutRows(rows[is_new], None if owners is None else owners[is_new], notes)
 
 
-def _find_owners(parser: Reading, sites: SiteColumn, notes: list[str]) -> Indices | None:
+def _find_owners(parser: ValueParser, sites: SiteColumn, notes: list[str]) -> Indices | None:
     table = parser.table
     try:
         column = table.column(sites.column)

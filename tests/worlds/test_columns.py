@@ -240,6 +240,7 @@ def test_a_few_long_names_are_categories():
         (["yes", "yes", "Y", "TRUE", "no"], ("no", "yes"), "spellings of one value"),
         (["a", "A", "b", "B"], ("A", "a", "B", "b"), "kept as different values"),
         (["yes", "no", "1", "0"], ("0", "1", "no", "yes"), "written in two ways"),
+        (["hit", "hit", "Hit", "NA"], ("hit", "NA"), "spellings of one value"),
         (["yes", "no", "NA"], ("no", "yes"), "Skipped 10 rows"),
     ],
 )

@@ -123,7 +123,9 @@ def test_pooling_pays_for_small_sites_unless_they_disagree(flipped, advised):
     site = np.arange(1600) % 40
     frame = frame.assign(y=(frame.sum(axis=1) > 0) ^ (flipped & (site % 2 == 0)), site=site)
     protocols = {"protocols": ["local", "send-all"], "learner": "halfspace", "backend": "inprocess"}
-    found = pacwire.collaborate(frame, label="y", player="site", settings={"epsilon": 0.6}, **protocols)
+    found = pacwire.collaborate(
+        frame, label="y", player="site", settings={"epsilon": 0.6}, **protocols
+    )
     assert found.advice["protocol"] == advised
 
 

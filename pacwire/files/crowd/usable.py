@@ -12,7 +12,7 @@ from pacwire.files.crowd.agreement import agreement_within
 from pacwire.files.crowd.request import CHOICES_IN_ROWS, GOLD, UNASKED, Request
 from pacwire.files.spellings import match_spellings, merge_spellings
 from pacwire.files.table import Table
-from pacwire.files.values import Reading
+from pacwire.files.values import ValueParser
 from pacwire.learning.answers import Answers
 from pacwire.learning.sample import Indices
 
@@ -97,7 +97,7 @@ def _parse_times(times: pd.Series, column: str) -> pd.Series:
     """Dates or numbers, as numbers that sort in time order."""
     # Mechanical Turk writes "Sun Mar 14 10:00:00 PDT 2021".
     times = times.str.replace(r"^\w{3} (\w{3} \d+) ([\d:]+) \w+ (\d{4})$", r"\1 \3 \2", regex=True)
-    reading = Reading(Table("", times.to_frame("time")))
+    reading = ValueParser(Table("", times.to_frame("time")))
     advice = "Write the times year first, or give --latest row to go by the order of the rows."
     try:
         moments = times.map(reading.dates("time").fillna(reading.numbers("time")))

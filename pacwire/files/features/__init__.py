@@ -9,7 +9,7 @@ from pacwire.files.features.categories import infer_categories
 from pacwire.files.features.lists import infer_lists
 from pacwire.files.features.numbers import infer_dates, infer_numbers
 from pacwire.files.features.texts import infer_texts
-from pacwire.files.values import Reading
+from pacwire.files.values import ValueParser
 from pacwire.learning import Vectors
 from pacwire.learning.sample import Points
 
@@ -17,7 +17,7 @@ __all__ = ["Feature", "encode", "infer_features", "space_of"]
 
 
 def infer_features(
-    parser: Reading, columns: Sequence[str], categorical: Collection[str] = ()
+    parser: ValueParser, columns: Sequence[str], categorical: Collection[str] = ()
 ) -> tuple[Feature, ...]:
     """Decide each column's type. The `categorical` ones are categories whatever they hold."""
     return tuple(
@@ -31,12 +31,12 @@ def space_of(features: Sequence[Feature]) -> Vectors:
     return Vectors(tuple(column for feature in features for column in feature.columns))
 
 
-def encode(features: Sequence[Feature], parser: Reading) -> Points:
+def encode(features: Sequence[Feature], parser: ValueParser) -> Points:
     """The rows of the parser's table as float32 points."""
     return np.hstack([feature.encode(parser) for feature in features], dtype=np.float32)
 
 
-def _infer(parser: Reading, column: str) -> Feature:
+def _infer(parser: ValueParser, column: str) -> Feature:
     if parser.cells(column).has_digits:
         for infer in (infer_numbers, infer_dates, infer_lists):
             if feature := infer(parser, column):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import ClassVar
 
-from pacwire.files.values import Reading
+from pacwire.files.values import ValueParser
 from pacwire.learning import Column
 from pacwire.learning.sample import Points
 
@@ -44,13 +44,13 @@ class Feature(ABC):
         return ()
 
     @abstractmethod
-    def encode(self, parser: Reading) -> Points:
+    def encode(self, parser: ValueParser) -> Points:
         """The column of the parser's table, as an array of shape (rows, len(columns))."""
 
-    def mismatches(self, parser: Reading) -> Iterator[str]:
+    def mismatches(self, parser: ValueParser) -> Iterator[str]:
         """Notes on how the column of a second table differs from that of the first."""
         return iter(())
 
-    def count_blanks(self, parser: Reading) -> int:
+    def count_blanks(self, parser: ValueParser) -> int:
         """How many rows of the parser's table are blank in this column."""
         return len(parser.table.rows) - int(parser.cells(self.name).filled.sum())

@@ -9,7 +9,7 @@ import pandas as pd
 from pacwire.errors import count_of, some_of
 from pacwire.files.features.base import Feature
 from pacwire.files.synonyms import describe_synonyms, match_values, merge_values
-from pacwire.files.values import Reading
+from pacwire.files.values import ValueParser
 from pacwire.learning import Column
 from pacwire.learning.sample import Points
 
@@ -39,13 +39,13 @@ class CategoryFeature(Feature):
     def shared_terms(self) -> tuple[str, ...]:
         return self.levels
 
-    def encode(self, parser: Reading) -> Points:
+    def encode(self, parser: ValueParser) -> Points:
         cells = parser.cells(self.name)
         matches = self._match(cells.categories.index)
         codes = pd.Series({text: self.code_of[name] for text, name in matches.items()}, dtype=int)
         return cells.by_row(codes.astype(np.float32), BLANK_CODE)[:, None]
 
-    def mismatches(self, parser: Reading) -> Iterator[str]:
+    def mismatches(self, parser: ValueParser) -> Iterator[str]:
         counts = parser.cells(self.name).categories
         matches = self._match(counts.index)
         where = f"{parser.table.name}, column {self.name!r}"
@@ -59,7 +59,7 @@ class CategoryFeature(Feature):
                 "blank. If it is another spelling, spell both files alike."
             )
 
-    def count_blanks(self, parser: Reading) -> int:
+    def count_blanks(self, parser: ValueParser) -> int:
         return len(parser.table.rows) - int(parser.cells(self.name).categories.sum())
 
     def _match(self, distinct: pd.Index) -> dict[str, str]:
@@ -69,7 +69,7 @@ class CategoryFeature(Feature):
         return known if len(known) == len(texts) else match_values(texts, self.levels) | known
 
 
-def infer_categories(parser: Reading, column: str) -> CategoryFeature:
+def infer_categories(parser: ValueParser, column: str) -> CategoryFeature:
     spellings = merge_values(parser.cells(column).categories)
     levels = tuple(spellings.names)
     codes = {level: code for code, level in enumerate(levels, start=BLANK_CODE + 1)}

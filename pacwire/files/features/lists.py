@@ -8,7 +8,7 @@ import pandas as pd
 from pacwire.errors import InputError, count_of
 from pacwire.files.features.base import MIN_SHARE_OF_TYPE, Feature
 from pacwire.files.features.numbers import LARGEST_NUMBER
-from pacwire.files.values import Reading
+from pacwire.files.values import ValueParser
 from pacwire.learning import Column
 from pacwire.learning.sample import Points
 
@@ -40,7 +40,7 @@ class ListFeature(Feature):
     def shared_terms(self) -> tuple[str, ...]:
         return (str(self.length),)
 
-    def encode(self, parser: Reading) -> Points:
+    def encode(self, parser: ValueParser) -> Points:
         cells = parser.cells(self.name)
         texts = cells.filled.index.drop(_EMPTY_LIST, errors="ignore")
         vectors = np.empty((len(texts), self.length), np.float32)
@@ -56,7 +56,7 @@ class ListFeature(Feature):
         return cells.by_row(pd.DataFrame(vectors, texts, copy=False))
 
 
-def infer_lists(parser: Reading, column: str) -> ListFeature | None:
+def infer_lists(parser: ValueParser, column: str) -> ListFeature | None:
     """The column's feature if it holds vectors. Whole numbers in uneven lists are tags instead."""
     cells = parser.cells(column)
     texts = cells.filled.index.drop(_EMPTY_LIST, errors="ignore")

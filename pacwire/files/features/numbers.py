@@ -15,7 +15,7 @@ from pacwire.files.features.base import MIN_SHARE_OF_TYPE, Feature
 from pacwire.files.features.categories import infer_categories
 from pacwire.files.features.precision import choose_offset, count_merged
 from pacwire.files.quantities import DecimalMark, is_symbol
-from pacwire.files.values import ColumnCells, Reading
+from pacwire.files.values import ColumnCells, ValueParser
 from pacwire.learning import Column
 from pacwire.learning.estimators import MOST_INDICATORS
 from pacwire.learning.sample import Points
@@ -59,10 +59,10 @@ class OrderedFeature(Feature):
         return tuple(str(term) for term in (self.column.levels, self.offset) if term)
 
     @abstractmethod
-    def parse(self, parser: Reading) -> pd.Series:
+    def parse(self, parser: ValueParser) -> pd.Series:
         """The value of each filled text, or NaN."""
 
-    def encode(self, parser: Reading) -> Points:
+    def encode(self, parser: ValueParser) -> Points:
         values = self.parse(parser)
         unusable = values.isna() | (np.isfinite(values) & (values.abs() > LARGEST_NUMBER))
         if unusable.any():
@@ -77,7 +77,7 @@ class OrderedFeature(Feature):
         entries = pd.Series(finite - self.offset, values.index, np.float32)
         return parser.cells(self.name).by_row(entries)[:, None]
 
-    def mismatches(self, parser: Reading) -> Iterator[str]:
+    def mismatches(self, parser: ValueParser) -> Iterator[str]:
         values, cells = self.parse(parser), parser.cells(self.name)
         rows = int(cells.filled.sum())
         outside = cells.rows_with(values.index[~values.between(self.low, self.high)])
@@ -104,7 +104,7 @@ class DateFeature(OrderedFeature):
     def summary(self) -> str:
         return f"{format_day(self.low)} to {format_day(self.high)}"
 
-    def parse(self, parser: Reading) -> pd.Series:
+    def parse(self, parser: ValueParser) -> pd.Series:
         return parser.dates(self.name, self.day_first)
 
 
@@ -121,13 +121,13 @@ class NumberFeature(OrderedFeature):
         scale = 100 if self.unit == "%" else 1
         return f"{_format(self.low * scale)} to {_format(self.high * scale)} {self.unit}".strip()
 
-    def parse(self, parser: Reading) -> pd.Series:
+    def parse(self, parser: ValueParser) -> pd.Series:
         cells = parser.cells(self.name)
         own_unit = _commonest_unit(cells)
         unit = self.unit or (own_unit if is_symbol(own_unit) else "")
         return _in_unit(parser.numbers(self.name, self.decimal), cells, unit)
 
-    def mismatches(self, parser: Reading) -> Iterator[str]:
+    def mismatches(self, parser: ValueParser) -> Iterator[str]:
         yield from super().mismatches(parser)
         codes = _find_missing_codes(self.parse(parser))
         if new_codes := [code for code in codes if not self.low <= code <= self.high]:
@@ -138,7 +138,7 @@ class NumberFeature(OrderedFeature):
         return f"a number in {self.unit!r}, like the others" if self.unit else super()._expected
 
 
-def infer_numbers(parser: Reading, column: str) -> Feature | None:
+def infer_numbers(parser: ValueParser, column: str) -> Feature | None:
     """The column's feature if it holds numbers. Codes too long for a float are categories."""
     cells = parser.cells(column)
     unit = _commonest_unit(cells)
@@ -168,7 +168,7 @@ def infer_numbers(parser: Reading, column: str) -> Feature | None:
     )
 
 
-def infer_dates(parser: Reading, column: str) -> DateFeature | None:
+def infer_dates(parser: ValueParser, column: str) -> DateFeature | None:
     """The column's feature if it holds dates."""
     values = parser.dates(column)
     if not _is_mostly_parsed(values, parser.cells(column)):
@@ -224,7 +224,7 @@ def _in_unit(numbers: pd.Series, cells: ColumnCells, unit: str) -> pd.Series:
     return numbers.where((units == unit) | ((units == "") & may_be_bare))
 
 
-def _refuse_mixed_notations(parser: Reading, column: str) -> None:
+def _refuse_mixed_notations(parser: ValueParser, column: str) -> None:
     """Measurements in several units, or with both decimal marks, are an error."""
     cells = parser.cells(column)
     with_point, with_comma = cells.quantities.with_point, cells.quantities.with_comma

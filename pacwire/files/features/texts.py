@@ -13,7 +13,7 @@ import pandas as pd
 from pacwire.errors import count_of, some_of
 from pacwire.files.features.base import Feature
 from pacwire.files.text import fold
-from pacwire.files.values import Reading
+from pacwire.files.values import ValueParser
 from pacwire.learning import Column
 from pacwire.learning.estimators import MOST_INDICATORS
 from pacwire.learning.sample import Points
@@ -51,13 +51,13 @@ class TextFeature(Feature):
     def shared_terms(self) -> tuple[str, ...]:
         return self.words
 
-    def encode(self, parser: Reading) -> Points:
+    def encode(self, parser: ValueParser) -> Points:
         cells = parser.cells(self.name)
         texts = cells.filled.index
         present = _vectorizer(self.words).transform(texts).toarray()
         return cells.by_row(pd.DataFrame(present, texts, copy=False), 0)
 
-    def mismatches(self, parser: Reading) -> Iterator[str]:
+    def mismatches(self, parser: ValueParser) -> Iterator[str]:
         rows = int(parser.cells(self.name).filled.sum())
         unknown = rows - int(self.encode(parser).any(axis=1).sum())
         if unknown > rows / 2:
@@ -67,7 +67,7 @@ class TextFeature(Feature):
             )
 
 
-def infer_texts(parser: Reading, column: str) -> TextFeature | None:
+def infer_texts(parser: ValueParser, column: str) -> TextFeature | None:
     """The column's feature if it holds many different phrases, sentences or lists of tags."""
     counts = parser.cells(column).filled
     most_categories = np.clip(
