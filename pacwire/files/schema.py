@@ -14,7 +14,7 @@ from pacwire.learning.sample import Points
 
 
 @dataclass(frozen=True, eq=False)
-class Schema:
+class TableSchema:
     """Each column's type, levels and notation, as inferred from a first table.
 
     `decimal`, `day_first` and `missing` are the user's settings, which hold for every table.

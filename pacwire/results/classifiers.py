@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pacwire.errors import InputError, suggest
-from pacwire.files.schema import Schema
+from pacwire.files.schema import TableSchema
 from pacwire.files.sites import UNKNOWN_SITE, match_sites
 from pacwire.files.table import TableSource, read_table
 from pacwire.files.text import Saved
@@ -47,7 +47,7 @@ class TableClassifier:
         (1600, 2)
     """
 
-    _schema: Schema
+    _schema: TableSchema
     _player_column: str | None
     _encoding: str | None
     _hypothesis: Hypothesis

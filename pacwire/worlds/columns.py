@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from pacwire.errors import InputError, count_of, some_of
 from pacwire.files.features.categories import CategoryFeature
-from pacwire.files.schema import Schema
+from pacwire.files.schema import TableSchema
 from pacwire.files.table import Table
 from pacwire.files.values import ValueParser
 from pacwire.learning.estimators import MOST_INDICATORS
@@ -44,7 +44,7 @@ def assign_roles(table: Table, keys: TableKeys, player: str | None, has_test: bo
     return ColumnRoles(label, site, group, dropped, categorical, kept, features)
 
 
-def summarise(source: str, rows: int, roles: ColumnRoles, schema: Schema) -> str:
+def summarise(source: str, rows: int, roles: ColumnRoles, schema: TableSchema) -> str:
     """One sentence that says what was read."""
     named = {"label": roles.label, "site": roles.site, "group": roles.group}
     return (
@@ -56,7 +56,7 @@ def summarise(source: str, rows: int, roles: ColumnRoles, schema: Schema) -> str
 
 
 def describe_columns(
-    parser: ValueParser, roles: ColumnRoles, schema: Schema, row_ids: Collection[str]
+    parser: ValueParser, roles: ColumnRoles, schema: TableSchema, row_ids: Collection[str]
 ) -> list[dict[str, Any]]:
     """For each column of the file: its name, type, levels or range, and number of blank rows."""
     features = {feature.name: feature for feature in schema.features}
@@ -75,7 +75,7 @@ def describe_columns(
     return [dict(zip(keys, (name, *describe(name)), strict=True)) for name in parser.table.rows]
 
 
-def describe_features(parser: ValueParser, schema: Schema) -> Iterator[str]:
+def describe_features(parser: ValueParser, schema: TableSchema) -> Iterator[str]:
     """Notes on how the features were read."""
     for feature in schema.features:
         yield from feature.notes

@@ -17,7 +17,7 @@ from pacwire.files.classes import (
     skip_incomplete_rows,
 )
 from pacwire.files.features import infer_features
-from pacwire.files.schema import Schema
+from pacwire.files.schema import TableSchema
 from pacwire.files.sites import SiteColumn, read_sites
 from pacwire.files.spellings import loose_key
 from pacwire.files.table import read_table, require_applicable
@@ -104,7 +104,7 @@ def _read(keys: TableKeys, player: str | None, test: Any) -> LabelledTable:
     entries = {feature: feature.encode(parser) for feature in features}
     row_ids = find_row_ids(entries, labels, kept=roles.kept | roles.categorical)
     entries = {each: entries[each] for each in features if each.name not in row_ids.left_out}
-    schema = Schema(tuple(entries), label, keys.decimal, keys.day_first, tuple(keys.missing))
+    schema = TableSchema(tuple(entries), label, keys.decimal, keys.day_first, tuple(keys.missing))
     classes = label_space(len(label.classes))
     rows = Sample(np.hstack(list(entries.values()), dtype=np.float32), classes.cast(labels))
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pacwire.errors import InputError, count_of, some_of
 from pacwire.files.classes import skip_incomplete_rows
-from pacwire.files.schema import Schema
+from pacwire.files.schema import TableSchema
 from pacwire.files.sites import UNKNOWN_SITE, SiteColumn, match_sites
 from pacwire.files.table import Table
 from pacwire.files.values import ValueParser
@@ -26,7 +26,7 @@ class HeldOutRows(NamedTuple):
 
 def read_test_rows(
     table: Table,
-    schema: Schema,
+    schema: TableSchema,
     sites: SiteColumn | None,
     is_training_row: Callable[[Points], Mask],
 ) -> HeldOutRows:
