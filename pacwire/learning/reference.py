@@ -9,7 +9,6 @@ import math
 from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,7 +22,8 @@ from pacwire.learning.spaces import Vectors
 from pacwire.learning.trees import MOST_CATEGORIES, in_canonical_order
 
 FOLDS = 3
-MOST_ROWS_TO_COMPARE_ON = 30_000
+# Trees keep improving with rows, so only the linear models are compared on a subsample.
+MOST_ROWS_FOR_LINEAR = 40_000
 ENOUGH_VALIDATION_ROWS = 5_000  # later folds are skipped
 FEWEST_ROWS_TO_COMPARE_ON = 40  # scikit-learn's trees cannot split fewer
 ROWS_IN_A_LEAF = 20  # scikit-learn's default
@@ -95,22 +95,22 @@ class ReferenceLearner(WholeBytes):
     def _fit_best(self, rows: Sample) -> ReferenceModel:
         if len(rows) < FEWEST_ROWS_TO_COMPARE_ON or len(np.unique(rows.labels)) < 2:
             return self._fit(logistic_regression, rows)
-        candidates: list[ClassifierFactory] = [
-            quick_boosted_trees,
-            logistic_regression,
-            partial(logistic_regression, C=STRONG_REGULARISATION),
-        ]
-        best = min(candidates, key=lambda candidate: self._validation_loss(candidate, rows))
-        return self._fit(boosted_trees if best is quick_boosted_trees else best, rows)
+        shuffled = rows[np.random.default_rng(0).permutation(len(rows))]
+        trees = boosted_trees if self.metric.classes == 2 else quick_boosted_trees
+        losses: dict[ClassifierFactory, float] = {
+            boosted_trees: self._validation_loss(trees, shuffled, len(rows))
+        }
+        for linear in logistic_regression, strongly_regularised:
+            losses[linear] = self._validation_loss(linear, shuffled, MOST_ROWS_FOR_LINEAR)
+        return self._fit(min(losses, key=losses.__getitem__), rows)
 
-    def _validation_loss(self, factory: ClassifierFactory, rows: Sample) -> float:
+    def _validation_loss(self, factory: ClassifierFactory, rows: Sample, most_rows: int) -> float:
         from sklearn.model_selection import KFold
 
-        rows = rows[np.random.default_rng(0).permutation(len(rows))[:MOST_ROWS_TO_COMPARE_ON]]
         labels: list[Labels] = []
         probabilities = []
         for training, validation in KFold(FOLDS).split(rows.points):
-            model = self._fit(factory, rows[training])
+            model = self._fit(factory, rows[training[:most_rows]])
             labels.append(rows.labels[validation])
             probabilities.append(model.predict_proba(rows.points[validation]))
             if sum(map(len, labels)) >= ENOUGH_VALIDATION_ROWS:
@@ -152,7 +152,7 @@ def boosted_trees(space: Vectors, **settings: float) -> Any:
 
 
 def quick_boosted_trees(space: Vectors) -> Any:
-    """The default's total step in fewer trees, so that choosing costs less than the final fit."""
+    """The default's total step in fewer rounds, since each round grows a tree for every class."""
     return boosted_trees(space, max_iter=40, learning_rate=0.25, l2_regularization=1)
 
 
@@ -162,3 +162,8 @@ def logistic_regression(space: Vectors, **settings: float) -> Any:
     from sklearn.pipeline import make_pipeline
 
     return make_pipeline(encoder(space), LogisticRegression(max_iter=200, **settings))
+
+
+def strongly_regularised(space: Vectors) -> Any:
+    """Logistic regression for few rows, or a rare class."""
+    return logistic_regression(space, C=STRONG_REGULARISATION)
