@@ -10,17 +10,17 @@ from pacwire.learning import Column, Vectors
 
 @dataclass
 class Blob:
-    """A distribution has `sample`."""
+    """A distribution needs a `sample` method."""
 
-    middle: float
+    mean: float
 
     def sample(self, rng, count):
-        return rng.normal(self.middle, 1, (count, 2)).astype(np.float32)
+        return rng.normal(self.mean, 1, (count, 2)).astype(np.float32)
 
 
 @dataclass
 class Disc:
-    """A classifier has `predict`."""
+    """A classifier needs a `predict` method."""
 
     radius: float
 
@@ -29,9 +29,11 @@ class Disc:
 
 
 class Discs:
-    """A class has `fit`, a VC dimension, ln|H| if known, and says whether `fit` is exact."""
+    """A hypothesis class needs a `fit` method, and these three attributes."""
 
-    dimension, log_size, exact = 1, None, False
+    dimension = 1  # the VC dimension
+    log_size = None  # ln|H|, if the class is finite
+    exact = False  # whether `fit` always finds the fewest weighted mistakes
 
     def fit(self, sample, weights=None):
         return Disc(np.hypot(*sample.points[sample.labels].T).max(initial=0))
@@ -39,7 +41,7 @@ class Discs:
 
 world = {
     "kind": "custom",
-    "distributions": [Blob(middle) for middle in (0, 0.5, 1, 2)],
+    "distributions": [Blob(mean) for mean in (0, 0.5, 1, 2)],
     "target": Disc(1.5),
     "hypotheses": Discs(),
     "space": Vectors((Column(), Column())),

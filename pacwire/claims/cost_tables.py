@@ -30,7 +30,7 @@ COSTS: dict[str, Callable[[Cost], float]] = {
     "examples drawn to test": attrgetter("test_draws"),
 }
 TEST_DRAWS = Bound(
-    "log k·k(η + ε)/(ε(1 − 2η))²",
+    "(log k)·k(η + ε)/(ε(1 − 2η))²",
     lambda p: p.log_k * p.k * (p.eta + p.epsilon) / (p.epsilon * p.signal) ** 2,
     "our correction",
 )

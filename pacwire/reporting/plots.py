@@ -16,7 +16,7 @@ from pacwire.studies.theory import THEOREM_KEYS, explain_symbols
 MOST_NAMES = 24  # players named on an axis
 MOST_TICKS = 9  # measured values that each get a tick
 LONGEST_NAME = 28
-LEGEND_WIDTH = 100  # characters
+LEGEND_WIDTH = 115  # characters
 LEGEND_LINE_HEIGHT = 0.17  # inches
 LOG_AXIS_RATIO = 4  # values that span this ratio are plotted on a logarithmic axis
 _TITLES = {"epsilon": "ε", "delta": "δ", PLAYERS: "k, the number of players"}
@@ -71,7 +71,7 @@ def _plot_theorem(axes: Any, x: Any, own: pd.DataFrame, colour: str) -> dict[str
     if not (first["theorem"] > 0 and first["cost"] > 0):
         return {}
     [line] = axes.plot(x, own["theorem"] * first["cost"] / first["theorem"], ":", color=colour)
-    label = f"the thesis's theorem, scaled to the first point: {first['theorem_formula']}"
+    label = f"the theorem, scaled to the first point: {first['theorem_formula']}"
     return {f"{short(first['protocol'])}, {label}": line}
 
 
@@ -244,4 +244,5 @@ def _finish(axes: Any, rows: pd.DataFrame, axis: str) -> None:
         log_scale(axes, "x")
         if axis in (PLAYERS, NOISE_FACTOR) and len(values) <= MOST_TICKS:
             axes.set_xticks(values, [f"{round(value, 2):,g}" for value in values])
+            axes.set_xticks([], minor=True)
     legend(axes)

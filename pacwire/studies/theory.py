@@ -67,7 +67,7 @@ def _theorem_38(p: ProblemSize) -> float:
 
 
 _ALONE = Bound("k·d/(ε(1 − 2η)²)", lambda p: p.k * p.one_learner)
-_TOGETHER = Bound("log k·d/(ε(1 − 2η)²)", lambda p: p.log_k * p.one_learner)
+_TOGETHER = Bound("(log k)·d/(ε(1 − 2η)²)", lambda p: p.log_k * p.one_learner)
 
 # For each protocol and unit. As in the tables, factors of log log k are left out.
 BOUNDS: dict[str, dict[str, Bound]] = {
@@ -87,18 +87,18 @@ BOUNDS: dict[str, dict[str, Bound]] = {
         "examples_sent": Bound("d·log(1/ε)", lambda p: p.d * -math.log(p.epsilon), "Theorem 40"),
     },
     "personalized-boosting": {
-        "examples_drawn": Bound("log k·d/ε", lambda p: p.log_k * p.d / p.epsilon, "Table I"),
+        "examples_drawn": Bound("(log k)·d/ε", lambda p: p.log_k * p.d / p.epsilon, "Table I"),
         "examples_sent": Bound(
-            "log k·d·log(1/ε)", lambda p: p.log_k * p.d * -math.log(p.epsilon), "Table I"
+            "(log k)·d·log(1/ε)", lambda p: p.log_k * p.d * -math.log(p.epsilon), "Table I"
         ),
         "other_bits": Bound(
-            "k·log d·log(1/ε)", lambda p: p.k * math.log(p.d) * -math.log(p.epsilon), "Table I"
+            "k·(log d)·log(1/ε)", lambda p: p.k * math.log(p.d) * -math.log(p.epsilon), "Table I"
         ),
     },
     "personalized-agnostic": {
         "examples_drawn": _TOGETHER._replace(source="Table II"),
         "examples_sent": Bound(
-            "log k·d·log(1/(ε(1 − 2η)))", lambda p: p.log_k * p.d * p.boosting_rounds, "Table II"
+            "(log k)·d·log(1/(ε(1 − 2η)))", lambda p: p.log_k * p.d * p.boosting_rounds, "Table II"
         ),
         "other_bits": Bound(
             "k·d·log³(1/(ε(1 − 2η)))", lambda p: p.k * p.d * p.boosting_rounds**3, "Table II"

@@ -77,7 +77,7 @@ def test_groups_are_plotted_against_k_with_a_slope_and_both_theories():
     assert list(theorem.get_ydata()) == approx(list(costs[0] * ks / 4))
     assert legend == [
         f"local (slope {slope:.2f})",
-        "local, the thesis's theorem, scaled to the first point: k·d/(ε(1 − 2η)²) "
+        "local, the theorem, scaled to the first point: k·d/(ε(1 − 2η)²) "
         "(Tables I and II)",
         "local, our forecast: Σ m(ε, δ/k, ηᵢ)",
     ]
