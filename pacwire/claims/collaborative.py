@@ -11,7 +11,7 @@ from pacwire.claims import probes
 from pacwire.claims.charts import line_chart
 from pacwire.claims.evidence import (
     Check,
-    Evidence,
+    ClaimEvidence,
     exact,
     fit_exponent,
     meets_delta,
@@ -31,7 +31,7 @@ def _halving_groups(k: int) -> list[int]:
 
 
 @claim("Heinecke 2020, Theorem 26, from Blum et al. 2017")
-def logarithmic_overhead(runner: ClaimRunner) -> Evidence:
+def logarithmic_overhead(runner: ClaimRunner) -> ClaimEvidence:
     """Personalized learning draws O(log k) times one learner's sample; learning alone, k times."""
     ks = [4, 16, 64, 256]
     settings = [{"world.groups": _halving_groups(k), "world.points": 3600} for k in ks]
@@ -46,7 +46,7 @@ def logarithmic_overhead(runner: ClaimRunner) -> Evidence:
         [o / math.log2(k) for o in own]
         for k, own in zip(ks, overheads["personalized"], strict=True)
     ]
-    return Evidence(
+    return ClaimEvidence(
         "Blocks of 3,600 points, with groups of k/2, k/4, ..., 1 players, at proved sizes.",
         [
             Check("overhead ÷ log k: exponent in k", *fit_exponent(ks, per_log_k), at_most=0.1),
@@ -57,13 +57,13 @@ def logarithmic_overhead(runner: ClaimRunner) -> Evidence:
 
 
 @claim("Heinecke 2020, Lemma 27")
-def players_halve(runner: ClaimRunner) -> Evidence:
+def players_halve(runner: ClaimRunner) -> ClaimEvidence:
     """With probability 1 − δ, every pass of personalized learning removes half of the players."""
     settings = {"world.groups": _halving_groups(64), "world.points": 1400}
     results = runner.run("blocks", "personalized", runner.trials_for_rate, settings)
     counts = [[*result.details["active_players"], 0] for result in results]
     slow = [any(2 * after > before for before, after in pairwise(own)) for own in counts]
-    return Evidence(
+    return ClaimEvidence(
         "Blocks with groups of 32, 16, ..., 1 players, at proved sizes. The mean number of passes "
         f"was {fmean(len(own) - 1 for own in counts):.2f}.",
         [Check("share of trials with a pass that fails to halve", *share_of(slow), at_most=DELTA)],
@@ -71,7 +71,7 @@ def players_halve(runner: ClaimRunner) -> Evidence:
 
 
 @claim("This project, on Heinecke 2020, Theorem 32")
-def log_k_passes(runner: ClaimRunner) -> Evidence:
+def log_k_passes(runner: ClaimRunner) -> ClaimEvidence:
     """The bound of log k passes is tight up to a constant: some worlds need that order of them."""
     ks = [4, 16, 64, 256, 1024]
     runs = [
@@ -81,7 +81,7 @@ def log_k_passes(runner: ClaimRunner) -> Evidence:
     passes = [[float(result.details["passes"]) for result in run] for run in runs]
     log_ks = [math.log2(k) for k in ks]
     most = max(max(own) / log_k for own, log_k in zip(passes, log_ks, strict=True))
-    return Evidence(
+    return ClaimEvidence(
         "The nested world at practical sizes, with 4 to 1,024 players.",
         [
             Check("passes: exponent in log k", *fit_exponent(log_ks, passes), 2 / 3, 4 / 3),
@@ -92,14 +92,14 @@ def log_k_passes(runner: ClaimRunner) -> Evidence:
 
 
 @claim("Heinecke 2020, Theorem 37")
-def centralized_guarantee(runner: ClaimRunner) -> Evidence:
+def centralized_guarantee(runner: ClaimRunner) -> ClaimEvidence:
     """With probability 1 − δ, one majority classifier has error at most ε for every player."""
     world = {"world.groups": [2, 1], "world.points": 6, "world.noise": [0, 0.02]}
     printed = world | {"epsilon": 0.24, "delta": 0.45, "options.constants": "printed"}
     practical = {"world.groups": [6, 1, 1], "world.points": 300, "world.noise": [0, 0.1]}
     few = runner.trials_for_rate // 6
     many = runner.trials_for_rate
-    return Evidence(
+    return ClaimEvidence(
         "Blocks with unequal noise. The printed constants are expensive, so they run with three "
         "players, six points and δ = 0.45. The practical variant has eight players and 300 points.",
         [
@@ -112,7 +112,7 @@ def centralized_guarantee(runner: ClaimRunner) -> Evidence:
 
 
 @claim("Heinecke 2020, CN-TEST and Lemmas 29–31")
-def cn_test(runner: ClaimRunner) -> Evidence:
+def cn_test(runner: ClaimRunner) -> ClaimEvidence:
     """On 32 ln(1/δ)/(ε(1 − 2η)) noisy examples, CN-TEST accepts a classifier of error ε, or
     rejects one of error ε/2, with probability at most δ."""
     tests = 2 * runner.trials_for_rate
@@ -130,7 +130,7 @@ def cn_test(runner: ClaimRunner) -> Evidence:
             Check("share rejected at error ε/2", *rate(tests - good, tests), at_most=DELTA),
         ]
 
-    return Evidence(
+    return ClaimEvidence(
         f"{tests:,} players each test two classifiers of known error, at ε = 0.01 and η = 0.1.",
         checks("printed"),
         "The noise adds variance, so the test needs 32(η + (1 − 2η)ε)·ln(1/δ)/(ε(1 − 2η))² "
@@ -140,7 +140,7 @@ def cn_test(runner: ClaimRunner) -> Evidence:
 
 
 @claim("Heinecke 2020, Lemmas 27 and 34")
-def sizing_by_mean_noise(runner: ClaimRunner) -> Evidence:
+def sizing_by_mean_noise(runner: ClaimRunner) -> ClaimEvidence:
     """A mixture of players with unequal noise can be learned on the sample for their mean rate."""
     epsilon = 0.24
     noise = [0, 0.49, 0.49, 0.49]
@@ -157,7 +157,7 @@ def sizing_by_mean_noise(runner: ClaimRunner) -> Evidence:
         missed = share_of([error > epsilon for error in errors])
         return [Check("share of trials with mixture error above ε", *missed, at_most=DELTA)]
 
-    return Evidence(
+    return ClaimEvidence(
         "Blocks at proved sizes: one clean player, and three at η = 0.49 on another block.",
         check(probes.mixture_at_mean_noise),
         "Size each player's sample by its own noise rate, and weight its mistakes by that rate.",
@@ -166,7 +166,7 @@ def sizing_by_mean_noise(runner: ClaimRunner) -> Evidence:
 
 
 @claim("Heinecke 2020, Algorithm 8; Long and Servedio 2010")
-def agnostic_boosting_under_noise(runner: ClaimRunner) -> Evidence:
+def agnostic_boosting_under_noise(runner: ClaimRunner) -> ClaimEvidence:
     """Label noise that defeats AdaBoost does not defeat boosting with capped weights."""
     adaboost, capped = (
         mean_interval(
@@ -174,7 +174,7 @@ def agnostic_boosting_under_noise(runner: ClaimRunner) -> Evidence:
         )
         for name in ("boosting", "agnostic-boosting")
     )
-    return Evidence(
+    return ClaimEvidence(
         "Long and Servedio's distribution over 16 players, with 1% of labels flipped.",
         [
             Check("AdaBoost's mean error", *adaboost, at_least=0.1),

@@ -11,7 +11,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from pacwire.claims.charts import line_chart
-from pacwire.claims.evidence import Check, Evidence, all_meet_delta, exact, fit_exponent
+from pacwire.claims.evidence import Check, ClaimEvidence, all_meet_delta, exact, fit_exponent
 from pacwire.claims.runner import DELTA, ClaimRunner, ClaimSpec, register_claim
 from pacwire.protocol import Cost
 from pacwire.results.result import Result
@@ -85,7 +85,7 @@ def _ratios_to_bound(
 
 def _test_row(
     runner: ClaimRunner, protocol: str, row: TableRow, quantities: list[SweptQuantity]
-) -> Evidence:
+) -> ClaimEvidence:
     sweeps = [(swept, [_run(runner, protocol, p) for p in swept.problems]) for swept in quantities]
     all_runs = [run for _, runs in sweeps for run in runs]
 
@@ -116,13 +116,13 @@ def _test_row(
     )
     tests_noisy_labels = protocol != "local" and quantities[0].problems[0].eta > 0
     if not tests_noisy_labels:
-        return Evidence(experiment, [*checks(row)], figures=figures)
+        return ClaimEvidence(experiment, [*checks(row)], figures=figures)
     corrected = {
         "examples drawn to learn": row["examples drawn"],
         "examples drawn to test": TEST_DRAWS,
         **{cost: bound for cost, bound in row.items() if cost != "examples drawn"},
     }
-    return Evidence(experiment, [*checks(row)], CORRECTION, [*checks(corrected)], figures)
+    return ClaimEvidence(experiment, [*checks(row)], CORRECTION, [*checks(corrected)], figures)
 
 
 def _register_row(table: int, name: str, protocol: str, quantities: list[SweptQuantity]) -> None:

@@ -10,7 +10,7 @@ from pacwire.claims.charts import line_chart
 from pacwire.claims.cost_tables import LOG_EXPONENT
 from pacwire.claims.evidence import (
     Check,
-    Evidence,
+    ClaimEvidence,
     Measurement,
     all_meet_delta,
     exact,
@@ -49,18 +49,18 @@ def _where_cheaper(epsilons: Sequence[float], ours: Costs, theirs: Costs) -> str
 
 
 @claim("Heinecke 2020, Lemma 9 and Theorem 10")
-def majority_vote(runner: ClaimRunner) -> Evidence:
+def majority_vote(runner: ClaimRunner) -> ClaimEvidence:
     """With probability 1 − δ, votes of 2 ln(T/δ)/(1 − 2η̄)² workers get all of T points right."""
     results = runner.run("experts", probes.vote_and_compare, runner.trials_for_rate)
     wrong = share_of([result.details["wrong"] > 0 for result in results])
-    return Evidence(
+    return ClaimEvidence(
         f"The experts crowd votes on {probes.POINTS_VOTED_ON} points, and we look up their labels.",
         [Check("share of trials with a wrong vote", *wrong, at_most=DELTA)],
     )
 
 
 @claim("Heinecke 2020, Theorem 17 and section 3.3.5")
-def three_step(runner: ClaimRunner) -> Evidence:
+def three_step(runner: ClaimRunner) -> ClaimEvidence:
     """The three-step algorithm meets (ε, δ), and for small ε beats both a vote on every point and
     a random worker, if the crowd has experts."""
     epsilons = [1e-2, 3e-3, 1e-3, 3e-4, 1e-4, 3e-5]
@@ -69,7 +69,7 @@ def three_step(runner: ClaimRunner) -> Evidence:
     )
     voted = _labels_bought(runner, "experts", "vote-all", epsilons[:3])
     lines = {"three-step": ours, "random-worker": single, "vote-all": voted}
-    return Evidence(
+    return ClaimEvidence(
         f"On experts, it is cheaper than vote-all {_where_cheaper(epsilons, ours, voted)}. It is "
         f"cheaper than random-worker {_where_cheaper(epsilons, ours, single)}.",
         [
@@ -82,13 +82,13 @@ def three_step(runner: ClaimRunner) -> Evidence:
 
 
 @claim("This project")
-def self_keyed(runner: ClaimRunner) -> Evidence:
+def self_keyed(runner: ClaimRunner) -> ClaimEvidence:
     """Knowing no rates, self-keyed meets (ε, δ) and beats a random worker if there are experts."""
     epsilons = [1e-2, 3e-3, 1e-3, 3e-4, 1e-4]
     ours, single = (
         _labels_bought(runner, "experts", p, epsilons) for p in ("self-keyed", "random-worker")
     )
-    return Evidence(
+    return ClaimEvidence(
         f"On experts, it is cheaper than random-worker {_where_cheaper(epsilons, ours, single)}.",
         [
             meets_delta(runner.run("experts", "self-keyed", 2 * runner.trials_for_rate), DELTA),
@@ -101,7 +101,7 @@ def self_keyed(runner: ClaimRunner) -> Evidence:
 
 
 @claim("Heinecke 2020, Lemma 12 and Theorem 18")
-def one_perfect_worker(runner: ClaimRunner) -> Evidence:
+def one_perfect_worker(runner: ClaimRunner) -> ClaimEvidence:
     """If one of n workers is perfect, O(n log(n/δ)) tests find one who meets (ε, δ)."""
     sizes = [250, 1000, 4000]
     runs = [
@@ -112,7 +112,7 @@ def one_perfect_worker(runner: ClaimRunner) -> Evidence:
     per_bound = [
         [t / (n * math.log(n / DELTA)) for t in own] for n, own in zip(sizes, tests, strict=True)
     ]
-    return Evidence(
+    return ClaimEvidence(
         "One perfect worker among n − 1 at η = 0.35.",
         [
             *all_meet_delta(runs, DELTA),
@@ -127,7 +127,7 @@ def one_perfect_worker(runner: ClaimRunner) -> Evidence:
 
 
 @claim("Heinecke 2020, Theorems 14 and 19")
-def top_k_and_load(runner: ClaimRunner) -> Evidence:
+def top_k_and_load(runner: ClaimRunner) -> ClaimEvidence:
     """Selecting the best K workers still meets (ε, δ), and divides the heaviest load by K."""
     tops = [1, 2, 4, 8]
     runs = [
@@ -135,7 +135,7 @@ def top_k_and_load(runner: ClaimRunner) -> Evidence:
         for k in tops
     ]
     loads = [[float(max(result.load.values())) for result in run] for run in runs]
-    return Evidence(
+    return ClaimEvidence(
         "OptMAI picks K of the 1,000 workers of experts, at ε = 0.0001.",
         [
             *all_meet_delta(runs, DELTA),
@@ -148,13 +148,13 @@ def top_k_and_load(runner: ClaimRunner) -> Evidence:
 
 
 @claim("Heinecke 2020, Lemmas 23 and 24")
-def task_limit(runner: ClaimRunner) -> Evidence:
+def task_limit(runner: ClaimRunner) -> ClaimEvidence:
     """With enough good workers, (ε, δ) can be met with nobody giving more than B labels."""
     results = runner.run(
         "task-limit", "three-step", runner.trials_for_rate, {"options.task_limit": 2000}
     )
     heaviest = max(max(result.load.values(), default=0) for result in results)
-    return Evidence(
+    return ClaimEvidence(
         "500 workers, 50 of them experts, with B = 2,000 and ε = 0.0002. Answers on gold points "
         "count towards B.",
         [meets_delta(results, DELTA), Check("heaviest load", *exact(heaviest), at_most=2000)],
@@ -162,7 +162,7 @@ def task_limit(runner: ClaimRunner) -> Evidence:
 
 
 @claim("Heinecke 2020, Corollary 21 and Theorem 22")
-def asymmetric_noise(runner: ClaimRunner) -> Evidence:
+def asymmetric_noise(runner: ClaimRunner) -> ClaimEvidence:
     """The three-step algorithm meets (ε, δ) when noise depends on the true label."""
 
     def check(flip: bool, what: str) -> Check:
@@ -171,7 +171,7 @@ def asymmetric_noise(runner: ClaimRunner) -> Evidence:
             runner.run("asymmetric", "three-step", runner.trials_for_rate, settings), DELTA, what
         )
 
-    return Evidence(
+    return ClaimEvidence(
         "Most workers flip 38% of positives and 20% of negatives. Workers are ranked by their "
         "worse class; ranking by overall error, as printed, is not run.",
         [check(False, "plain ERM"), check(True, "with the flip reduction")],
@@ -179,7 +179,7 @@ def asymmetric_noise(runner: ClaimRunner) -> Evidence:
 
 
 @claim("Awasthi et al. 2017, as presented by Zhang 2017")
-def filter_lemma(runner: ClaimRunner) -> Evidence:
+def filter_lemma(runner: ClaimRunner) -> ClaimEvidence:
     """With ln(1/ε) workers, FILTER keeps a point that h gets right with probability below √ε, and
     a mistake with probability ½ or more."""
     epsilon = 1e-4
@@ -195,7 +195,7 @@ def filter_lemma(runner: ClaimRunner) -> Evidence:
             Check(f"{length} workers: mistakes kept", *wrong, at_least=0.5),
         ]
 
-    return Evidence(
+    return ClaimEvidence(
         "70% of workers are perfect and the rest always wrong, at ε = 0.0001.",
         checks(math.ceil(math.log(1 / epsilon)) | 1),
         "FILTER needs ln(ε)/ln(4a(1 − a)) workers of accuracy a, and not ln(1/ε).",
@@ -204,7 +204,7 @@ def filter_lemma(runner: ClaimRunner) -> Evidence:
 
 
 @claim("Awasthi et al. 2017")
-def constant_cost_per_example(runner: ClaimRunner) -> Evidence:
+def constant_cost_per_example(runner: ClaimRunner) -> ClaimEvidence:
     """Interleaving meets (ε, δ) on O(1) labels for each example that one perfect labeler needs."""
     epsilons = [1e-2, 1e-3, 1e-4]
     inverse = [1e2, 1e3, 1e4]
@@ -216,7 +216,7 @@ def constant_cost_per_example(runner: ClaimRunner) -> Evidence:
 
     lines = {protocol: per_example(protocol) for protocol in ("interleaving", "vote-all")}
     growth = fit_exponent(inverse, lines["interleaving"])
-    return Evidence(
+    return ClaimEvidence(
         "70% of workers are perfect and the rest always wrong.",
         [
             meets_delta(runner.run("adversaries", "interleaving", runner.trials_for_rate), DELTA),
@@ -227,7 +227,7 @@ def constant_cost_per_example(runner: ClaimRunner) -> Evidence:
 
 
 @claim("Awasthi et al. 2017")
-def golden_queries(runner: ClaimRunner) -> Evidence:
+def golden_queries(runner: ClaimRunner) -> ClaimEvidence:
     """For any share α of perfect workers, O(1/α) golden queries suffice to meet (ε, δ)."""
     checks = list[Check]()
     runs = list[list[Result]]()
@@ -240,7 +240,7 @@ def golden_queries(runner: ClaimRunner) -> Evidence:
         bound = math.ceil(8 * (1 / alpha - 4 / 3))
         checks.append(Check(f"most golden queries, α = {alpha}, {gang}", *most, at_most=bound))
     banned = exact(sum(r.details.get("perfect_banned", 0) for run in runs for r in run))
-    return Evidence(
+    return ClaimEvidence(
         "Three kinds of colluders are pruned. With our constants, the bound is 8(1/α − 4/3).",
         [
             *all_meet_delta(runs, DELTA),
@@ -251,9 +251,9 @@ def golden_queries(runner: ClaimRunner) -> Evidence:
 
 
 @claim("Awasthi et al. 2017")
-def good_labelers(runner: ClaimRunner) -> Evidence:
+def good_labelers(runner: ClaimRunner) -> ClaimEvidence:
     """If most workers err at most ε and the rest at least 4ε, the good ones can be found."""
-    return Evidence(
+    return ClaimEvidence(
         "12 workers at 0.04 and 8 at 0.22, with ε = 0.05, are grouped by their disagreements.",
         [meets_delta(runner.run("labelers", "good-labelers", runner.trials_for_rate), DELTA)],
     )

@@ -51,7 +51,7 @@ class Check:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class ClaimEvidence:
     """`checks` test the claim as printed, and `corrected` test it after the `correction`."""
 
     experiment: str

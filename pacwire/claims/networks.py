@@ -7,7 +7,7 @@ import networkx as nx
 import numpy as np
 
 from pacwire import resilience
-from pacwire.claims.evidence import Check, Evidence, exact
+from pacwire.claims.evidence import Check, ClaimEvidence, exact
 from pacwire.claims.runner import ClaimRunner, claim
 from pacwire.resilience.drawing import graph_figure, stars_figure
 
@@ -35,7 +35,7 @@ def _check_less(what: str, smaller: float, larger: float) -> Check:
 
 
 @claim("Heinecke 2020, Theorem 1")
-def theorem_1(runner: ClaimRunner) -> Evidence:
+def theorem_1(runner: ClaimRunner) -> ClaimEvidence:
     """At degree 1, the perfect matching or one star is the most resilient graph."""
     largest, steps = (10, 6) if runner.quick else (24, 20)
     worst = 0.0
@@ -45,7 +45,7 @@ def theorem_1(runner: ClaimRunner) -> Evidence:
         for n in each:  # the best partition of n into stars
             least.append(min(least[n - k] + k * each[k] for k in range(1, n + 1)))
             worst = max(worst, min(each[1], each[n]) - least[n] / n)
-    return Evidence(
+    return ClaimEvidence(
         f"Every split into stars, for n up to {largest}, at {steps**2} values of (μ, p).",
         [Check("most that another graph gains", *exact(worst), at_most=ROUNDING)],
         figures=[resilience.best_map(largest, 1).figure()],
@@ -53,7 +53,7 @@ def theorem_1(runner: ClaimRunner) -> Evidence:
 
 
 @claim("Heinecke 2020, proof of Theorem 1")
-def star_formula(runner: ClaimRunner) -> Evidence:
+def star_formula(runner: ClaimRunner) -> ClaimEvidence:
     """The displayed formula gives the infected fraction of a k-star and k − 1 isolated vertices."""
     cases = [*product((1, 2, 7), (0.2, 0.55), (0.4, 0.9))]
 
@@ -68,7 +68,7 @@ def star_formula(runner: ClaimRunner) -> Evidence:
         return [Check("largest error", *exact(error), at_most=ROUNDING)]
 
     text = f"The formula against the tree algorithm, in {len(cases)} cases."
-    return Evidence(
+    return ClaimEvidence(
         text,
         check(printed),
         "The formula should have (1 − μp)^k in place of (1 − μ)^k.",
@@ -77,10 +77,10 @@ def star_formula(runner: ClaimRunner) -> Evidence:
 
 
 @claim("Heinecke 2020, Figure 1")
-def figure_1(runner: ClaimRunner) -> Evidence:
+def figure_1(runner: ClaimRunner) -> ClaimEvidence:
     """At μ = 0.55 and p = 0.4 a large star beats the matching, and small stars lose to both."""
     each = {k: _infected_in_stars(k, 0.55, 0.4) for k in range(1, 101)}
-    return Evidence(
+    return ClaimEvidence(
         f"Stars of 1 to 100 leaves. The worst has {max(each, key=each.__getitem__)}.",
         [
             _check_less("a 100-star's gain on the matching", each[100], each[1]),
@@ -91,7 +91,7 @@ def figure_1(runner: ClaimRunner) -> Evidence:
 
 
 @claim("Heinecke 2020, Figure 2")
-def figure_2(runner: ClaimRunner) -> Evidence:
+def figure_2(runner: ClaimRunner) -> ClaimEvidence:
     """For large n, copies of K(d,d) beat d hubs below a cut-off in μ. As d grows, it tends to 0 at
     p = 1, and to 1 as p tends to 0."""
     degrees = (1, 2, 3, 6)
@@ -103,7 +103,7 @@ def figure_2(runner: ClaimRunner) -> Evidence:
         Check("at p = 1: the cut-off for d = 6", *exact(at_p_one[-1]), at_most=0.1),
     ]
     off_half = max(abs(cutoff - 0.5) for cutoff in at_small_p)
-    return Evidence(
+    return ClaimEvidence(
         f"Cut-offs for d = 1, 2, 3 and 6, at p = 1 and p = {small:g}.",
         [*shared, Check("at small p: the cut-off for d = 6", *exact(at_small_p[-1]), at_least=0.6)],
         "As p tends to 0, the cut-off tends to ½ for every d, and not to 1.",
@@ -113,7 +113,7 @@ def figure_2(runner: ClaimRunner) -> Evidence:
 
 
 @claim("Heinecke 2020, Theorem 3")
-def theorem_3(runner: ClaimRunner) -> Evidence:
+def theorem_3(runner: ClaimRunner) -> ClaimEvidence:
     """At degree 2, with μ = 0.302 and p = 0.801, some graph on 4 + 4 vertices beats both two copies
     of K(2,2) and K(2,4)."""
     point = (0.302, 0.801)
@@ -123,7 +123,7 @@ def theorem_3(runner: ClaimRunner) -> Evidence:
         "two K(2,2)": _infected(*point, biclique(2, 2), biclique(2, 2)),
         "K(2,4)": _infected(*point, biclique(2, 4), isolated=2),
     }
-    return Evidence(
+    return ClaimEvidence(
         f"Of all such graphs the best is {found.name}, at {found.infected:.8f}.",
         [
             _check_less(f"its gain on {name}", found.infected, rival)
@@ -134,10 +134,10 @@ def theorem_3(runner: ClaimRunner) -> Evidence:
 
 
 @claim("Heinecke 2020, section 2.3.3 and Figure 3")
-def figure_3_fork(runner: ClaimRunner) -> Evidence:
+def figure_3_fork(runner: ClaimRunner) -> ClaimEvidence:
     """At μ = 0.63 and p = 0.7, the fork on five vertices beats the star and the path."""
     each = {name: _infected(0.63, 0.7, tree) for name, tree in TREES_ON_FIVE.items()}
-    return Evidence(
+    return ClaimEvidence(
         "All three trees on five vertices.",
         [
             _check_less(f"its gain on {n}", each["the fork"], each[n])
@@ -148,7 +148,7 @@ def figure_3_fork(runner: ClaimRunner) -> Evidence:
 
 
 @claim("Heinecke 2020, Figure 4")
-def figure_4(runner: ClaimRunner) -> Evidence:
+def figure_4(runner: ClaimRunner) -> ClaimEvidence:
     """On five vertices, the path and the star each win a large region, and the fork a small one."""
     found = resilience.tree_map(5, 100 if runner.quick else 400)
 
@@ -157,7 +157,7 @@ def figure_4(runner: ClaimRunner) -> Evidence:
         won = sum(region.share for region in found.regions if nx.is_isomorphic(region.graph, tree))
         return Check(f"share of the square won by {name}", *exact(won), low, high)
 
-    return Evidence(
+    return ClaimEvidence(
         f"The best tree at {found.winner.size:,} values of (μ, p).",
         [area("the path", 0.1, 1), area("the star", 0.1, 1), area("the fork", ROUNDING, 0.1)],
         figures=[found.figure()],
@@ -165,7 +165,7 @@ def figure_4(runner: ClaimRunner) -> Evidence:
 
 
 @claim("Heinecke 2020, Proposition 1")
-def proposition_1(runner: ClaimRunner) -> Evidence:
+def proposition_1(runner: ClaimRunner) -> ClaimEvidence:
     """For every k, a small enough ε makes k-stars optimal at thresholds μ₀ = 0.6, μ₁ = ε and
     μₖ₊₁ = 0.4 − ε."""
 
@@ -186,7 +186,7 @@ def proposition_1(runner: ClaimRunner) -> Evidence:
             for k in (1, 2, 3, 4)
         ]
 
-    return Evidence(
+    return ClaimEvidence(
         "Equal stars only, at ε = 0.01, 0.001 and 0.0001, with up to 100/ε leaves.",
         checks([(epsilon, round(100 / epsilon)) for epsilon in (1e-2, 1e-3, 1e-4)]),
         "For k ≤ 2, ε must shrink as n grows. The corrected claim has n at most 1/ε.",

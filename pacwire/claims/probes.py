@@ -12,8 +12,8 @@ from pacwire.center.collaborative.steps.mixture import (
     unweighted_erm,
 )
 from pacwire.center.crowd.interleaving import filter_points
-from pacwire.center.crowd.steps.poll import Poll, Pool
 from pacwire.center.crowd.steps.votes import vote
+from pacwire.center.crowd.steps.worker_pool import Vote, WorkerPool
 from pacwire.learning import Grid, Hypothesis
 from pacwire.learning.line import Steps
 from pacwire.protocol import CrowdNetwork, Network, Player, Setting, Shared, message
@@ -67,7 +67,7 @@ def mixture_by_quota(net: Network) -> Shared[Hypothesis]:
 
 def vote_and_compare(net: CrowdNetwork) -> None:
     points = net.draw(POINTS_VOTED_ON)
-    labels = vote(Poll(Pool(net), points), net.setting.delta, net.setting.accuracy)
+    labels = vote(Vote(WorkerPool(net), points), net.setting.delta, net.setting.accuracy)
     net.report(wrong=(labels != net.golden(points)).sum())
 
 
@@ -77,6 +77,6 @@ def filter_and_compare(net: CrowdNetwork) -> None:
     points = net.draw(count)
     h = Steps(np.array([0]))
     kept = np.zeros(count, np.bool_)
-    kept[filter_points(Poll(Pool(net), points), np.arange(count), h, length)] = True
+    kept[filter_points(Vote(WorkerPool(net), points), np.arange(count), h, length)] = True
     right = h.predict(points) == net.golden(points)
     net.report(right=[kept[right].sum(), right.sum()], wrong=[kept[~right].sum(), (~right).sum()])

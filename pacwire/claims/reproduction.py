@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from pacwire.claims.evidence import RULE, Check, ClaimVerdict, Evidence
+from pacwire.claims.evidence import RULE, Check, ClaimEvidence, ClaimVerdict
 from pacwire.claims.runner import CLAIMS, ClaimRunner, ClaimSpec
 from pacwire.errors import InputError, count_of, suggest
 from pacwire.files.folder import Folder
@@ -101,7 +101,7 @@ def run_claims(
     folder = Folder(out)
     plan.check()
     folder.require_writable("figures")
-    found: dict[ClaimSpec, Evidence] = {}
+    found: dict[ClaimSpec, ClaimEvidence] = {}
     with plan.connected():
         for name in names:
             if progress:
@@ -119,7 +119,7 @@ def run_claims(
     return claims, _write_report(files, claims, figures, quick)
 
 
-def _as_claim(spec: ClaimSpec, evidence: Evidence) -> Claim:
+def _as_claim(spec: ClaimSpec, evidence: ClaimEvidence) -> Claim:
     return Claim(
         name=spec.name,
         source=spec.source,

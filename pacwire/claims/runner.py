@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from pacwire.claims.evidence import Evidence
+from pacwire.claims.evidence import ClaimEvidence
 from pacwire.results.result import Result
 from pacwire.trials.catalog import ProtocolSource
 from pacwire.trials.prepare import prepare
@@ -47,7 +47,7 @@ class ClaimSpec:
     name: str
     source: str
     statement: str
-    test: Callable[[ClaimRunner], Evidence]
+    test: Callable[[ClaimRunner], ClaimEvidence]
 
 
 CLAIMS: dict[str, ClaimSpec] = {}
@@ -58,10 +58,10 @@ def register_claim(spec: ClaimSpec) -> ClaimSpec:
     return spec
 
 
-def claim(source: str) -> Callable[[Callable[[ClaimRunner], Evidence]], ClaimSpec]:
+def claim(source: str) -> Callable[[Callable[[ClaimRunner], ClaimEvidence]], ClaimSpec]:
     """Declare a function as the test of a claim. Its name and docstring become the claim's."""
 
-    def declare(test: Callable[[ClaimRunner], Evidence]) -> ClaimSpec:
+    def declare(test: Callable[[ClaimRunner], ClaimEvidence]) -> ClaimSpec:
         statement = " ".join((inspect.getdoc(test) or "").split())
         return register_claim(ClaimSpec(test.__name__.replace("_", "-"), source, statement, test))
 

@@ -37,7 +37,7 @@ def costs(rows: pd.DataFrame, key: str, order: list[str]) -> Any:
     is_line = is_numeric(rows[axis])
     rows = rows.sort_values(axis, kind="stable") if is_line else rows
     axes = new_axes(words(axis), words(rows["unit"].iloc[0]))
-    theories = {}
+    theories: dict[str, Any] = {}
     for name, own in rows.groupby("protocol", sort=False):
         x = _positions(rows, own, axis, order)
         style = look(order.index(name))

@@ -42,8 +42,8 @@ def axis_of(summary: pd.DataFrame, key: str) -> str:
     It is the key itself unless each of the key's values has its own place on the axis. Groups of
     [2, 2] and [3, 1], for example, both have k = 4.
     """
-    axis = AXIS_OF_KEY.get(key)
-    if axis not in summary or summary[axis].isna().any():
+    axis = AXIS_OF_KEY.get(key, key)
+    if axis == key or axis not in summary or summary[axis].isna().any():
         return key
     pairs = len(summary[[key, axis]].drop_duplicates())
     return axis if pairs == summary[key].nunique() == summary[axis].nunique() else key

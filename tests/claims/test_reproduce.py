@@ -7,7 +7,7 @@ import pytest
 
 import pacwire
 from pacwire.center.crowd.steps import votes
-from pacwire.claims.evidence import Check, Evidence, all_meet_delta, fit_exponent
+from pacwire.claims.evidence import Check, ClaimEvidence, all_meet_delta, fit_exponent
 from pacwire.claims.reproduction import conclusion
 from pacwire.claims.runner import CLAIMS
 
@@ -32,7 +32,7 @@ def verdict(out, name):
     ],
 )
 def test_the_rule(printed, corrected, expected):
-    assert Evidence("", printed, "", corrected).verdict == expected
+    assert ClaimEvidence("", printed, "", corrected).verdict == expected
 
 
 def test_an_exponent_is_a_log_log_slope():
