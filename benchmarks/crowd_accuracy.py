@@ -21,9 +21,9 @@ def thinned(labels, answers, seed):
     return labels.sample(frac=1, random_state=seed).groupby("task").head(answers)
 
 
-def scored(found, truth):
+def scored(result, truth):
     """The labelled tasks that have a truth, with whether each is right."""
-    tasks = found.tasks.merge(truth, on="task", suffixes=("", "_true")).query("answers > 0")
+    tasks = result.tasks.merge(truth, on="task", suffixes=("", "_true")).query("answers > 0")
     return tasks.assign(right=tasks["label"] == tasks["label_true"])
 
 
@@ -58,16 +58,17 @@ def confidence(labels, truth, folder):
     def with_one(seed):
         return calibration_error(scored(pacwire.aggregate(thinned(labels, 1, seed)), truth))
 
-    found = pacwire.aggregate(labels)
-    tasks = scored(found, truth)
+    result = pacwire.aggregate(labels)
+    tasks = scored(result, truth)
     sure = tasks[tasks["confidence"] >= 0.9]
     answers = labels.merge(truth, on="task", suffixes=("", "_true"))
     true = (
         (answers["label"] == answers["label_true"]).groupby(answers["worker"]).agg(["mean", "size"])
     )
-    workers = found.workers.join(true, on="worker").query("size >= 30")
+    workers = result.workers.join(true, on="worker").query("size >= 30")
     return {
         "error": calibration_error(tasks),
+        "expected": result.expected["accuracy"],
         "majority's": calibration_error(
             scored(pacwire.aggregate(labels, method="majority"), truth)
         ),
@@ -103,27 +104,29 @@ def forecasts(labels, truth, folder):
         place = shuffled.groupby("task").cumcount()
         held = pd.Series(2, shuffled["task"].unique())
         for _ in range(3):
-            found = pacwire.aggregate(
+            result = pacwire.aggregate(
                 shuffled[place < shuffled["task"].map(held)], buy=len(labels) // 10
             )
-            held = held.add(found.batch.set_index("task")["buy"], fill_value=0)
-            now = scored(found, truth)["right"].mean()
+            held = held.add(result.batch.set_index("task")["buy"], fill_value=0)
+            now = scored(result, truth)["right"].mean()
             after = accuracy_of(shuffled[place < shuffled["task"].map(held)], truth)
-            expected, hoped = found.expected, found.expected_after
+            expected, promised = result.expected, result.expected_after
+            if expected["accuracy"] is None:
+                continue
             steps.append(
                 {
                     "now, off by": abs(expected["accuracy"] - now),
                     "now, covered": expected["low"] <= now <= expected["high"],
-                    "after, off by": abs(hoped["accuracy"] - after),
-                    "after, covered": hoped["low"] <= after <= hoped["high"],
-                    "gain expected": hoped["accuracy"] - expected["accuracy"],
+                    "after, off by": abs(promised["accuracy"] - after),
+                    "after, covered": promised["low"] <= after <= promised["high"],
+                    "gain expected": promised["gain"],
                     "gain": after - now,
                 }
             )
     return pd.DataFrame(steps).mean()
 
 
-def same_click(labels, truth, folder):
+def spammers(labels, truth, folder):
     """Random workers, with up to 35% of the answers, always give the commonest label."""
 
     def planted(seed):
@@ -155,8 +158,8 @@ def priors(labels, truth, folder):
     }
 
 
-def likeness(labels, truth, folder):
-    """A majority of the crowd that `--like` fits, less one of the real crowd."""
+def fitted_crowds(labels, truth, folder):
+    """A majority's accuracy in the crowd that `--like` fits, minus that in the real one."""
     classes = list(labels["label"].unique())
     known = fit_crowd(labels, truth, classes, 1000).votes
     guessed = fit_crowd(labels, None, classes, 1000).votes
@@ -166,7 +169,7 @@ def likeness(labels, truth, folder):
 
 PARTS = {
     part.__name__: part
-    for part in (accuracy, confidence, replays, forecasts, same_click, priors, likeness)
+    for part in (accuracy, confidence, replays, forecasts, spammers, priors, fitted_crowds)
 }
 
 if __name__ == "__main__":

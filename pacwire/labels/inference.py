@@ -163,7 +163,7 @@ def infer_labels(
         other_labels = fits.labels("pooled" if method == "ebcc" else "ebcc", gold)
 
     beliefs, model = fits.beliefs_and_model(method, gold)
-    scaler = PlattScaler.without_gold(model.independence.probability)
+    scaler = PlattScaler.without_gold(model.independence.weight)
     if method == "pooled" and fits.fit(method, gold).led_by_gold:
         notes.append("The best-ranked workers fail the gold, so the gold was trusted over them.")
         held_out = np.zeros_like(held_out)  # a fit without the gold would be another model
@@ -231,7 +231,7 @@ def _calibrate(
     labels = fits.answers.decide(beliefs, other_gold)
     log_odds = model.log_odds(labels)[held_out]
     is_right = (labels == gold)[held_out]
-    assumed = PlattScaler.without_gold(model.independence.probability)
+    assumed = PlattScaler.without_gold(model.independence.weight)
     claimed = assumed.probability(log_odds).clip(max=MOST_CONFIDENCE).mean()
     if bdtr(is_right.sum(), len(is_right), claimed) >= FAILED_GOLD_P:
         return assumed.refit(log_odds, is_right), []

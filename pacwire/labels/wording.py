@@ -11,7 +11,6 @@ from pacwire.labels.inference import LabelPosterior
 from pacwire.learning.crowds.independence import Independence
 
 UNSURE_BELOW = 0.8
-LIKELY_INDEPENDENT = 0.9
 TASKS_TO_CHECK = 30
 PERCENT_COLUMNS = ("accuracy", "low", "high", "confidence", "share")
 COUNT_COLUMNS = ("answers", "buy", "count", "tasks", "distinct", "blanks")
@@ -60,11 +59,11 @@ def explain_confidence(inferred: LabelPosterior) -> str:
 def describe_independence(independence: Independence) -> str:
     if independence.is_rejected:
         return "These workers tend to err on the same tasks, and the estimates allow for that."
-    if independence.probability > LIKELY_INDEPENDENT:
+    if independence.weight == 1:
         return "These workers seem to err independently of each other."
     return (
         "The answers are too few to show whether the workers err independently, so the estimates "
-        "lie between the two cases."
+        "allow for some shared mistakes."
     )
 
 

@@ -144,7 +144,7 @@ def _draw_truth(label_set: LabelSet) -> tuple[Indices, Independence]:
         )
     independence = inferred.model.independence
     # The usual cap on confidence would plant shared mistakes in an independent crowd.
-    most = float(np.interp(independence.probability, [0, 1], [MOST_CONFIDENCE, 1]))
+    most = float(np.interp(independence.weight, [0, 1], [MOST_CONFIDENCE, 1]))
     cumulative = inferred.probabilities(most).cumsum(axis=1)[:, :-1]
     draws = generator(0, "truth").random((len(cumulative), 1))
     return (draws > cumulative).sum(axis=1), independence

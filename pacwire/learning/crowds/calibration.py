@@ -27,7 +27,7 @@ class PlattScaler:
 
     @classmethod
     def without_gold(cls, independence: float) -> "PlattScaler":
-        """The line to assume, given the probability that the workers err independently."""
+        """The line to assume, for an `independence` from 0 (shared errors) to 1."""
         weights = np.array([independence, 1 - independence])
         line = weights @ [LINE_IF_INDEPENDENT, LINE_IF_CORRELATED]
         within = weights @ [SPREAD_IF_INDEPENDENT**2, SPREAD_IF_CORRELATED**2]

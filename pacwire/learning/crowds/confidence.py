@@ -36,7 +36,7 @@ class TemperedPosterior:
         self._log_prior = np.broadcast_to(log_prior, beliefs.shape)
         self._evidence = self.stats.evidence()
         self.independence = assess_independence(self.stats, softmax(log_prior + self._evidence))
-        self.rho = (1 - self.independence.probability) * self._fit_rho()
+        self.rho = (1 - self.independence.weight) * self._fit_rho()
         self.scores = log_prior + self._evidence / design_effect(answers.each, self.rho)[:, None]
 
     def log_odds(self, labels: Indices) -> Weights:

@@ -48,7 +48,7 @@ def _evidence_per_answer(posterior: TemperedPosterior) -> float:
     accuracy = np.clip(posterior.stats.crowd_accuracy, 1 / classes, MOST_ANSWER_ACCURACY)
     margin = (accuracy * classes - 1) / (classes - 1)
     multiple = np.interp(
-        posterior.independence.probability,
+        posterior.independence.weight,
         [0, 1],
         [EVIDENCE_IF_CORRELATED, EVIDENCE_IF_INDEPENDENT],
     )

@@ -22,6 +22,7 @@ FEWEST_ANSWERS = 4  # to a task, for it to be tested
 FEWEST_TASKS = 20
 MOST_CELLS_TESTED = 200_000  # answers × classes
 SIGNIFICANT_Z = 3.0
+UNCLEAR_RANGE = (0.2, 0.85)  # of the probability of independence
 
 # In public crowds with n answers a task, the estimated correlation is about this over √n.
 USUAL_CORRELATION = 0.15
@@ -42,6 +43,11 @@ class Independence:
 
     probability: float
     z: float | None
+
+    @property
+    def weight(self) -> float:
+        """How far estimates should assume independence: 0 or 1, unless the case is unclear."""
+        return float(np.interp(self.probability, UNCLEAR_RANGE, [0, 1]))
 
     @property
     def is_rejected(self) -> bool:
@@ -121,7 +127,7 @@ def _prior_probability(stats: WorkerStats) -> float:
     chi_square, freedom, count = measure(stats)
     if chi_square - freedom > PATTERN_THRESHOLD * count:
         return PRIOR_IF_PATTERNED
-    could_have_shown = PATTERN_THRESHOLD * count >= np.sqrt(freedom)
+    could_have_shown = PATTERN_THRESHOLD * count >= np.sqrt(2 * freedom)  # the spread of χ²
     return PRIOR_IF_RANDOM if could_have_shown else PRIOR_IF_UNKNOWN
 
 
