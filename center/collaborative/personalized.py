@@ -80,7 +80,10 @@ def personalize(
         {'passes': 2, 'active_players': [64, 2]}
     """
     if is_printed(net.setting):
-        report_printed(net, "⌈log₂ k⌉ passes at most, with the thesis's sample and test sizes")
+        how = "⌈log₂ k⌉ passes at most"
+        how += "" if learn else "; samples sized by the mean noise rate"
+        how += "" if test else "; the thesis's size for CN-TEST"
+        report_printed(net, how)
         learn, test = learn or learn_as_printed, test or PrintedCNTest
     else:
         learn, test = learn or choose_learner(net.setting), test or CNTest

@@ -145,7 +145,7 @@ FORECASTS: dict[str, dict[str, str]] = {
         "other_bits": "⌈log₂ k⌉ for every two examples + 64|H|",
     },
     "random-worker": {"labels": "m(ε, δ, η)"},
-    "vote-all": {"labels": "m(ε, δ/2)·V"},
+    "vote-all": {"labels": "m·V"},
     "three-step": {"labels": "V for each gold point + S + m(ε, δ/3, η)"},
     "self-keyed": {"labels": "S + m(ε, δ, η)"},
     "interleaving": {"labels": "V for each voted point + m/(2·accuracy − 1) to filter"},
