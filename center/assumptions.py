@@ -40,10 +40,10 @@ class HiddenAssumption(Assumption):
     """One that the center could not check. Its `holds` also gets the `GroundTruth`."""
 
 
-def complaint_about(assumption: Assumption, setting: Any, facts: GroundTruth) -> str | None:
+def complaint_about(assumption: Assumption, setting: Any, ground_truth: GroundTruth) -> str | None:
     """What to tell the user, if the assumption does not hold."""
     if assumption.holds(
-        *((setting, facts) if isinstance(assumption, HiddenAssumption) else (setting,))
+        *((setting, ground_truth) if isinstance(assumption, HiddenAssumption) else (setting,))
     ):
         return None
     otherwise = assumption.otherwise

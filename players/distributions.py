@@ -1,4 +1,4 @@
-"""Distributions over points. Those that can also tell the referee a classifier's exact error."""
+"""Distributions over points. Those that can also give a classifier's exact error."""
 
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable

@@ -10,7 +10,7 @@ import msgpack
 class Transcript:
     def __init__(self) -> None:
         self._hash = hashlib.sha256()
-        self._helper = ThreadPoolExecutor(1)
+        self._background = ThreadPoolExecutor(1)
         self._queued: list[Future[None]] = []
 
     def add(self, *event: Any, large: bool = False) -> None:
@@ -20,7 +20,7 @@ class Transcript:
         packed = msgpack.Packer(autoreset=False)
         packed.pack(event)
         if large or self._queued:
-            self._queued.append(self._helper.submit(self._update, packed))
+            self._queued.append(self._background.submit(self._update, packed))
         else:
             self._update(packed)
 

@@ -28,7 +28,7 @@ class Outcome(Enum):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Evidence:
+class DecisionInputs:
     """What the decision is made from. `guessing` is always giving the commonest label.
 
     Simpler `candidates` come first.
@@ -67,15 +67,15 @@ class Decision:
         return self.subject if self.outcome in (Outcome.USE_PAID, Outcome.USE_FREE) else None
 
 
-def decide(evidence: Evidence) -> Decision:
-    candidates = evidence.candidates
-    guessing = evidence.guessing
-    if evidence.test_rows < FEWEST_TEST_ROWS or evidence.minority_rows < FEWEST_MINORITY_ROWS:
+def decide(inputs: DecisionInputs) -> Decision:
+    candidates = inputs.candidates
+    guessing = inputs.guessing
+    if inputs.test_rows < FEWEST_TEST_ROWS or inputs.minority_rows < FEWEST_MINORITY_ROWS:
         return Decision(Outcome.TOO_FEW_ROWS)
     if not candidates:
         return Decision(Outcome.NO_MODEL)
 
-    useful = [each for each in candidates if evidence.is_worth_more(each, guessing)]
+    useful = [each for each in candidates if inputs.is_worth_more(each, guessing)]
     if not useful:
         return Decision(Outcome.NOTHING_BEATS_GUESSING, _best(candidates), guessing)
 
@@ -84,7 +84,7 @@ def decide(evidence: Evidence) -> Decision:
     worth_paying = [
         each
         for each in useful
-        if each.cost > 0 and all(evidence.is_worth_more(each, other) for other in free)
+        if each.cost > 0 and all(inputs.is_worth_more(each, other) for other in free)
     ]
     best_free = _best([*free, guessing])
     eligible = sorted((each for each in worth_paying if each.met_target), key=lambda c: c.cost)
@@ -92,29 +92,29 @@ def decide(evidence: Evidence) -> Decision:
         return Decision(Outcome.USE_PAID, eligible[0], best_free, eligible)
     if worth_paying:
         return Decision(Outcome.TARGET_MISSED, _best(worth_paying), best_free)
-    simplest = _simplest(evidence, [each for each in free if each.met_target] or free)
-    return _decide_on_free(evidence, simplest, paid, is_useful=simplest in useful)
+    simplest = _simplest(inputs, [each for each in free if each.met_target] or free)
+    return _decide_on_free(inputs, simplest, paid, is_useful=simplest in useful)
 
 
-def _simplest(evidence: Evidence, free: Sequence[Candidate]) -> Candidate:
+def _simplest(inputs: DecisionInputs, free: Sequence[Candidate]) -> Candidate:
     """The first of the free protocols, unless another is clearly better."""
-    return _best(free) if evidence.advantage(_best(free), free[0]).is_clear else free[0]
+    return _best(free) if inputs.advantage(_best(free), free[0]).is_clear else free[0]
 
 
 def _decide_on_free(
-    evidence: Evidence, free: Candidate, paid: Sequence[Candidate], *, is_useful: bool
+    inputs: DecisionInputs, free: Candidate, paid: Sequence[Candidate], *, is_useful: bool
 ) -> Decision:
     """No paid protocol is clearly better than `free`. That may be only for lack of test rows."""
     best_paid = _best(paid) if paid else None
     hidden_loss = 0.0
-    if best_paid and not evidence.advantage(free, best_paid).is_clear:
+    if best_paid and not inputs.advantage(free, best_paid).is_clear:
         # A lead for `free` that is itself within the noise is no reason to be surer.
-        gain, margin = evidence.advantage(best_paid, free)
+        gain, margin = inputs.advantage(best_paid, free)
         hidden_loss = max(gain, 0) + margin
     only_paid_met_target = not free.met_target and any(each.met_target for each in paid)
-    may_hide_a_loss = hidden_loss > evidence.tolerance + LARGEST_HIDDEN_LOSS
+    may_hide_a_loss = hidden_loss > inputs.tolerance + LARGEST_HIDDEN_LOSS
     if may_hide_a_loss or only_paid_met_target or not is_useful:
-        return Decision(Outcome.UNCLEAR, free, best_paid or evidence.guessing)
+        return Decision(Outcome.UNCLEAR, free, best_paid or inputs.guessing)
     outcome = Outcome.USE_FREE if free.met_target else Outcome.FREE_IS_BEST_BUT_MISSES
     return Decision(outcome, free, best_paid)
 

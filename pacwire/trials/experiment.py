@@ -28,7 +28,7 @@ from pacwire.worlds.world import World
 class PreparedProtocol:
     """A protocol that passed its checks. Its `setting` holds the options as it declares them."""
 
-    entry: ProtocolSpec
+    spec: ProtocolSpec
     setting: BaseSetting
     forecast: Forecast | None
     run: Callable[[Any], Any]
@@ -57,27 +57,27 @@ class Experiment:
 
     @property
     def users_code(self) -> list[Any]:
-        functions = (each.entry.function for each in self.contenders.values())
+        functions = (each.spec.function for each in self.contenders.values())
         return [*functions, *self.world.users_objects]
 
     @cached_property
     def code(self) -> dict[str, str]:
         """For each protocol, a digest of the code that its trials would run."""
         return {
-            name: fingerprint([each.entry.function, *self.world.users_objects])
+            name: fingerprint([each.spec.function, *self.world.users_objects])
             for name, each in self.runnable.items()
         }
 
     def failed(self, name: str, seed: int, cause: str) -> Result:
         """The record of a trial that raised. It has no costs, since none can be trusted."""
-        aim = self.family.aim or self.runnable[name].entry.aim
+        aim = self.family.aim or self.runnable[name].spec.aim
         return Result(
             protocol=name, seed=seed, status="failed", success=False, aim=aim, notes=[cause]
         )
 
     def play(self, name: str, seed: int, run: Callable[[Trial], Record] = run_in_process) -> Result:
         contender = self.runnable[name]
-        entry = contender.entry
+        spec = contender.spec
         try:
             with error_context("the world"):
                 population = self.world.populate(seed)
@@ -87,13 +87,13 @@ class Experiment:
             record = run(trial)
             seconds = time.perf_counter() - started
             with error_context("the evaluator"):
-                finished = FinishedTrial(name, entry.aim, self.world, trial, record)
+                finished = FinishedTrial(name, spec.aim, self.world, trial, record)
                 result = self.family.evaluate(finished)
                 curve = self._curve(finished, result)
         except ProtocolError as error:
             raise ProtocolError(f"{name}, seed {seed}, at {error}") from error.__cause__
         notes = list(dict.fromkeys(record.notes))
-        if record.status == "ok" and not record.kept and not entry.is_bundled:
+        if record.status == "ok" and not record.kept and not spec.is_bundled:
             notes.append("It returned no classifier, and no player kept one.")
         cost = record.ledger.total
         directions = record.ledger.by_direction()

@@ -23,12 +23,12 @@ from pacwire.trials.catalog import ProtocolSource, find, name_of, with_arguments
 from pacwire.trials.experiment import Experiment, PreparedProtocol
 from pacwire.trials.families import FAMILIES, Family
 from pacwire.trials.options import (
-    as_seen_by,
     check_options,
     default_options,
     defaults_of,
+    describe_unread_options,
     known_options,
-    unread,
+    options_for,
 )
 from pacwire.trials.privacy import check_rules, notes_on, rules_for
 from pacwire.trials.scenario import (
@@ -50,40 +50,44 @@ def prepare(
 ) -> Experiment:
     overrides = dict(settings or {})
     if protocols is not None:
-        overrides["protocols"] = listed(protocols)
+        overrides["protocols"] = _as_list(protocols)
     scenario = load_scenario(source, overrides)
     family = FAMILIES[scenario.world.family]
-    entries = _entries(scenario, family)
-    options, own_options = _options(source, scenario, entries)
+    specs = _specs_by_name(scenario, family)
+    options, own_options = _checked_options(source, scenario, specs)
     check_rules(scenario, family)
     world = scenario.build(options)
 
-    notes = [*world.notes, *_warnings(family.assumes, world.setting, world)]
-    notes += unread(_set_by_user(source, overrides, scenario, entries), entries.values(), family)
+    notes = [*world.notes, *_check_assumptions(family.assumes, world.setting, world)]
+    notes += describe_unread_options(
+        _options_set_by_user(source, overrides, scenario, specs), specs.values(), family
+    )
     notes += notes_on(scenario.privacy)
     contenders = {}
-    for name, entry in entries.items():
-        rules = rules_for(name, entry, scenario.privacy)
+    for name, spec in specs.items():
+        rules = rules_for(name, spec, scenario.privacy)
         setting = replace(world.setting, options=own_options[name], privacy=rules)
-        with _countable(name):
-            notes += [f"{name}: {each}" for each in _warnings(entry.assumes, setting, world)]
-            contenders[name] = _contender(name, entry, setting, family)
+        with _refusing_overflow(name):
+            notes += [
+                f"{name}: {each}" for each in _check_assumptions(spec.assumes, setting, world)
+            ]
+            contenders[name] = _prepare_protocol(name, spec, setting, family)
 
     objective = objective_for(scenario.world.kind)
-    rivals = _rivals(objective, family, world, contenders)
+    rivals = _prepare_rivals(objective, family, world, contenders)
 
     written = scenario.model_dump(mode="json", exclude={"protocols", "options"})
-    written |= {"protocols": list(entries), "options": options.model_dump(mode="json")}
+    written |= {"protocols": list(specs), "options": options.model_dump(mode="json")}
     defaults = {
         "world": defaults_of(type(scenario.world)),
-        "options": default_options(entries.values(), scenario.options),
+        "options": default_options(specs.values(), scenario.options),
         "limits": defaults_of(Limits),
         "privacy": defaults_of(Privacy),
     }
     header = Header(
         scenario={key: written[key] for key in Scenario.model_fields},
         known=world.setting.statement(),
-        baseline=_baseline(family, objective, world.setting),
+        baseline=_describe_baseline(family, objective, world.setting),
         notes=notes,
         inputs=world.digest,
         read=world.read,
@@ -93,12 +97,12 @@ def prepare(
     return Experiment(family, world, contenders, header, rivals)
 
 
-def listed(one_or_many: Any) -> list[Any]:
+def _as_list(one_or_many: Any) -> list[Any]:
     single = isinstance(one_or_many, str) or callable(one_or_many)
     return [one_or_many] if single else list(one_or_many)
 
 
-def _entries(scenario: Scenario, family: Family) -> dict[str, ProtocolSpec]:
+def _specs_by_name(scenario: Scenario, family: Family) -> dict[str, ProtocolSpec]:
     """Partial functions are told apart by their arguments, where one name would not do."""
     chosen = list({p if isinstance(p, str) else id(p): p for p in scenario.protocols}.values())
     uses = Counter(map(name_of, chosen))
@@ -108,32 +112,32 @@ def _entries(scenario: Scenario, family: Family) -> dict[str, ProtocolSpec]:
     return {name: find(protocol, family) for name, protocol in zip(names, chosen, strict=True)}
 
 
-def _options(
-    source: ScenarioSource, scenario: Scenario, entries: dict[str, ProtocolSpec]
+def _checked_options(
+    source: ScenarioSource, scenario: Scenario, specs: dict[str, ProtocolSpec]
 ) -> tuple[Options, dict[str, Options]]:
     """The options for the run, and as each protocol sees them, with its own defaults."""
     world = type(scenario.world)
-    known = known_options(entries.values())
+    known = known_options(specs.values())
     for key in scenario.options:
         if key not in known:
             hint = nearest_key(["options", key], world, sorted(known))
             raise InputError(f"{place_of(source)}unknown key 'options.{key}'. {hint}")
     given = {"sizes": world.default_sizes} | scenario.options
     with explained(source, world, ("options",)):
-        options = check_options(given, entries.values())
-        return options, {name: as_seen_by(e, options, given) for name, e in entries.items()}
+        options = check_options(given, specs.values())
+        return options, {name: options_for(e, options, given) for name, e in specs.items()}
 
 
-def _set_by_user(
+def _options_set_by_user(
     source: ScenarioSource,
     overrides: Mapping[str, Any],
     scenario: Scenario,
-    entries: dict[str, ProtocolSpec],
+    specs: dict[str, ProtocolSpec],
 ) -> dict[str, Any]:
     """A bundled scenario's own options are for its own protocols, and may well go unread."""
     overridden = {key.split(".")[1] for key in overrides if key.startswith("options.")}
     overridden.update(overrides.get("options", ()))
-    defaults = default_options(entries.values(), scenario.options)
+    defaults = default_options(specs.values(), scenario.options)
     return {
         key: value
         for key, value in scenario.options.items()
@@ -141,7 +145,9 @@ def _set_by_user(
     }
 
 
-def _warnings(assumptions: Sequence[Assumption], setting: BaseSetting, world: World) -> list[str]:
+def _check_assumptions(
+    assumptions: Sequence[Assumption], setting: BaseSetting, world: World
+) -> list[str]:
     warnings = []
     for assumption in assumptions:
         with suppress(Halt):  # the trials will say why the protocol cannot run
@@ -152,18 +158,20 @@ def _warnings(assumptions: Sequence[Assumption], setting: BaseSetting, world: Wo
     return warnings
 
 
-def _contender(
-    name: str, entry: ProtocolSpec, setting: BaseSetting, family: Family
+def _prepare_protocol(
+    name: str, spec: ProtocolSpec, setting: BaseSetting, family: Family
 ) -> PreparedProtocol:
     try:
-        forecast = entry.forecast(setting) if entry.forecast else None
+        forecast = spec.forecast(setting) if spec.forecast else None
     except Halt as halt:
-        return PreparedProtocol(entry, setting, None, partial(_halt, halt.status, halt.reason))
+        return PreparedProtocol(
+            spec, setting, None, partial(_halt_at_once, halt.status, halt.reason)
+        )
     _require_limits(name, forecast, setting, family)
-    return PreparedProtocol(entry, setting, forecast, entry.function)
+    return PreparedProtocol(spec, setting, forecast, spec.function)
 
 
-def _halt(status: str, reason: str, net: object) -> None:
+def _halt_at_once(status: str, reason: str, net: object) -> None:
     """Stands in for a protocol that is bound to halt, before it can allocate anything."""
     raise Halt(status, reason)
 
@@ -184,7 +192,7 @@ def _require_limits(
     require_memory(setting.limits, family.memory(forecast, setting), name)
 
 
-def _rivals(
+def _prepare_rivals(
     objective: Objective, family: Family, world: World, asked_for: Container[str]
 ) -> dict[str, PreparedProtocol]:
     """The simple choices that advice must weigh. One that cannot run here is no choice."""
@@ -195,23 +203,25 @@ def _rivals(
             setting = replace(world.setting, privacy=rules_for(name, spec, world.setting.privacy))
             is_forbidden = name == SEND_ALL and setting.privacy.no_rows
             if name not in asked_for and not is_forbidden:
-                rivals[name] = _contender(name, spec, setting, family)
+                rivals[name] = _prepare_protocol(name, spec, setting, family)
     return rivals
 
 
-def _baseline(family: Family, objective: Objective, setting: BaseSetting) -> dict[str, Any]:
+def _describe_baseline(
+    family: Family, objective: Objective, setting: BaseSetting
+) -> dict[str, Any]:
     """The protocol that costs are compared with, and its cost where a formula gives that."""
     if objective.rivals:  # its cost depends on how well the rows compress
         return {"protocol": SEND_ALL, "unit": "link_bits", "cost": None}
     forecast = family.protocols[family.baseline].forecast
     cost = None
-    with _countable("This scenario"), suppress(Halt):
+    with _refusing_overflow("This scenario"), suppress(Halt):
         cost = getattr(forecast(setting), family.unit) if forecast else None
     return {"protocol": family.baseline, "unit": family.unit, "cost": cost}
 
 
 @contextmanager
-def _countable(what: str) -> Iterator[None]:
+def _refusing_overflow(what: str) -> Iterator[None]:
     try:
         yield
     except (OverflowError, ZeroDivisionError):

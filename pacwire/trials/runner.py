@@ -86,21 +86,23 @@ class Plan:
         with joined(self.address) if self.address else cluster():
             yield
 
-    def play(self, jobs: Sequence[Job], *, tasks: bool, live: bool) -> Outcomes:
-        """Each job's outcome as it ends. A `live` result keeps its ledger and classifiers."""
+    def play(self, jobs: Sequence[Job], *, tasks: bool, keep_artifacts: bool) -> Outcomes:
+        """Each job's outcome as it ends. A result's artifacts are its ledger and classifiers."""
         report = self.progress or (lambda finished, total: None)
         if not jobs:
             return
-        with self.connected(), closing(self._outcomes(jobs, tasks, live)) as outcomes:
+        with self.connected(), closing(self._outcomes(jobs, tasks, keep_artifacts)) as outcomes:
             report(0, len(jobs))
             for finished, outcome in enumerate(outcomes, 1):
                 yield outcome
                 report(finished, len(jobs))
 
-    def _outcomes(self, jobs: Sequence[Job], tasks: bool, live: bool) -> Outcomes:
+    def _outcomes(self, jobs: Sequence[Job], tasks: bool, keep_artifacts: bool) -> Outcomes:
         if self.backend == "inprocess":
             run = partial(run_in_process, hosts=self.hosts or 1)
-            yield from ((job, _attempt(*job, live=live, run=run)) for job in jobs)
+            yield from (
+                (job, _attempt(*job, keep_artifacts=keep_artifacts, run=run)) for job in jobs
+            )
             return
         from pacwire.runtime.actors import ActorGroup, working_nodes
         from pacwire.runtime.shipping import by_value
@@ -109,14 +111,23 @@ class Plan:
         experiments = list(dict.fromkeys(job.experiment for job in jobs))
         with by_value([code for each in experiments for code in each.users_code]):
             if tasks and self.hosts is None:
-                fit = min(e.world.setting.limits.memory / max(e.memory, 1) for e in experiments)
-                for place, outcome in as_tasks(partial(_attempt, live=live), jobs, int(fit) or 1):
+                trials_in_memory = min(
+                    e.world.setting.limits.memory / max(e.memory, 1) for e in experiments
+                )
+                for place, outcome in as_tasks(
+                    partial(_attempt, keep_artifacts=keep_artifacts),
+                    jobs,
+                    int(trials_in_memory) or 1,
+                ):
                     yield jobs[place], outcome
                 return
             parties = min(len(each.world.parties) for each in experiments)
             hosts = self.hosts or min(max(DEFAULT_HOSTS, len(working_nodes())), parties)
-            with closing(ActorGroup(hosts)) as team:
-                yield from ((job, _attempt(*job, live=live, run=team.run)) for job in jobs)
+            with closing(ActorGroup(hosts)) as actors:
+                yield from (
+                    (job, _attempt(*job, keep_artifacts=keep_artifacts, run=actors.run))
+                    for job in jobs
+                )
 
     def check(self) -> None:
         if self.backend not in (backends := ("ray", "inprocess")):
@@ -140,7 +151,12 @@ def _require_range(name: str, value: object, low: int, high: int) -> None:
 
 
 def _attempt(
-    experiment: Experiment, protocol: str, seed: int, *, live: bool, run: Any = run_in_process
+    experiment: Experiment,
+    protocol: str,
+    seed: int,
+    *,
+    keep_artifacts: bool,
+    run: Any = run_in_process,
 ) -> Result | PacwireError:
     try:
         result = experiment.play(protocol, seed, run)
@@ -148,7 +164,7 @@ def _attempt(
         raise
     except PacwireError as failure:
         return failure
-    return result if live else as_stored(result)
+    return result if keep_artifacts else as_stored(result)
 
 
 def run_experiment(experiment: Experiment, plan: Plan) -> Comparison:
@@ -158,7 +174,7 @@ def run_experiment(experiment: Experiment, plan: Plan) -> Comparison:
     stored = _stored_results(jobs, store)
     done = {job: replace(result, _artifacts=RerunOnDemand(job)) for job, result in stored.items()}
     missing = [job for job in jobs if job not in done]
-    with closing(plan.play(missing, tasks=plan.trials > 1, live=True)) as outcomes:
+    with closing(plan.play(missing, tasks=plan.trials > 1, keep_artifacts=True)) as outcomes:
         for job, outcome in outcomes:
             if isinstance(outcome, PacwireError):
                 if not job.is_rival:
@@ -205,7 +221,7 @@ def run_grid(experiments: Sequence[Experiment], plan: Plan) -> tuple[list[Compar
     stored = _stored_results(jobs, store)
     done = dict(stored)
     missing = [job for job in jobs if job not in done]
-    with closing(plan.play(missing, tasks=True, live=False)) as outcomes:
+    with closing(plan.play(missing, tasks=True, keep_artifacts=False)) as outcomes:
         for job, outcome in outcomes:
             if isinstance(outcome, PacwireError):
                 outcome = job.experiment.failed(job.protocol, job.seed, str(outcome))

@@ -106,9 +106,9 @@ def toml_of(scenario: str | os.PathLike[str]) -> str:
 
 def load_scenario(source: ScenarioSource, settings: Mapping[str, Any]) -> Scenario:
     """The checked scenario, after `settings` has overridden its dotted keys."""
-    data = _copy_tables(source) if isinstance(source, Mapping) else _parse(source)
+    data = _deep_copy(source) if isinstance(source, Mapping) else _parse(source)
     for key, value in settings.items():
-        _assign(data, key, _copy_tables(value))
+        _assign(data, key, _deep_copy(value))
     world = data.get("world")
     kind = world.get("kind") if isinstance(world, dict) else None
     if str(kind) in WORLDS:
@@ -146,25 +146,25 @@ def _parse(source: str | os.PathLike[str]) -> dict[str, Any]:
         raise InputError(f"{os.fspath(source)} is not a TOML scenario: {error}.") from None
     # Paths in a scenario file are relative to that file.
     if isinstance(world := data.get("world"), dict):
-        _anchor(world, Path(source).parent)
+        _resolve_paths(world, Path(source).parent)
     if isinstance(names := data.get("protocols"), list):
         data["protocols"] = [str(Path(source).parent / n) if ".py:" in str(n) else n for n in names]
     return data
 
 
-def _anchor(table: dict[str, Any], folder: Path) -> None:
+def _resolve_paths(table: dict[str, Any], folder: Path) -> None:
     for key, value in table.items():
         if isinstance(value, dict):
-            _anchor(value, folder)
+            _resolve_paths(value, folder)
         elif isinstance(value, str) and key.removeprefix("test_") in _FILE_KEYS:
             table[key] = str(folder / value)
         elif isinstance(value, list) and key == "path":
             table[key] = [str(folder / str(each)) for each in value]
 
 
-def _copy_tables(value: Any) -> Any:
+def _deep_copy(value: Any) -> Any:
     if isinstance(value, Mapping):
-        return {key: _copy_tables(each) for key, each in value.items()}
+        return {key: _deep_copy(each) for key, each in value.items()}
     return list(value) if isinstance(value, tuple) else value
 
 

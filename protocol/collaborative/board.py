@@ -77,12 +77,12 @@ class Replies(Mapping[int, T_co]):
 
 
 class Change(NamedTuple):
-    culprit: str
+    changer: str
     maker: str
 
     def error(self) -> ProtocolError:
         return ProtocolError(
-            f"{self.culprit} changed the shared value that {self.maker} made. Others read that "
+            f"{self.changer} changed the shared value that {self.maker} made. Others read that "
             "same object, so the change would travel free. Change a copy, or send a message."
         )
 
@@ -125,14 +125,14 @@ class Board:
 
     def changed(self, *, recently: bool = False) -> Change | None:
         """The first value that was changed. `recently` looks only at those just read."""
-        suspects = self._recently_read & self._states.keys() if recently else self._states
-        for i in suspects:
+        watched = self._recently_read & self._states.keys() if recently else self._states
+        for i in watched:
             if state_digest(self._values[i]) != self._states[i]:
                 self._changes.setdefault(i, Change("a player", self._name(i)))
         self._recently_read.clear()
         return self._changes[min(self._changes)] if self._changes else None
 
-    def afresh(self) -> "Board":
+    def without_values(self) -> "Board":
         """The same entries, with nothing computed yet."""
         board = Board(self._setting, self._decode)
         board.entries = self.entries
@@ -140,7 +140,7 @@ class Board:
 
     def _compute(self, index: int, deferred: Deferred) -> None:
         inputs = list(map(self._get, deferred.inputs))
-        if is_trusted(deferred.function):
+        if is_bundled_function(deferred.function):
             self._values[index] = deferred.function(self._setting, *inputs)
             return
         before = {i: state_digest(self._values[i]) for i in deferred.inputs if i in self._values}
@@ -172,7 +172,7 @@ def place_on_board(handle: Shared[Any]) -> int:
     return handle._index
 
 
-def is_trusted(function: Callable[..., Any]) -> bool:
+def is_bundled_function(function: Callable[..., Any]) -> bool:
     """Watching costs time, and a test watches the bundled protocols once for all."""
     return function.__module__.startswith("pacwire.center.")
 

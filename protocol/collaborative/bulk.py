@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pacwire.learning.labels import BINARY, pack_bits, unpack_bits
+from pacwire.protocol.collaborative.field_codec import FieldCodec, Price, each
 from pacwire.protocol.collaborative.setting import Setting
-from pacwire.protocol.collaborative.wire import Price, Wire, each
 from pacwire.protocol.privacy.mechanisms import Released
 
 WIDTH_BITS = 6
@@ -36,7 +36,7 @@ def declared_dtype(annotation: Any) -> np.dtype[Any] | None:
     return np.dtype(scalar) if scalar in np.sctypeDict.values() else None
 
 
-def array(declared: np.dtype[Any] | None) -> Wire:
+def array(declared: np.dtype[Any] | None) -> FieldCodec:
     """An entry costs its dtype's width, and a Boolean one bit. Only reals may be rounded to fit."""
 
     def pack(value: Any) -> tuple[str, tuple[int, ...], Any]:
@@ -66,10 +66,10 @@ def array(declared: np.dtype[Any] | None) -> Wire:
         dtype, shape, data = packed
         return Price(other_bits=math.prod(shape) if np.dtype(dtype) == np.bool_ else 8 * len(data))
 
-    return Wire(each(pack), unpack, price)
+    return FieldCodec(each(pack), unpack, price)
 
 
-def small_numbers(most: int) -> Wire:
+def small_numbers(most: int) -> FieldCodec:
     bits = most.bit_length()
     if not 1 <= bits < 64:
         raise ValueError(f"an array's UpTo must be from 1 to 2⁶³ − 1, not {most}")
@@ -87,7 +87,9 @@ def small_numbers(most: int) -> Wire:
         shape, data = packed
         return unpack_bits(data, bits, math.prod(shape)).astype(np.int64, copy=False).reshape(shape)
 
-    return Wire(each(pack), unpack, lambda packed: Price(other_bits=bits * math.prod(packed[0])))
+    return FieldCodec(
+        each(pack), unpack, lambda packed: Price(other_bits=bits * math.prod(packed[0]))
+    )
 
 
 def _bytes(value: Any) -> bytes:
@@ -96,11 +98,11 @@ def _bytes(value: Any) -> bytes:
     return bytes(value)
 
 
-def octets(setting: Setting) -> Wire:
-    return Wire(each(_bytes), None, lambda packed: Price(other_bits=8 * len(packed)))
+def raw_bytes(setting: Setting) -> FieldCodec:
+    return FieldCodec(each(_bytes), None, lambda packed: Price(other_bits=8 * len(packed)))
 
 
-def coded_rows(setting: Setting) -> Wire:
+def coded_rows(setting: Setting) -> FieldCodec:
     def pack(rows: Any) -> tuple[int, bytes]:
         if not isinstance(rows, CodedRows) or operator.index(rows.count) < 0:
             raise TypeError(f"{type(rows).__name__} is not CodedRows, with a count of 0 or more")
@@ -109,10 +111,10 @@ def coded_rows(setting: Setting) -> Wire:
     def price(packed: Any) -> Price:
         return Price(coded_examples=packed[0], coded_bits=8 * len(packed[1]))
 
-    return Wire(each(pack), lambda packed: CodedRows(*packed), price)
+    return FieldCodec(each(pack), lambda packed: CodedRows(*packed), price)
 
 
-def released(setting: Setting) -> Wire:
+def released(setting: Setting) -> FieldCodec:
     """Every sum takes the bits of the largest, and that width is sent first."""
 
     def pack(value: Any) -> tuple[tuple[int, ...], int, bytes]:
@@ -131,14 +133,14 @@ def released(setting: Setting) -> Wire:
     def price(packed: Any) -> Price:
         return Price(other_bits=WIDTH_BITS + packed[1] * math.prod(packed[0]))
 
-    return Wire(each(pack), unpack, price)
+    return FieldCodec(each(pack), unpack, price)
 
 
-def model(setting: Setting) -> Wire:
+def model(setting: Setting) -> FieldCodec:
     hypotheses: Any = setting.hypotheses
     if not all(hasattr(hypotheses, name) for name in ("pack", "unpack", "bits")):
         raise ValueError(f"{type(hypotheses).__name__} needs pack, unpack and bits to send a model")
-    return Wire(
+    return FieldCodec(
         each(lambda h: _bytes(hypotheses.pack(h))),
         hypotheses.unpack,
         lambda packed: Price(other_bits=hypotheses.bits(packed)),

@@ -9,9 +9,9 @@ import msgpack
 
 from pacwire.errors import ProtocolError
 from pacwire.protocol.collaborative.board import Post
+from pacwire.protocol.collaborative.field_codec import Price, total
 from pacwire.protocol.collaborative.messages import layout_of
 from pacwire.protocol.collaborative.setting import Setting
-from pacwire.protocol.collaborative.wire import Price, total
 
 
 class Codec:
@@ -20,11 +20,13 @@ class Codec:
     def __init__(self, kind: type, setting: Setting) -> None:
         self._kind = kind
         try:
-            self._wires = {name: field(setting) for name, field in layout_of(kind).fields.items()}
+            self._field_codecs = {
+                name: field(setting) for name, field in layout_of(kind).fields.items()
+            }
         except ValueError as error:
             raise ProtocolError(f"{kind.__name__}: {error}") from None
         self._packer = msgpack.Packer()
-        prices = [wire.price for wire in self._wires.values()]
+        prices = [codec.price for codec in self._field_codecs.values()]
         fixed = [price for price in prices if not callable(price)]
         self._fixed_price = total(fixed) if len(fixed) == len(prices) else None
 
@@ -36,9 +38,9 @@ class Codec:
                 f"expected the message {self._kind.__name__}, not {stranger.__name__}"
             )
         columns = []
-        for name, wire in self._wires.items():
+        for name, codec in self._field_codecs.items():
             try:
-                columns.append(wire.pack(list(map(attrgetter(name), messages))))
+                columns.append(codec.pack(list(map(attrgetter(name), messages))))
             except (TypeError, ValueError) as error:
                 raise ProtocolError(f"{self._kind.__name__}.{name}: {error}") from None
         rows = zip(*columns, strict=True) if columns else [()] * len(messages)
@@ -50,13 +52,13 @@ class Codec:
         if self._fixed_price is not None:  # so they are small, and one call reads them all
             header = self._packer.pack_array_header(len(payloads))
             rows = msgpack.unpackb(header + b"".join(payloads), use_list=False)
-        if any(wire.unpack for wire in self._wires.values()):
+        if any(codec.unpack for codec in self._field_codecs.values()):
             rows = map(self._unpacked, rows)
         return starmap(self._kind, rows)
 
     def _unpacked(self, row: list[Any]) -> list[Any]:
-        fields = zip(self._wires.values(), row, strict=True)
-        return [wire.unpack(raw) if wire.unpack else raw for wire, raw in fields]
+        fields = zip(self._field_codecs.values(), row, strict=True)
+        return [codec.unpack(raw) if codec.unpack else raw for codec, raw in fields]
 
     def prices(self, payloads: Sequence[bytes]) -> Price | list[Price]:
         """One price for all the payloads, or one each. It is read from the bytes themselves."""
@@ -65,8 +67,8 @@ class Codec:
         return [self._price(payload) for payload in payloads]
 
     def _price(self, payload: bytes) -> Price:
-        fields = zip(self._wires.values(), msgpack.unpackb(payload), strict=True)
-        return total([wire.price_of(raw) for wire, raw in fields])
+        fields = zip(self._field_codecs.values(), msgpack.unpackb(payload), strict=True)
+        return total([codec.price_of(raw) for codec, raw in fields])
 
 
 class Codecs(dict[type, Codec]):

@@ -30,14 +30,14 @@ class Dispatcher:
         if code not in self._code_index:
             self._code_index[code] = self._board.add(code)
         positions = _positions_by_host(players, self._transport.hosts)
-        dealt = len(payloads) > 1 and len(positions) > 1
+        has_own_payloads = len(payloads) > 1 and len(positions) > 1
         batches = {}
         for host, own in positions.items():
             batches[host] = Batch(
                 self._board.entries[self._delivered[host] :],
                 self._code_index[code],
                 players[own].tolist(),
-                [payloads[position] for position in own.tolist()] if dealt else payloads,
+                [payloads[position] for position in own.tolist()] if has_own_payloads else payloads,
                 draws_left,
                 number,
             )
@@ -48,8 +48,11 @@ class Dispatcher:
 def _positions_by_host(players: Indices, hosts: int) -> dict[int, Indices]:
     if hosts == 1:
         return {0: np.arange(len(players))}
-    homes = players % hosts
-    return {int(host): np.flatnonzero(homes == host) for host in np.flatnonzero(np.bincount(homes))}
+    host_of_player = players % hosts
+    return {
+        int(host): np.flatnonzero(host_of_player == host)
+        for host in np.flatnonzero(np.bincount(host_of_player))
+    }
 
 
 def _merged(

@@ -24,12 +24,12 @@ from pacwire.protocol.collaborative.bulk import (
     declared_dtype,
     is_array,
     model,
-    octets,
+    raw_bytes,
     released,
     small_numbers,
 )
+from pacwire.protocol.collaborative.field_codec import FieldCodec, FieldType, Price, each, total
 from pacwire.protocol.collaborative.setting import Setting
-from pacwire.protocol.collaborative.wire import FieldType, Price, Wire, each, total
 from pacwire.protocol.privacy.mechanisms import Released
 
 WORD_BITS = 64
@@ -37,7 +37,7 @@ LOWEST_OCTAVE = -28
 OCTAVES = 32
 
 
-def _whole_numbers(low: int, high: int) -> Wire:
+def _whole_numbers(low: int, high: int) -> FieldCodec:
     def pack(values: Collection[Any]) -> list[int]:
         numbers = list(map(operator.index, values))
         for extreme in min(numbers, default=low), max(numbers, default=low):
@@ -45,7 +45,7 @@ def _whole_numbers(low: int, high: int) -> Wire:
                 raise ValueError(f"{extreme} is outside {low}..{high}")
         return numbers
 
-    return Wire(pack, None, Price(other_bits=(high - low).bit_length()))
+    return FieldCodec(pack, None, Price(other_bits=(high - low).bit_length()))
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class UpTo:
 
     most: int | Callable[[Setting], int]
 
-    def __call__(self, setting: Setting) -> Wire:
+    def __call__(self, setting: Setting) -> FieldCodec:
         return _whole_numbers(0, _bound(self, setting))
 
 
@@ -75,7 +75,7 @@ class Rounded:
 
     bits: int | Callable[[Setting], int]
 
-    def __call__(self, setting: Setting) -> Wire:
+    def __call__(self, setting: Setting) -> FieldCodec:
         bits = operator.index(self.bits(setting) if callable(self.bits) else self.bits)
         if not 2 <= bits <= WORD_BITS:
             raise ValueError(f"Rounded takes 2 to {WORD_BITS} bits, not {bits}")
@@ -94,7 +94,7 @@ class Rounded:
         def unpack(code: int) -> float:
             return math.exp2(LOWEST_OCTAVE + OCTAVES * (code - 1) / steps) if code else 0.0
 
-        return Wire(each(pack), unpack, Price(other_bits=bits))
+        return FieldCodec(each(pack), unpack, Price(other_bits=bits))
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ class Signed:
 
     bits: int
 
-    def __call__(self, setting: Setting) -> Wire:
+    def __call__(self, setting: Setting) -> FieldCodec:
         if not 10 <= self.bits <= WORD_BITS:
             raise ValueError(f"Signed takes 10 to {WORD_BITS} bits, not {self.bits}")
         form = struct.Struct(">f" if self.bits <= 32 else ">d")
@@ -122,19 +122,19 @@ class Signed:
                     return code
             raise ValueError(f"{value!r} is not a finite number that fits in {self.bits} bits")
 
-        return Wire(each(pack), unpack, Price(other_bits=self.bits))
+        return FieldCodec(each(pack), unpack, Price(other_bits=self.bits))
 
 
-def _bit(setting: Setting) -> Wire:
+def _bit(setting: Setting) -> FieldCodec:
     def pack(value: Any) -> bool:
         if not isinstance(value, bool | np.bool_):
             raise TypeError(f"{value!r} is not True or False")
         return bool(value)
 
-    return Wire(each(pack), None, Price(other_bits=1))
+    return FieldCodec(each(pack), None, Price(other_bits=1))
 
 
-def _integer(setting: Setting) -> Wire:
+def _integer(setting: Setting) -> FieldCodec:
     checked = _whole_numbers(-(2 ** (WORD_BITS - 1)), 2 ** (WORD_BITS - 1) - 1)
 
     def pack(values: Collection[Any]) -> list[int]:
@@ -148,16 +148,16 @@ def _integer(setting: Setting) -> Wire:
     return checked._replace(pack=pack)
 
 
-def _real(setting: Setting) -> Wire:
+def _real(setting: Setting) -> FieldCodec:
     def pack(value: Any) -> float:
         if not isinstance(value, float | Real):
             raise TypeError(f"{value!r} is not a number")
         return float(value)
 
-    return Wire(each(pack), None, Price(other_bits=WORD_BITS))
+    return FieldCodec(each(pack), None, Price(other_bits=WORD_BITS))
 
 
-def _examples(setting: Setting) -> Wire:
+def _examples(setting: Setting) -> FieldCodec:
     def pack(sample: Any) -> tuple[int, bytes, bytes]:
         if not isinstance(sample, Sample):
             raise TypeError(f"{type(sample).__name__} is not a Sample")
@@ -167,23 +167,23 @@ def _examples(setting: Setting) -> Wire:
         count, points, labels = packed
         return Sample(setting.space.unpack(points), setting.labels.unpack(labels, count))
 
-    return Wire(each(pack), unpack, lambda packed: Price(examples=packed[0]))
+    return FieldCodec(each(pack), unpack, lambda packed: Price(examples=packed[0]))
 
 
-def shared(setting: Setting) -> Wire:
+def shared(setting: Setting) -> FieldCodec:
     def pack(value: Any) -> int:
         if not isinstance(value, Shared):
             raise TypeError(f"{type(value).__name__} is not a handle from share")
         return operator.index(value._index)
 
-    return Wire(each(pack), Shared, Price())
+    return FieldCodec(each(pack), Shared, Price())
 
 
 @dataclass(frozen=True)
 class _Many:
     item: FieldType
 
-    def __call__(self, setting: Setting) -> Wire:
+    def __call__(self, setting: Setting) -> FieldCodec:
         item = self.item(setting)
         if item.price == Price():
             raise ValueError("a tuple of items that cost nothing would carry its length for free")
@@ -194,7 +194,7 @@ class _Many:
                 raise TypeError(f"{type(values).__name__} is not a tuple")
             return item.pack(values)
 
-        return Wire(
+        return FieldCodec(
             each(pack),
             lambda packed: tuple(map(item.unpack, packed) if item.unpack else packed),
             lambda packed: total([item.price_of(one) for one in packed]),
@@ -207,7 +207,7 @@ _PLAIN: dict[Any, FieldType] = {
     float: _real,
     Sample: _examples,
     Shared: shared,
-    bytes: octets,
+    bytes: raw_bytes,
     Hypothesis: model,
     CodedRows: coded_rows,
     Released: released,
@@ -232,22 +232,22 @@ class _Nested:
     kind: type
     parts: Mapping[str, FieldType]
 
-    def __call__(self, setting: Setting) -> Wire:
-        wires = {name: part(setting) for name, part in self.parts.items()}
+    def __call__(self, setting: Setting) -> FieldCodec:
+        codecs = {name: part(setting) for name, part in self.parts.items()}
 
         def pack(value: Any) -> list[Any]:
             if type(value) is not self.kind:
                 raise TypeError(f"{type(value).__name__} is not a {self.kind.__name__}")
-            return [wire.pack([getattr(value, name)])[0] for name, wire in wires.items()]
+            return [codec.pack([getattr(value, name)])[0] for name, codec in codecs.items()]
 
         def unpack(packed: list[Any]) -> Any:
-            parts = zip(wires.values(), packed, strict=True)
-            return self.kind(*(wire.unpack(raw) if wire.unpack else raw for wire, raw in parts))
+            parts = zip(codecs.values(), packed, strict=True)
+            return self.kind(*(codec.unpack(raw) if codec.unpack else raw for codec, raw in parts))
 
         def price(packed: list[Any]) -> Price:
-            return total([w.price_of(raw) for w, raw in zip(wires.values(), packed, strict=True)])
+            return total([w.price_of(raw) for w, raw in zip(codecs.values(), packed, strict=True)])
 
-        return Wire(each(pack), unpack, price)
+        return FieldCodec(each(pack), unpack, price)
 
 
 def contents_of(field_types: Iterable[FieldType]) -> list[str]:

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Protocol, TypeVar, dataclass_transform, get_
 from pacwire.errors import ProtocolError
 from pacwire.protocol.collaborative import fields
 from pacwire.protocol.collaborative.board import require_plain
+from pacwire.protocol.collaborative.field_codec import FieldType
 from pacwire.protocol.collaborative.player import Player
-from pacwire.protocol.collaborative.wire import FieldType
 
 T = TypeVar("T")
 Reply_co = TypeVar("Reply_co", covariant=True)

@@ -21,11 +21,11 @@ from pacwire.protocol.collaborative.board import (
 from pacwire.protocol.collaborative.codec import Codecs
 from pacwire.protocol.collaborative.dispatcher import Dispatcher
 from pacwire.protocol.collaborative.envelope import BatchReplies
+from pacwire.protocol.collaborative.field_codec import Price
 from pacwire.protocol.collaborative.messages import Layout, Request, contents_of, layout_of
 from pacwire.protocol.collaborative.player import Player
 from pacwire.protocol.collaborative.relays import Reads, RelayTracker
 from pacwire.protocol.collaborative.setting import Setting
-from pacwire.protocol.collaborative.wire import Price
 from pacwire.protocol.ledger import CENTER, Amount, RelayedPost
 from pacwire.protocol.transport import Transport
 
@@ -61,7 +61,7 @@ class Network(Channel):
 
     def ask(self, requests: Mapping[int, Request[T]]) -> Replies[T]:
         """One round: each player gets its own request, of one class, and each is charged."""
-        players = self._in_order(requests)
+        players = self._sorted_players(requests)
         if not players:
             return Replies(Post(None, (), ()), {})
         kind = type(requests[players[0]])
@@ -71,7 +71,7 @@ class Network(Channel):
 
     def broadcast(self, request: Request[T], to: Iterable[int] | None = None) -> Replies[T]:
         """One round: a request is charged once, and answered by `to` (default: everybody)."""
-        players = self._in_order(self.players if to is None else to)
+        players = self._sorted_players(self.players if to is None else to)
         if not players:
             return Replies(Post(None, (), ()), {})
         kind = type(request)
@@ -88,7 +88,7 @@ class Network(Channel):
         Every reply is charged, even if `take` raises: the error is raised once the round is over.
         Only a limit ends the round early, and the replies that were taken before it are charged.
         """
-        players = self._in_order(self.players if to is None else to)
+        players = self._sorted_players(self.players if to is None else to)
         if not players:
             return
         kind = type(request)
@@ -110,27 +110,27 @@ class Network(Channel):
         if failure:
             raise failure
 
-    def post(self, notice: T) -> Shared[T]:
+    def post(self, content: T) -> Shared[T]:
         """Put a message from the center on the board, charged once, and give a handle to it.
 
         It needs no answer, so it goes out with the next round's request. A player who was away
         reads it later.
         """
-        payloads = self._codecs[type(notice)].encode([notice])
-        amounts = self._amounts(type(notice), payloads)
+        payloads = self._codecs[type(content)].encode([content])
+        amounts = self._price(type(content), payloads)
         # It crosses a link only when a player reads it.
         self._open_round(_sum(amounts["total_bits"], 1), links=0)
         self._ledger._charge(
             self._phase,
             "down",
-            type(notice).__name__,
+            type(content).__name__,
             np.array([CENTER]),
             amounts | {"link_bits": 0},
             self._everybody_array,
         )
         self._round_is_open = True
         self._transcript.add("post", payloads)
-        post = Post(type(notice), [CENTER], payloads, amounts["total_bits"], self._phase)
+        post = Post(type(content), [CENTER], payloads, amounts["total_bits"], self._phase)
         index = self._board.add(post)
         return Shared(self._board.add(Deferred(the_centers_post, (index,))))
 
@@ -142,7 +142,7 @@ class Network(Channel):
         try:
             self._relay(answers.reads, between_rounds=True)
         finally:
-            self._settle(step.__name__, self._everybody_array, answers)
+            self._charge_draws_then_raise(step.__name__, self._everybody_array, answers)
 
     def share(self, function: Callable[..., T], *inputs: Replies[Any] | Shared[Any]) -> Shared[T]:
         """A handle to `function(setting, *inputs)`, which anybody can work out from the board.
@@ -174,14 +174,14 @@ class Network(Channel):
             self._ledger._posted.add(source._round)
         return source._handle._index
 
-    def _in_order(self, players: Iterable[int]) -> list[int]:
+    def _sorted_players(self, players: Iterable[int]) -> list[int]:
         listed = list(players)
         if listed == self._everybody:
             return self._everybody
         ordered = sorted(set(map(operator.index, listed)))
         if ordered and not 0 <= ordered[0] <= ordered[-1] < self.setting.k:
-            stranger = ordered[0] if ordered[0] < 0 else ordered[-1]
-            raise ProtocolError(f"no player {stranger}: they are 0 to {self.setting.k - 1}")
+            unknown = ordered[0] if ordered[0] < 0 else ordered[-1]
+            raise ProtocolError(f"no player {unknown}: they are 0 to {self.setting.k - 1}")
         return ordered
 
     def _send_request(
@@ -190,7 +190,7 @@ class Network(Channel):
         if not hasattr(kind, "answer"):
             raise ProtocolError(f"{kind.__name__} is not a request: it has no answer(self, me).")
         asked = self._everybody_array if players is self._everybody else np.array(players, np.int32)
-        amounts = self._amounts(kind, payloads)
+        amounts = self._price(kind, payloads)
         self._open_round(_sum(amounts["total_bits"], len(payloads)), len(asked) if broadcast else 1)
         payers, audience = (np.array([CENTER]), asked) if broadcast else (asked, None)
         self._ledger._charge(self._phase, "down", kind.__name__, payers, amounts, audience)
@@ -209,7 +209,7 @@ class Network(Channel):
             self._relay(answers.reads, between_rounds=False)
             post = self._receive(layout_of(kind), asked, answers.payloads)
         finally:
-            self._settle(kind.__name__, asked, answers)
+            self._charge_draws_then_raise(kind.__name__, asked, answers)
         self.setting.require_room(self._ledger._spent["examples_sent"] - sent_before)
         return Replies(post, self._codecs.decode(post), number)
 
@@ -273,14 +273,14 @@ class Network(Channel):
             return Post(None, (), ())
         replies = list(filter(None, payloads))
         replied = asked if len(replies) == len(asked) else asked[list(map(bool, payloads))]
-        amounts = self._amounts(request.reply, replies)
+        amounts = self._price(request.reply, replies)
         # Whether to reply is a choice, and so costs a bit.
-        choosers = asked[[p is not None for p in payloads]] if request.optional else asked[:0]
-        self._require_bits(_sum(amounts["total_bits"], len(replies)) + len(choosers))
+        free_to_choose = asked[[p is not None for p in payloads]] if request.optional else asked[:0]
+        self._require_bits(_sum(amounts["total_bits"], len(replies)) + len(free_to_choose))
         self._ledger._charge(self._phase, "up", request.reply.__name__, replied, amounts)
         if request.reply.__name__ not in self._ledger._contents:
             self._ledger._contents[request.reply.__name__] = contents_of(request.reply)
-        self._ledger._charge(self._phase, "up", "Choice", choosers, ONE_BIT)
+        self._ledger._charge(self._phase, "up", "Choice", free_to_choose, ONE_BIT)
         return Post(request.reply, replied.tolist(), replies, amounts["total_bits"], self._phase)
 
     def _deliver(
@@ -289,7 +289,7 @@ class Network(Channel):
         draws_left = self._limits.draws - self._ledger._spent["examples_drawn"]
         return self._dispatcher.deliver(code, players, payloads, draws_left, number)
 
-    def _amounts(self, kind: type, payloads: list[bytes]) -> dict[str, Amount]:
+    def _price(self, kind: type, payloads: list[bytes]) -> dict[str, Amount]:
         prices = self._codecs[kind].prices(payloads)
         amounts: dict[str, Amount] = {"messages": 1, "wire_bytes": list(map(len, payloads))}
         if isinstance(prices, Price):
@@ -301,7 +301,7 @@ class Network(Channel):
             "total_bits": [p.examples * width + p.coded_bits + p.other_bits for p in prices],
         }
 
-    def _settle(self, name: str, players: Indices, answers: BatchReplies) -> None:
+    def _charge_draws_then_raise(self, name: str, players: Indices, answers: BatchReplies) -> None:
         """Charge draws and releases, and only then raise: work before a failure counts."""
         self._transcript.add("draws", name, answers.drawn)
         draws = {"examples_drawn": answers.drawn, "test_draws": answers.tested}
@@ -338,7 +338,7 @@ def as_players_compute(net: Network, handles: Mapping[int, Shared[T]]) -> dict[i
             f"The center changed its copy of the shared value that {change.maker} made. No "
             "player saw that, so the result is scored as the players would compute it."
         )
-        board = net._board = board.afresh()
+        board = net._board = board.without_values()
     values = {player: board.read(handle) for player, handle in handles.items()}
     for function in sorted(board.used_global_randomness):
         net.note(

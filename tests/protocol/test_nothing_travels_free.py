@@ -254,7 +254,7 @@ def test_whatever_a_protocol_can_reach_it_cannot_change(scene, place):
     ],
 )
 def test_bundled_protocols_change_no_shared_value(monkeypatch, scenario, protocols, settings):
-    monkeypatch.setattr(board, "is_trusted", lambda function: False)
+    monkeypatch.setattr(board, "is_bundled_function", lambda function: False)
     results = trials(scenario, protocols.split(), 1, {"epsilon": 0.1} | settings, hosts=2)
     assert [note for result in results for note in result.notes if "changed" in note] == []
 

@@ -124,8 +124,8 @@ class AdvisingObjective(Objective):
         return _no_model(table)
 
     def _nothing_beats_guessing(self, table: TableRun, best: Candidate) -> list[str]:
-        lead = table.evidence.advantage(best, table.guessing)
-        rows = count_of(table.evidence.test_rows, "test row")
+        lead = table.decision_inputs.advantage(best, table.guessing)
+        rows = count_of(table.decision_inputs.test_rows, "test row")
         if lead.is_clear:
             why = f"The best model, from {best.name}, gains less than the tolerance over that."
         elif lead.gain > 0:
@@ -170,7 +170,7 @@ class AdvisingObjective(Objective):
             result = f"At no cost, {_name(free)} has {table.a_score_of(free)}."
         if paid is None:
             return [decision, result, "No protocol that sends anything made a model."]
-        is_clear = table.evidence.advantage(paid, free).is_clear
+        is_clear = table.decision_inputs.advantage(paid, free).is_clear
         verdict = "gains less than the tolerance" if is_clear else "is not clearly better"
         return [
             decision,
@@ -202,10 +202,10 @@ class AdvisingObjective(Objective):
 
 
 def _too_few_rows(table: TableRun) -> list[str]:
-    evidence = table.evidence
+    inputs = table.decision_inputs
     return [
         "The test rows are too few to tell, so nothing is advised.",
-        f"There are {evidence.test_rows:,}, and {evidence.minority_rows:,} of them have a label "
+        f"There are {inputs.test_rows:,}, and {inputs.minority_rows:,} of them have a label "
         "other than the commonest.",
         f"Advice needs at least {FEWEST_TEST_ROWS} test rows, with {FEWEST_MINORITY_ROWS} such "
         "labels: use a table with more labelled rows.",
@@ -213,13 +213,14 @@ def _too_few_rows(table: TableRun) -> list[str]:
 
 
 def _unclear(table: TableRun, free: Candidate, paid: Candidate) -> list[str]:
-    margin = table.evidence.advantage(paid, free).margin
+    margin = table.decision_inputs.advantage(paid, free).margin
     noise = "too large to estimate" if math.isinf(margin) else table.difference(margin)
+    rows = count_of(table.decision_inputs.test_rows, "test row")
     return [
         "The test rows are too few to tell whether collaborating pays, so nothing is advised.",
         f"At no cost, {_name(free)} has {table.a_score_of(free)}, against {table.score_of(paid)} "
         f"for {paid.name}.",
-        f"With {count_of(table.evidence.test_rows, 'test row')}, the noise in that difference is "
+        f"With {rows}, the noise in that difference is "
         f"{noise}; more rows or more --trials would narrow it.",
     ]
 

@@ -59,8 +59,9 @@ class ReferenceObjective(AdvisingObjective):
             return
         kinds = sorted({r.details.get("reference_model") or "" for r in run.results} - {""})
         kind = f" ({' or '.join(kinds)})" if kinds else ""
+        rows = count_of(table.decision_inputs.test_rows, "test row")
         yield (
-            f"On {count_of(table.evidence.test_rows, 'test row')}, {self.reference}{kind} has "
+            f"On {rows}, {self.reference}{kind} has "
             f"{table.a_score(reference)}, and {GUESSING} has {table.metric.format(guessing)}."
         )
         if (clean := table.detail("clean_score")) is not None:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from pacwire.learning.metrics import METRICS
 from pacwire.results.candidates import Candidate, Kind, SeedLoss
-from pacwire.results.decision import Decision, Evidence, decide
+from pacwire.results.decision import Decision, DecisionInputs, decide
 from pacwire.results.header import Results
 from pacwire.results.result import Result
 from pacwire.results.summary import ProtocolSummary, mean_over_seeds, summarise
@@ -50,8 +50,8 @@ class TableRun:
         return any(r.jackknife or r.status == "failed" for r in self.run.results)
 
     @cached_property
-    def evidence(self) -> Evidence:
-        return Evidence(
+    def decision_inputs(self) -> DecisionInputs:
+        return DecisionInputs(
             candidates=sorted(self.candidates.values(), key=lambda each: each.name != LOCAL),
             guessing=self.guessing,
             tolerance=self.tolerance,
@@ -62,7 +62,7 @@ class TableRun:
 
     @cached_property
     def decision(self) -> Decision:
-        return decide(self.evidence)
+        return decide(self.decision_inputs)
 
     def best_of_each_kind(self) -> dict[Kind, Candidate]:
         """Of each kind's paid protocols, the cheapest that can be advised, or else the best."""

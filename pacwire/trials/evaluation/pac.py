@@ -67,7 +67,7 @@ def _measurer(
         source = sources[player]
         if (pair := (id(source), id(h))) not in known:
             # One stream for all, so that it cannot matter which players share a classifier object.
-            rng = generator(finished.trial.seed, "referee")
+            rng = generator(finished.trial.seed, "evaluator")
             known[pair] = source.score(h, setting.epsilon, rng)
         error, method = known[pair]
         return MeasuredError(setting.labels.mistake_rate(error, noise.get(player, 0)), method)

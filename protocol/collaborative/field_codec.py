@@ -15,7 +15,7 @@ class Price(NamedTuple):
     coded_bits: int = 0
 
 
-class Wire(NamedTuple):
+class FieldCodec(NamedTuple):
     """A field type in one setting. A price that varies is read from the packed value.
 
     `pack` takes a column of values at once; `unpack` and `price` take one packed value.
@@ -30,7 +30,7 @@ class Wire(NamedTuple):
 
 
 class FieldType(Protocol):
-    def __call__(self, setting: Setting, /) -> Wire: ...
+    def __call__(self, setting: Setting, /) -> FieldCodec: ...
 
 
 def total(prices: list[Price]) -> Price:
