@@ -8,10 +8,10 @@ import pandas as pd
 from fedavg_job import Job, held_out, rows_of, tell
 
 import pacwire
-from pacwire.center.federated.fedavg import Averaging, fedavg, forecast
+from pacwire.center.federated.fedavg import FedAvgOptions, fedavg, forecast
 
 
-@pacwire.register("timed-fedavg", options=Averaging, forecast=forecast)
+@pacwire.register("timed-fedavg", options=FedAvgOptions, forecast=forecast)
 def timed(net):
     ends = []
     checkpoint = net.checkpoint

@@ -1,170 +1,183 @@
-"""Federated averaging (McMahan et al. 2017), of a network with one hidden layer. No row moves.
+"""Federated averaging (McMahan et al. 2017), of a network with one hidden layer.
 
-In each round every site trains the model on its own rows and sends the change. The center posts
-their mean, weighted by the sites' sizes. The result is a running mean of the models.
-Cost: a round is one update from each site and one from the center, for a fixed number of rounds.
+In each round, every site trains the model on its own rows and sends the change in its weights. The
+center posts the mean of the changes, weighted by the sites' sizes. The result is a running mean of
+the models. No row leaves a site.
+
+Cost: in each round, one update from each site and one back to it, for a fixed number of rounds.
 """
 
-from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field
 
-from pacwire.center.federated.steps.neural import (
-    Floats,
-    Inputs,
-    Neural,
-    Shape,
-    Trainer,
-    agree_on_inputs,
+from pacwire.center.federated.steps.handshake import (
+    ClassCounts,
+    handshake,
+    post_class_totals,
+    setting_of,
 )
-from pacwire.center.federated.steps.roster import Roster, introduce
-from pacwire.center.federated.steps.updates import Carry, Exact, FourBits, Sparse, Update
+from pacwire.center.federated.steps.scales import agree_on_scales, make_trainer
 from pacwire.center.forecast import Forecast
 from pacwire.center.registry import register
 from pacwire.learning import Hypothesis
-from pacwire.protocol import (
-    Network,
-    Player,
-    ProtocolOptions,
-    Setting,
-    Shared,
-    SitesSetting,
-    message,
+from pacwire.learning.models.mlp import MLP, Architecture, SGDTrainer
+from pacwire.learning.models.preprocessing import Floats, Preprocessor
+from pacwire.learning.sample import Indices
+from pacwire.protocol import Halt, Network, Player, ProtocolOptions, Shared, SitesSetting, message
+from pacwire.protocol.compression.updates import (
+    ErrorFeedback,
+    Float32Update,
+    FourBitUpdate,
+    SparseUpdate,
+    Update,
 )
 from pacwire.protocol.options import Count, PositiveCount
 
 ROUNDS = 60
+EPOCHS = 4
+MOST_EXAMPLES = 16_000  # that a site trains on in a round, unless `epochs` is set
+HIDDEN_UNITS, HIDDEN_UNITS_FOR_MANY_CLASSES = 16, 64
 MANY_CLASSES = 10
-IN_FLIGHT = 30  # copies of the weights on their way to the center
+RECENCY = 5  # the running mean weights the model of round t roughly as t to this power
+# For the forecast of memory, in copies of the weights:
+COPIES_KEPT_EACH_ROUND = 7  # on the boards and in the checkpoints
+COPIES_IN_FLIGHT = 30  # on their way to the center
 
 
-class Averaging(ProtocolOptions):
+class FedAvgOptions(ProtocolOptions):
     update: Literal["sparse", "4-bit", "float32"] = Field(
         default="sparse", description="how a change to the weights is sent"
     )
-    rounds: PositiveCount | None = Field(default=None, description=f"of averaging; else {ROUNDS}")
-    hidden: Count | None = Field(default=None, description="units; else 16, or 64 past 10 classes")
-    epochs: PositiveCount = Field(default=4, description="passes over a site's rows in a round")
+    rounds: PositiveCount | None = Field(
+        default=None, description=f"rounds of averaging; by default {ROUNDS}"
+    )
+    hidden: Count | None = Field(
+        default=None, description="hidden units; by default 16, or 64 for more than 10 classes"
+    )
+    epochs: PositiveCount | None = Field(
+        default=None,
+        description="passes over a site's rows in a round; by default 4, up to 16,000 rows in all",
+    )
     rate: float = Field(default=0.3, gt=0, description="the step size of gradient descent")
-
-
-@dataclass(frozen=True, eq=False)
-class Plan:
-    """What every site has read from the board before the first round."""
-
-    roster: Roster
-    inputs: Inputs
-    shape: Shape
-    options: Averaging
 
 
 @message
 class Train:
-    plan: Shared[Plan]
+    preprocessor: Shared[Preprocessor]
+    totals: Shared[ClassCounts]
     weights: Shared[Floats]
 
-    def change(self, me: Player, kind: type[Update]) -> Update:
-        plan = me.read(self.plan)
+    def train(self, me: Player, kind: type[Update]) -> Update:
         if "trainer" not in me.memory:
-            me.memory.update(trainer=Trainer(me, plan.inputs, plan.roster), carry=Carry())
-        trainer: Trainer = me.memory["trainer"]
-        carry: Carry = me.memory["carry"]
+            me.memory["trainer"] = make_trainer(me, self.preprocessor, self.totals)
+            me.memory["feedback"] = ErrorFeedback()
+        trainer: SGDTrainer = me.memory["trainer"]
+        feedback: ErrorFeedback = me.memory["feedback"]
+        options = FedAvgOptions.of(me.setting)
+        usual = min(EPOCHS * trainer.rows, MOST_EXAMPLES)
+        examples = options.epochs * trainer.rows if options.epochs else usual
         weights = me.read(self.weights)
-        change = trainer.trained(plan.shape, weights, plan.options.epochs, plan.options.rate)
+        change = trainer.train(architecture_of(setting_of(me)), weights, examples, options.rate)
         change -= weights
-        return carry.rounded(kind, change)
+        return feedback.encode(kind, require_finite(change))
 
 
 # A request has one class of reply, so there is a request for each kind of update.
 @message
-class TrainExact(Train):
-    def answer(self, me: Player) -> Exact:
-        return self.change(me, Exact)
+class TrainFloat32(Train):
+    def answer(self, me: Player) -> Float32Update:
+        return self.train(me, Float32Update)
 
 
 @message
-class TrainFourBits(Train):
-    def answer(self, me: Player) -> FourBits:
-        return self.change(me, FourBits)
+class TrainFourBit(Train):
+    def answer(self, me: Player) -> FourBitUpdate:
+        return self.train(me, FourBitUpdate)
 
 
 @message
 class TrainSparse(Train):
-    def answer(self, me: Player) -> Sparse:
-        return self.change(me, Sparse)
+    def answer(self, me: Player) -> SparseUpdate:
+        return self.train(me, SparseUpdate)
 
 
-VARIANTS: dict[str, tuple[Any, Any]] = {
-    "float32": (TrainExact, Exact),
-    "4-bit": (TrainFourBits, FourBits),
-    "sparse": (TrainSparse, Sparse),
+MESSAGES: dict[str, tuple[Any, Any]] = {
+    "float32": (TrainFloat32, Float32Update),
+    "4-bit": (TrainFourBit, FourBitUpdate),
+    "sparse": (TrainSparse, SparseUpdate),
 }
 
 
-def shape_of(setting: Setting) -> Shape:
-    hidden = Averaging.of(setting).hidden
-    usual = 64 if setting.classes > MANY_CLASSES else 16
-    return Shape.of(setting, usual if hidden is None else hidden)
+def architecture_of(setting: SitesSetting) -> Architecture:
+    hidden = FedAvgOptions.of(setting).hidden
+    usual = HIDDEN_UNITS_FOR_MANY_CLASSES if setting.classes > MANY_CLASSES else HIDDEN_UNITS
+    return Architecture.of(setting.space, setting.classes, usual if hidden is None else hidden)
 
 
-def plan_of(setting: Setting, roster: Roster, inputs: Inputs) -> Plan:
-    return Plan(roster, inputs, shape_of(setting), Averaging.of(setting))
+def initial_weights(setting: SitesSetting) -> Floats:
+    return architecture_of(setting).initial_weights()
 
 
-def first_weights(setting: Setting) -> Floats:
-    return shape_of(setting).start()
-
-
-def moved(setting: Setting, weights: Floats, update: Any) -> Floats:
-    changed: Floats = weights + update.values(len(weights))
+def apply_update(setting: SitesSetting, weights: Floats, update: Any) -> Floats:
+    changed: Floats = weights + update.decode(len(weights))
     return changed
 
 
-class MeanChange:
-    """Weighted by the sites' sizes, and summed as the updates arrive."""
+def require_finite(change: Floats) -> Floats:
+    if not np.isfinite(change).all():
+        raise Halt("infeasible", "The weights grew without bound. Lower options.rate.")
+    return change
 
-    def __init__(self, plan: Plan) -> None:
-        self._sizes = plan.roster.sizes
-        self._sum = np.zeros(plan.shape.size, np.float32)
+
+class MeanChange:
+    """The mean of the sites' updates, weighted by their sizes and summed as they arrive."""
+
+    def __init__(self, site_sizes: Indices, weights: int) -> None:
+        self._site_sizes = site_sizes
+        self._sum = np.zeros(weights, np.float32)
         self._rows = 0
 
     def add(self, site: int, update: Any) -> None:
-        self._sum += update.values(len(self._sum)) * np.float32(self._sizes[site])
-        self._rows += self._sizes[site]
+        self._sum += update.decode(len(self._sum)) * np.float32(self._site_sizes[site])
+        self._rows += self._site_sizes[site]
 
     def value(self) -> Floats:
-        return self._sum / np.float32(max(self._rows, 1))
+        return require_finite(self._sum / np.float32(max(self._rows, 1)))
 
 
 def forecast(setting: SitesSetting) -> Forecast:
-    """The board and the checkpoints keep every round's weights, and a site its rounding error."""
-    rounds = Averaging.of(setting).rounds or ROUNDS
-    shape = shape_of(setting)
-    carries = 0 if Averaging.of(setting).update == "float32" else setting.k
-    copies = 7 * rounds + carries + IN_FLIGHT
-    floats = shape.size * copies + setting.total_rows * shape.widths[0]
+    """Only memory is forecast. A site that rounds its updates also keeps the rounding error."""
+    options, architecture = FedAvgOptions.of(setting), architecture_of(setting)
+    residuals = 0 if options.update == "float32" else setting.k
+    copies = COPIES_KEPT_EACH_ROUND * (options.rounds or ROUNDS) + residuals + COPIES_IN_FLIGHT
+    floats = architecture.size * copies + setting.total_rows * architecture.widths[0]
     return Forecast(examples_drawn=setting.total_rows, other_bytes_held=4 * floats, partial=True)
 
 
-@register("fedavg", options=Averaging, forecast=forecast)
+@register("fedavg", options=FedAvgOptions, forecast=forecast)
 def fedavg(net: Network) -> Hypothesis:
-    """Average the changes that the sites make to a small network."""
-    roster = introduce(net)
-    shared_plan = net.share(plan_of, roster, agree_on_inputs(net, roster))
-    plan = net.read(shared_plan)
-    train, kind = VARIANTS[plan.options.update]
-    weights = net.share(first_weights)
+    """Average the changes that the sites make to a small neural network."""
+    setting = setting_of(net)
+    options, architecture = FedAvgOptions.of(setting), architecture_of(setting)
+    train, kind = MESSAGES[options.update]
+    counts = handshake(net)
+    totals = post_class_totals(net, counts)
+    preprocessor = agree_on_scales(net, counts)
+    shares = counts.totals().shares
+
+    weights = net.share(initial_weights)
     running_mean = net.read(weights)
-    carry = Carry()
+    feedback = ErrorFeedback()
     with net.phase("average"):
-        for t in range(1, (plan.options.rounds or ROUNDS) + 1):
-            change = MeanChange(plan)
-            net.gather(train(shared_plan, weights), change.add, to=plan.roster.sites)
-            mean = carry.rounded(kind, change.value())
-            weights = net.share(moved, weights, net.post(mean))
-            running_mean = running_mean + 6 / (t + 5) * (net.read(weights) - running_mean)
-            model = Neural(plan.inputs, plan.shape, running_mean)
+        for t in range(1, (options.rounds or ROUNDS) + 1):
+            change = MeanChange(counts.sizes, architecture.size)
+            net.gather(train(preprocessor, totals, weights), change.add, to=counts.sites)
+            update = net.post(feedback.encode(kind, change.value()))
+            weights = net.share(apply_update, weights, update)
+            step = (RECENCY + 1) / (RECENCY + t)
+            running_mean = running_mean + step * (net.read(weights) - running_mean)
+            model = MLP(net.read(preprocessor), architecture, running_mean, setting.metric, shares)
             net.checkpoint(model)
     return model

@@ -1,7 +1,4 @@
-"""The baseline that sends nothing: each site fits the pooled learner to its own rows.
-
-Its error is the mean of theirs on the common test rows, with each site weighted by its size.
-"""
+"""The baseline that sends nothing: each site fits the reference learner to its own rows."""
 
 from pacwire.center.forecast import Forecast
 from pacwire.center.registry import register

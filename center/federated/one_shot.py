@@ -1,60 +1,70 @@
-"""One round: each site fits a linear model, and everybody takes their mean. No row moves.
+"""Each site fits a linear model, and the center averages them once. No row leaves a site.
 
-Cost: 16 bits for each weight, from each site. It cannot mend models that each saw a few classes.
+Cost: 16 bits for each weight, from each site. Averaging cannot repair models that each saw only a
+few of the classes.
 """
-
-from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pacwire.center.federated.steps.neural import Inputs, Neural, Shape, Trainer, agree_on_inputs
-from pacwire.center.federated.steps.roster import Roster, by_site, from_everybody, introduce
+from pacwire.center.federated.steps.handshake import (
+    ClassCounts,
+    handshake,
+    post_class_totals,
+    setting_of,
+)
+from pacwire.center.federated.steps.retries import broadcast_until_answered, by_site
+from pacwire.center.federated.steps.scales import agree_on_scales, make_trainer
 from pacwire.center.forecast import Forecast
 from pacwire.center.registry import register
 from pacwire.learning import Hypothesis
-from pacwire.protocol import Network, Player, Setting, Shared, SitesSetting, message
+from pacwire.learning.models.mlp import MLP, Architecture
+from pacwire.learning.models.preprocessing import Preprocessor
+from pacwire.protocol import Network, Player, Shared, SitesSetting, message
 
 EPOCHS = 20
-RATE = 0.1
+LEARNING_RATE = 0.1
+
+
+def linear_architecture(setting: SitesSetting) -> Architecture:
+    return Architecture.of(setting.space, setting.classes, hidden=0)
 
 
 @message
-class Linear:
+class LinearWeights:
     weights: NDArray[np.float16]
 
 
 @message
-class Fit:
-    roster: Shared[Roster]
-    inputs: Shared[Inputs]
+class FitLinearModel:
+    preprocessor: Shared[Preprocessor]
+    totals: Shared[ClassCounts]
 
-    def answer(self, me: Player) -> Linear:
-        shape = Shape.of(me.setting, hidden=0)
-        trainer = Trainer(me, me.read(self.inputs), me.read(self.roster))
-        return Linear(trainer.trained(shape, shape.start(), EPOCHS, RATE).astype(np.float16))
-
-
-def mean_model(
-    setting: Setting, roster: Roster, inputs: Inputs, *rounds: Mapping[int, Linear]
-) -> Neural:
-    models = by_site(rounds)
-    weights = [model.weights.astype(np.float32) for model in models.values()]
-    mean = np.average(weights, axis=0, weights=roster.sizes[list(models)])
-    return Neural(inputs, Shape.of(setting, hidden=0), mean.astype(np.float32))
+    def answer(self, me: Player) -> LinearWeights:
+        trainer = make_trainer(me, self.preprocessor, self.totals)
+        linear = linear_architecture(setting_of(me))
+        start = linear.initial_weights()
+        weights = trainer.train(linear, start, EPOCHS * trainer.rows, LEARNING_RATE)
+        return LinearWeights(weights.astype(np.float16))
 
 
 def forecast(setting: SitesSetting) -> Forecast:
-    shape = Shape.of(setting, hidden=0)
-    floats = 3 * setting.k * shape.size + setting.total_rows * max(shape.widths)
+    linear = linear_architecture(setting)
+    floats = 3 * setting.k * linear.size + setting.total_rows * max(linear.widths)
     return Forecast(examples_drawn=setting.total_rows, other_bytes_held=4 * floats, partial=True)
 
 
 @register("one-shot", forecast=forecast)
-def one_shot(net: Network) -> Shared[Hypothesis]:
+def one_shot(net: Network) -> Hypothesis:
     """Average the sites' linear models, once."""
-    roster = introduce(net)
-    inputs = agree_on_inputs(net, roster)
+    setting = setting_of(net)
+    counts = handshake(net)
+    totals = post_class_totals(net, counts)
+    preprocessor = agree_on_scales(net, counts)
     with net.phase("average"):
-        models = from_everybody(net, Fit(roster, inputs), net.read(roster).sites)
-    return net.share(mean_model, roster, inputs, *models)
+        request = FitLinearModel(preprocessor, totals)
+        replies = by_site(broadcast_until_answered(net, request, counts.sites))
+    weights = [reply.weights.astype(np.float32) for reply in replies.values()]
+    mean = np.average(weights, axis=0, weights=counts.sizes[list(replies)]).astype(np.float32)
+    shares = counts.totals().shares
+    return MLP(net.read(preprocessor), linear_architecture(setting), mean, setting.metric, shares)

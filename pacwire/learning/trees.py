@@ -13,7 +13,7 @@ from pacwire.learning.estimators import Estimator, Fitted, reproducibly
 from pacwire.learning.hypotheses import Constant
 from pacwire.learning.labels import label_space
 from pacwire.learning.packing import WholeBytes
-from pacwire.learning.sample import Hypothesis, Labels, Points, Sample, Weights
+from pacwire.learning.sample import Hypothesis, Labels, Mask, Points, Sample, Weights
 from pacwire.learning.spaces import Column, Vectors
 
 MOST_CATEGORIES = 255  # that scikit-learn's boosted trees take in one column
@@ -54,10 +54,7 @@ class Trees:
 
     def _filled(self, points: Points) -> Points:
         """The points, with a constant in each column that has too few values to be binned."""
-        rows = len(self.sample)
-        fewest = FEWEST_VALUES * max(rows / BINNING_ROWS, 1) if rows > EARLY_STOPPING_ROWS else 1
-        values = rows - np.isnan(self.sample.points).sum(axis=0)
-        return np.where(values < fewest, 0, points)
+        return np.where(find_unusable_columns(self.sample.points), 0, points)
 
     def _fitted(self) -> Any:
         """The parties in one process, and its evaluator, fit the same rows once."""
@@ -106,6 +103,14 @@ def extra_trees(sample: Sample, space: Vectors, classes: int) -> Any:
     from sklearn.ensemble import ExtraTreesClassifier
 
     return ExtraTreesClassifier(50, random_state=0)
+
+
+def find_unusable_columns(points: Points) -> Mask:
+    """The columns with too few values for boosted trees to bin. Fill them with a constant."""
+    rows = len(points)
+    fewest = FEWEST_VALUES * max(rows / BINNING_ROWS, 1) if rows > EARLY_STOPPING_ROWS else 1
+    unusable: Mask = np.count_nonzero(~np.isnan(points), axis=0) < fewest
+    return unusable
 
 
 def in_canonical_order(sample: Sample) -> Sample:

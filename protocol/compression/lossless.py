@@ -126,7 +126,8 @@ def _size(dictionary: Dictionary) -> int:
 
 
 def _index_type(dictionary: Dictionary) -> np.dtype[Any]:
-    return np.min_scalar_type(_size(dictionary) - 1).newbyteorder("<")
+    narrowest: np.dtype[Any] = np.min_scalar_type(_size(dictionary) - 1)
+    return narrowest.newbyteorder("<")
 
 
 def _column_order(dictionaries: list[Dictionary]) -> list[int]:

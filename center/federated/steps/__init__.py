@@ -1,1 +1,1 @@
-"""Steps that this family's protocols share."""
+"""Steps that the protocols for a table across sites share."""
