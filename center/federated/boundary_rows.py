@@ -132,7 +132,7 @@ def _plan_batch(
     validation: ValidationState,
     budget: BitBudget,
 ) -> dict[int, SampleRequest]:
-    """Random rows are shared out by the rows that sites have left, and the others by margin mass."""
+    """Sites share the random rows by how many they have left, and the rest by margin mass."""
     rows = len(net.read(state).uploaded.binned)
     unsent = _count_unsent(net.read(state), counts)
     margin_mass = validation.margin_mass * (unsent > 0)

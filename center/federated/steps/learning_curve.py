@@ -21,7 +21,7 @@ FEWEST_ROWS_TIMES_TOLERANCE = 112.5
 
 @dataclass(frozen=True, eq=False)
 class LearningCurve:
-    """Models fitted to `sizes` rows, and the `probabilities` that each gives the validation rows."""
+    """Models fitted to `sizes` rows, and the `probabilities` each gives the validation rows."""
 
     sizes: Sequence[int]
     probabilities: Sequence[Weights]

@@ -71,6 +71,6 @@ def _histograms(labels: Indices, probabilities: Weights, class_shares: Weights) 
 
 
 def _auc(negatives: Indices, positives: Indices) -> float:
-    """The probability that a positive row is in a higher bin than a negative one; ties count half."""
+    """The probability that a positive row is in a higher bin than a negative. Ties count half."""
     lower = negatives.cumsum() - negatives / 2
     return float(positives @ lower / (positives.sum() * negatives.sum()))

@@ -16,7 +16,7 @@ from pacwire.protocol import Network, Player, Shared, message
 
 @message
 class Scales:
-    """`columns` is a mask over all the columns. The other arrays have an entry for each of those."""
+    """`columns` is a mask over all the columns. The other arrays cover those it selects."""
 
     columns: NDArray[np.bool_]
     is_logarithmic: NDArray[np.bool_]

@@ -49,7 +49,7 @@ class SiteDataset:
     def margins(self, learners: Sequence[str], class_weights: Weights) -> Weights:
         """|p(own label) − largest p(other label)| for each row of the pool.
 
-        A confidently wrong row has a large margin and is not sent, which keeps most label noise out.
+        A confidently wrong row has a large margin and is not sent, so most label noise stays out.
         """
         probabilities = self._probabilities(learners)[len(self.validation) :]
         others = reweight_classes(probabilities, class_weights)
