@@ -4,6 +4,8 @@ Cost: 16 bits for each weight, from each site. Averaging cannot repair models th
 few of the classes.
 """
 
+from typing import ClassVar
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -32,6 +34,7 @@ def linear_architecture(setting: SitesSetting) -> Architecture:
 
 @message
 class LinearWeights:
+    discloses: ClassVar[str] = "models"
     weights: NDArray[np.float16]
 
 

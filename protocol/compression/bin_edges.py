@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +28,7 @@ class BinEdges:
     the gaps, have one for each column that has edges. `exact` holds the edges that no gap reaches.
     """
 
+    discloses: ClassVar[str] = "quantiles"
     has_edges: NDArray[np.bool_]
     is_continuous: NDArray[np.bool_]
     exponents: Annotated[NDArray[np.int64], UpTo(511)]

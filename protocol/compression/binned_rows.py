@@ -9,10 +9,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from pacwire.learning.sample import Indices, Mask, Weights
+from pacwire.learning.sample import Indices, Mask
 from pacwire.protocol.collaborative.bulk import CodedRows
 from pacwire.protocol.compression import range_coder
-from pacwire.protocol.compression.range_coder import Decoder, Run, binomial, categorical
+from pacwire.protocol.compression.multinomial import multinomial_runs, read_multinomial
+from pacwire.protocol.compression.range_coder import Decoder, Run
 from pacwire.protocol.compression.row_model import ColumnDistribution, fit_columns
 
 BASE = 256  # a column with more values than this is coded as several digits
@@ -46,10 +47,10 @@ class BlockCode:
             probabilities = model.probabilities(rows[groups.starts])
             if groups.is_single.any():
                 alone = rows[groups.starts[groups.is_single], j]
-                yield alone, categorical(probabilities[groups.is_single])
+                yield alone, probabilities[groups.is_single]
             if not groups.is_single.all():
                 counts = groups.count(rows[:, j], probabilities.shape[1])
-                yield from _multinomial_runs(counts, probabilities[~groups.is_single])
+                yield from multinomial_runs(counts, probabilities[~groups.is_single])
             groups.split_by(rows[:, j])
 
     def read(self, decoder: Decoder, count: int, class_counts: Indices) -> Indices:
@@ -59,11 +60,11 @@ class BlockCode:
         for j, model in enumerate(self._models(class_counts)):
             probabilities = model.probabilities(rows[groups.starts])
             if groups.is_single.any():
-                alone = decoder.decode(categorical(probabilities[groups.is_single]))
+                alone = decoder.decode(probabilities[groups.is_single])
                 rows[groups.starts[groups.is_single], j] = alone
             if not groups.is_single.all():
                 totals = groups.sizes[~groups.is_single]
-                counts = _read_multinomial(decoder, totals, probabilities[~groups.is_single])
+                counts = read_multinomial(decoder, totals, probabilities[~groups.is_single])
                 values = np.tile(np.arange(counts.shape[1]), len(counts))
                 rows[groups.has_company, j] = values.repeat(counts.ravel())
             groups.split_by(rows[:, j])
@@ -133,33 +134,6 @@ class _Groups:
         sizes = self.sizes[~self.is_single]
         cells = np.arange(len(sizes)).repeat(sizes) * size + column[self.has_company]
         return np.bincount(cells, minlength=len(sizes) * size).reshape(-1, size)
-
-
-# A multinomial is coded as binomials: how many of the rows that remain take the next value.
-def _multinomial_runs(counts: Indices, probabilities: Weights) -> Iterator[Run]:
-    remaining = counts.sum(axis=1)
-    for value, hazards in enumerate(_hazards(probabilities)):
-        if (is_open := remaining > 0).any():
-            yield counts[is_open, value], binomial(remaining[is_open], hazards[is_open])
-        remaining = remaining - counts[:, value]
-
-
-def _read_multinomial(decoder: Decoder, totals: Indices, probabilities: Weights) -> Indices:
-    counts = np.zeros(probabilities.shape, np.int64)
-    remaining = totals
-    for value, hazards in enumerate(_hazards(probabilities)):
-        if (is_open := remaining > 0).any():
-            counts[is_open, value] = decoder.decode(binomial(remaining[is_open], hazards[is_open]))
-        remaining = remaining - counts[:, value]
-    counts[:, -1] = remaining
-    return counts
-
-
-def _hazards(probabilities: Weights) -> Weights:
-    """For each value but the last, its probability given that no smaller one was taken."""
-    tails = probabilities[:, ::-1].cumsum(axis=1)[:, ::-1]
-    hazards: Weights = (probabilities / tails).T[:-1].clip(1e-6, 1 - 1e-6)
-    return hazards
 
 
 class _Digits:

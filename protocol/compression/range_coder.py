@@ -1,15 +1,13 @@
 """Symbols to bytes and back, with constriction's range coder.
 
-The encoder and the decoder must give exactly the same distribution for each symbol.
+The encoder and the decoder must give exactly the same probabilities for each symbol.
 """
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
 
 import constriction
 import numpy as np
-from numpy.typing import NDArray
 
 from pacwire.learning.sample import Indices, Weights
 
@@ -17,33 +15,16 @@ WORD = np.dtype(">u4")
 MOST_TRIMMED_BYTES = 4
 LONGEST_TRIMMED_CODE = 2000  # bytes; trimming decodes everything, which a long code is not worth
 _CATEGORICAL = constriction.stream.model.Categorical(perfect=False)
-_BINOMIAL = constriction.stream.model.Binomial()
 
-
-class Distributions(NamedTuple):
-    """One distribution for each symbol of a run: a family, and arrays of its parameters."""
-
-    family: Any
-    parameters: tuple[NDArray[Any], ...]
-
-
-Run = tuple[Indices, Distributions]
-
-
-def categorical(probabilities: Weights) -> Distributions:
-    """A row of probabilities for each symbol. The rows need not sum to 1."""
-    return Distributions(_CATEGORICAL, (np.ascontiguousarray(probabilities),))
-
-
-def binomial(trials: Indices, probabilities: Weights) -> Distributions:
-    return Distributions(_BINOMIAL, (trials.astype(np.int32), np.ascontiguousarray(probabilities)))
+# Some symbols, and a row of probabilities for each. The rows need not sum to 1.
+Run = tuple[Indices, Weights]
 
 
 def encode(runs: Sequence[Run]) -> bytes:
     """The bytes for some runs of symbols, which a `Decoder` reads back in the same order."""
     encoder = constriction.stream.queue.RangeEncoder()
-    for symbols, (family, parameters) in runs:
-        encoder.encode(symbols.astype(np.int32), family, *parameters)
+    for symbols, probabilities in runs:
+        encoder.encode(symbols.astype(np.int32), _CATEGORICAL, np.ascontiguousarray(probabilities))
     code = bytes(encoder.get_compressed().astype(WORD).tobytes())
     return _trim(code, runs) if len(code) <= LONGEST_TRIMMED_CODE else code
 
@@ -65,7 +46,7 @@ class Decoder:
         words = np.frombuffer(code + bytes(-len(code) % WORD.itemsize), WORD).astype(np.uint32)
         self._decoder = constriction.stream.queue.RangeDecoder(words)
 
-    def decode(self, distributions: Distributions) -> Indices:
+    def decode(self, probabilities: Weights) -> Indices:
         """The next run of symbols."""
-        symbols: Indices = self._decoder.decode(distributions.family, *distributions.parameters)
+        symbols: Indices = self._decoder.decode(_CATEGORICAL, np.ascontiguousarray(probabilities))
         return symbols

@@ -1,12 +1,13 @@
 """Three ways to send a change to P weights. `encode` rounds one, and `decode` is what arrives."""
 
 import math
-from typing import Annotated, TypeVar
+from typing import Annotated, ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pacwire.learning.models.preprocessing import Floats
+from pacwire.learning.sample import Weights
 from pacwire.protocol.collaborative.fields import Signed, UpTo
 from pacwire.protocol.collaborative.messages import message
 from pacwire.protocol.compression import range_coder
@@ -20,6 +21,7 @@ SIGN_PROBABILITIES = np.array([KEPT_SHARE / 2, 1 - KEPT_SHARE, KEPT_SHARE / 2])
 class Float32Update:
     """The change as it is: 32P bits."""
 
+    discloses: ClassVar[str] = "models"
     change: NDArray[np.float32]
 
     @staticmethod
@@ -34,6 +36,7 @@ class Float32Update:
 class FourBitUpdate:
     """One of 15 levels for each entry, and a scale: 4P + 32 bits."""
 
+    discloses: ClassVar[str] = "models"
     levels: Annotated[NDArray[np.int64], UpTo(2 * TOP_LEVEL)]
     scale: Annotated[float, Signed(32)]
 
@@ -51,6 +54,7 @@ class FourBitUpdate:
 class SparseUpdate:
     """The signs of the largest 5% of the entries, and their mean size (Sattler et al. 2019)."""
 
+    discloses: ClassVar[str] = "models"
     signs: bytes
     mean: Annotated[float, Signed(32)]
 
@@ -59,16 +63,16 @@ class SparseUpdate:
         largest = np.argsort(-np.abs(change), kind="stable")[: math.ceil(KEPT_SHARE * len(change))]
         signs = np.zeros(len(change), np.int64)
         signs[largest] = np.sign(change[largest])
-        code = range_coder.encode([(signs + 1, _sign_distributions(len(change)))])
+        code = range_coder.encode([(signs + 1, _sign_probabilities(len(change)))])
         return SparseUpdate(code, float(np.abs(change[largest]).mean()))
 
     def decode(self, size: int) -> Floats:
-        signs = range_coder.Decoder(self.signs).decode(_sign_distributions(size)) - 1
+        signs = range_coder.Decoder(self.signs).decode(_sign_probabilities(size)) - 1
         return (signs * self.mean).astype(np.float32)
 
 
-def _sign_distributions(size: int) -> range_coder.Distributions:
-    return range_coder.categorical(np.broadcast_to(SIGN_PROBABILITIES, (size, 3)))
+def _sign_probabilities(size: int) -> Weights:
+    return np.broadcast_to(SIGN_PROBABILITIES, (size, len(SIGN_PROBABILITIES)))
 
 
 Update = TypeVar("Update", Float32Update, FourBitUpdate, SparseUpdate)

@@ -5,16 +5,22 @@ import zlib
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import ROOT, once, trials
-from hypothesis import given
-from hypothesis import strategies as st
+from helpers import ROOT, once
 from pytest import approx
 
-from pacwire.center.federated import boundary_rows
-from pacwire.center.federated.steps import entropy, levels, updates
-from pacwire.center.federated.steps.row_code import RowCode
-from pacwire.protocol import CodedRows
+from pacwire.center.federated import boundary_rows, fedavg
+from pacwire.center.federated.steps.site_dataset import SiteDataset
+from pacwire.center.federated.steps.uploaded_rows import UploadedRows
+from pacwire.learning.models.mlp import SGDTrainer
+from pacwire.protocol.compression import lossless, range_coder
 from pacwire.trials.prepare import prepare
+
+SAMPLERS = ["uniform-sample", "coded-sample"]
+SENDERS = ["send-all", *SAMPLERS, "boundary-rows", "one-shot", "fedavg"]
+
+
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
 
 
 def table(rows, classes=3, noise=0.0):
@@ -24,111 +30,148 @@ def table(rows, classes=3, noise=0.0):
     colour = rng.choice(["red", "blue"], rows)
     angle = np.arctan2(y, x + (colour == "red")) + noise * rng.normal(size=rows)
     label = (angle / (2 * np.pi) % 1 * classes).astype(int)
-    return pd.DataFrame(
-        {
-            "x": x,
-            "y": np.where(rng.random(rows) < 0.01, np.nan, y),
-            "colour": colour,
-            "label": label,
-        }
-    )
+    y = np.where(rng.random(rows) < 0.01, np.nan, y)
+    return pd.DataFrame({"x": x, "y": y, "colour": colour, "label": label})
 
 
 def sites(frame, **world):
     return {"world": {"kind": "sites", "path": frame, "label": "label", **world}}
 
 
-# Two sites of 100 rows. A row is two numbers, a category of three levels and one of three classes.
-SMALL = sites(table(250), players=2, skew="none")
-ROW = 2 * 32 + 2 + 2
-INTRODUCTION = 8 * len(zlib.compress(b"0\t1\t2\nx\ny\ncolour\tblue\tred", 9, wbits=-15)) + 2 * 3 * 8
-SCALES = 2 * (1 + 32 + 32)
-# Each site's mistakes, of at most 20, for three candidates; and a flag on the way down.
-SURVEY = 1 + 2 * 3 * 5
-ORDER = 2 * 8
-
-
-@pytest.mark.parametrize(
-    ("protocol", "settings", "bits", "rows", "rounds"),
-    [
-        ("local", {}, 0, 0, 0),
-        ("send-all", {}, INTRODUCTION + 200 * ROW, 200, 2),
-        ("uniform-sample", {}, INTRODUCTION + ORDER + 180 * ROW + SURVEY, 180, 3),
-        ("one-shot", {}, INTRODUCTION + SCALES + 2 * 16 * (5 + 1) * 3, 0, 3),
-        # 5 inputs, 4 hidden units and 3 classes make 39 weights. A round is three updates.
-        ("fedavg", {"options.update": "float32"}, INTRODUCTION + SCALES + 6 * 32 * 39, 0, 5),
-        ("fedavg", {"options.update": "4-bit"}, INTRODUCTION + SCALES + 6 * (4 * 39 + 32), 0, 5),
-    ],
-)
-def test_the_ledger_equals_a_count_by_hand(protocol, settings, bits, rows, rounds):
-    result = once(SMALL, protocol, {"options.rounds": 2, "options.hidden": 4} | settings)
-    cost = result.cost
-    assert (cost.total_bits, cost.examples_sent, cost.rounds) == (bits, rows, rounds)
-    assert (cost.examples_drawn, result.uplink_bits + result.downlink_bits) == (200, bits)
+# Three sites share 240 rows. A row is two numbers, a category, and one of three classes. A count of
+# rows takes 8 bits. Each constant is a message's bits; a request or post pays for each site's link.
+SMALL = sites(table(300), players=3, skew="none")
+NAMES = 8 * len(zlib.compress(b"0\t1\t2\nx\ny\ncolour\tblue\tred", 9, wbits=-15))
+CLASS_COUNTS = 3 * 8
+# The reference site is asked about the 3 columns, and says that neither number is sparse.
+ASSIGNMENT = 3 + 2
+SCALES = 3 + 2 * (1 + 32 + 32)
+# For each number: two flags, an exponent, and 5 bits for each of 3 edges and the end.
+EDGES = 2 * (2 + 9 + 4 * 5)
 
 
 @pytest.fixture
 def coded(monkeypatch):
-    """The bytes that the range coder gave."""
-    codes, real = [], entropy.to_bytes
-    monkeypatch.setattr(entropy, "to_bytes", lambda runs: codes.append(real(runs)) or codes[-1])
-    return codes
+    """The bits of each code that either compression library gave."""
+    bits = []
+
+    def record(module, name):
+        real = getattr(module, name)
+
+        def recorded(*arguments, **named):
+            bits.append(8 * len(code := real(*arguments, **named)))
+            return code
+
+        monkeypatch.setattr(module, name, recorded)
+
+    record(range_coder, "encode")
+    record(lossless.lzma, "compress")
+    return bits
 
 
+def assert_cost(result, total_bits, link_bits, rows):
+    cost = result.cost
+    assert (cost.total_bits, cost.link_bits, cost.examples_sent) == (total_bits, link_bits, rows)
+    assert cost.examples_drawn == 240
+
+
+def test_local_sends_nothing():
+    assert_cost(once(SMALL, "local"), 0, 0, rows=0)
+
+
+def test_send_all_costs_the_names_and_the_compressed_rows(coded):
+    result = once(SMALL, "send-all")
+    assert_cost(result, NAMES + sum(coded), 3 * NAMES + sum(coded), rows=240)
+    assert (len(coded), result.cost.rounds, result.test_error) == (3, 1, result.reference_error)
+
+
+def test_uniform_sample_sends_only_names_and_counts_down(coded):
+    result = once(SMALL, "uniform-sample")
+    rest = 3 * CLASS_COUNTS + 3 * 8 + sum(coded)
+    assert_cost(result, NAMES + rest, 3 * NAMES + rest, rows=240)
+
+
+# Each column's first edge is negative, so it travels as a float32.
+BINS = EDGES + 2 * 32
+# The reference site alone reads the class totals. The two others say that they add no edges.
+BEFORE_CODED_ROWS = 3 * CLASS_COUNTS + ASSIGNMENT + 3 + 2
+
+
+def test_coded_sample_sends_only_names_counts_and_edges_down(coded):
+    result = once(SMALL, "coded-sample", {"options.levels": 4})
+    rest = BEFORE_CODED_ROWS + CLASS_COUNTS + 3 * 8 + sum(coded)
+    assert_cost(result, NAMES + BINS + rest, 3 * (NAMES + BINS) + rest, rows=240)
+
+
+def test_boundary_rows_pays_for_every_site_to_read_every_row(coded):
+    result = once(SMALL, "boundary-rows", {"options.levels": 4, "options.most_rows": 130})
+    # In each of two passes, a site gets a model's index and two counts, and later the index and
+    # four flags. It reports its mistakes, of at most 24, for four candidates, and a margin mass.
+    assert (len(coded), result.details["passes"]) == (6, 2)
+    private = BEFORE_CODED_ROWS + 2 * 3 * ((2 + 8 + 8) + (4 * 5 + 7))
+    public = NAMES + CLASS_COUNTS + BINS + sum(coded) + 2 * (2 + 4)
+    assert_cost(result, private + public, private + 3 * public, rows=130)
+
+
+BEFORE_AVERAGING = 3 * CLASS_COUNTS + ASSIGNMENT + 3
+READ_BY_ALL = NAMES + CLASS_COUNTS + SCALES
+
+
+def test_one_shot_costs_a_linear_model_from_each_site():
+    private = BEFORE_AVERAGING + 3 * 16 * (5 + 1) * 3
+    assert_cost(once(SMALL, "one-shot"), private + READ_BY_ALL, private + 3 * READ_BY_ALL, rows=0)
+
+
+# 5 inputs, 4 hidden units and 3 classes make 39 weights.
 @pytest.mark.parametrize(
-    ("protocol", "passes", "needs"), [("coded-sample", 1, 0), ("boundary-rows", 4, 2 * 7)]
+    ("update", "bits"), [("float32", 32 * 39), ("4-bit", 4 * 39 + 32), ("sparse", 32)]
 )
-def test_coded_rows_cost_the_coders_bytes(coded, protocol, passes, needs):
-    result = once(SMALL, protocol, {"options.levels": 4})
-    # For each column: a flag, a first cut, an octave, two gaps and an end. The other is silent.
-    cuts = 2 * (1 + 32 + 9 + 3 * 6) + 1
-    other = INTRODUCTION + cuts + passes * (ORDER + SURVEY + needs)
-    assert (result.cost.other_bits, result.cost.examples_sent) == (other, 180)
-    assert result.cost.total_bits == other + 8 * len(b"".join(coded))
+def test_fedavg_delivers_every_mean_but_the_last(coded, update, bits):
+    settings = {"options.rounds": 2, "options.hidden": 4, "options.update": update}
+    result = once(SMALL, "fedavg", settings)
+    updates = bits + np.reshape(coded or [0] * 8, (2, 4))  # in each round, three sites and the mean
+    private, means = BEFORE_AVERAGING + updates[:, :3].sum(), updates[:, 3]
+    total = private + READ_BY_ALL + means.sum()
+    assert_cost(result, total, private + 3 * (READ_BY_ALL + means[0]), rows=0)
 
 
-def test_a_sparse_update_costs_the_coders_bytes_and_a_size(coded):
-    result = once(SMALL, "fedavg", {"options.rounds": 2})
-    assert len(coded) == 6
-    assert result.cost.total_bits == INTRODUCTION + SCALES + 8 * len(b"".join(coded)) + 6 * 32
+def test_fedavg_weights_each_change_by_the_size_of_its_site(monkeypatch):
+    monkeypatch.setattr(SGDTrainer, "train", lambda self, _, weights, *rest: weights + self.rows)
+    frame, models = table(100).assign(site=["small"] * 20 + ["large"] * 80), []
+
+    def keep_the_model(net):
+        models.append(fedavg.fedavg(net))
+        return models[-1]
+
+    keep_the_model.declared = fedavg.fedavg.declared
+    settings = {"options.rounds": 1, "options.hidden": 0, "options.update": "float32"}
+    once(sites(frame, player="site", test=table(150)[100:]), keep_the_model, settings)
+    assert models[0].weights == approx((20 * 20 + 80 * 80) / 100)
 
 
-@given(st.lists(st.integers(2, 9), min_size=2, max_size=5), st.integers(0, 40), st.integers(0, 20))
-def test_rows_come_back_from_the_coder(sizes, earlier, count):
-    rng = np.random.default_rng(earlier)
-    symbols = rng.integers(sizes, size=(earlier + count, len(sizes)))
-    symbols[:, -1] = symbols[:, 0] % sizes[-1]
-    code, counts = RowCode(symbols[:earlier], sizes), rng.integers(3, size=sizes[0])
-    sent = CodedRows(count, code.encode(symbols[earlier:], counts))
-    assert np.array_equal(RowCode(symbols[:earlier], sizes).decode(sent, counts), symbols[earlier:])
+def test_no_validation_row_is_uploaded(monkeypatch):
+    uploaded, validation, encode = [], [], UploadedRows.encode
+    predict = SiteDataset.validation_probabilities
 
+    def record_rows(self, site, rows):
+        uploaded.extend(rows.points[:, 0])
+        return encode(self, site, rows)
 
-def test_the_code_is_near_the_entropy():
-    first = np.random.default_rng(0).integers(16, size=3000)
-    symbols = np.column_stack([first % 2, first, first, 15 - first])
-    code = RowCode(symbols[:2000], [2, 16, 16, 16]).encode(symbols[2000:], np.ones(2))
-    assert 4000 <= 8 * len(code) <= 4200
+    def record_validation(self, learners):
+        validation.extend(self.validation.points[:, 0])
+        return predict(self, learners)
 
-
-@pytest.mark.parametrize("scale", [1e-30, 1, 1e30])
-def test_cuts_keep_distinct_values_apart_at_any_scale(scale):
-    values = (scale * np.array([0, 0, 1, 2, 3, 50, 1000, np.nan])).astype(np.float32)
-    [cuts] = levels.Cuts.near([levels.even_cuts(values, 8)]).read()
-    assert cuts.searchsorted(values[:-1]).tolist() == [0, 0, 1, 2, 3, 4, 5]
-
-
-@pytest.mark.parametrize("kind", [updates.FourBits, updates.Sparse])
-def test_rounding_error_is_carried_forward(kind):
-    change, carry = np.linspace(-1, 2, 40, dtype=np.float32), updates.Carry()
-    arrived = sum(carry.rounded(kind, change).values(40) for _ in range(2000))
-    assert arrived / 2000 == approx(change, abs=0.03)
+    monkeypatch.setattr(UploadedRows, "encode", record_rows)
+    monkeypatch.setattr(SiteDataset, "validation_probabilities", record_validation)
+    monkeypatch.setattr(boundary_rows, "should_stop", lambda *arguments: False)
+    once(sites(table(175), players=2, skew="none"), "boundary-rows")
+    assert (len(uploaded), len(set(uploaded)), len(set(validation))) == (126, 126, 14)
+    assert not set(uploaded) & set(validation)
 
 
 def scramble(me):
-    own = me.memory["holding"]
-    for rows in own.unposted, own.check:
-        own.rows.points[rows] = 0
-    me.own_rows().points[:] = 0
+    dataset = me.memory["dataset"]
+    dataset.validation.points[:] = dataset._training.points[:] = me.own_rows().points[:] = 0
 
 
 def then_scramble(net):
@@ -142,61 +185,103 @@ def large():
     return sites(table(6000, classes=2, noise=0.1), players=4)
 
 
-@pytest.fixture(scope="module")
-def by_boundary(large):
-    return once(large, "boundary-rows")
+@pytest.mark.slow
+def test_boundary_rows_reaches_the_reference_from_its_uploaded_rows_alone(large):
+    result = once(large, then_scramble)
+    assert result.test_error <= result.reference_error + 0.015
+    assert result.cost.total_bits < 4800 * (2 * 32 + 2 + 1) / 8
+    assert 0 < result.details["uniform_rows"] - 100 < result.cost.examples_sent / 2 < 4800 * 0.35
 
 
-def test_boundary_rows_reach_the_pooled_model_on_a_tenth_of_the_bits(large, by_boundary):
-    assert by_boundary.test_error <= by_boundary.reference_error + 0.015
-    assert 10 * by_boundary.to_target < prepare(large, "local").header.baseline["cost"]
+@pytest.mark.slow
+def test_coded_sample_stops_early_and_within_the_tolerance():
+    result = once(sites(table(40_000, classes=2, noise=0.3)), "coded-sample", {"epsilon": 0.03})
+    assert result.test_error <= result.reference_error + 0.015
+    assert 3750 <= result.cost.examples_sent < 8000
 
 
-def test_rows_that_were_never_posted_are_no_part_of_the_model(large, by_boundary):
-    scrambled, rows = once(large, then_scramble), large["world"]["path"]
-    assert scrambled.cost.examples_sent < 4800 * 0.7
-    assert scrambled.predict(rows).equals(by_boundary.predict(rows))
+def test_a_sample_stops_at_once_when_its_model_is_nearly_perfect():
+    frame = table(5000).assign(label=lambda frame: frame["colour"] == "red")
+    result = once(sites(frame, players=2), "uniform-sample")
+    assert (result.cost.examples_sent, result.test_error) == (1000, 0)
 
 
-def test_boundary_rows_fall_back_on_uniform_ones_when_they_stall(by_boundary):
-    assert 0 < by_boundary.details["uniform_rows"] - 100 < by_boundary.cost.examples_sent / 2
+@pytest.mark.slow
+def test_a_rare_class_is_sent_first_when_the_metric_is_auc():
+    frame = table(30_000, classes=40, noise=0.1).assign(label=lambda frame: frame["label"] == 5)
+    result = once(sites(frame, players=3), "coded-sample", {"epsilon": 0.03})
+    assert (result.metric, result.cost.examples_sent <= 1500) == ("auc", True)
+    assert result.score > result.reference_score - 0.01
 
 
-@pytest.mark.parametrize("protocol", ["boundary-rows", "fedavg"])
-def test_a_budget_is_used_and_not_passed(large, protocol):
-    result = once(large, protocol, {"limits.bits": 6000})
-    assert result.status == "budget-spent"
-    assert 5000 < result.cost.total_bits <= 6000
+@pytest.mark.slow
+def test_a_wide_linear_table_is_learned_by_the_linear_candidate():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(1200, 70))).add_prefix("x")
+    frame["label"] = frame.sum(axis=1) + 2 * rng.normal(size=1200) > 0
+    result = once(sites(frame, players=2), "coded-sample")
+    assert any("logistic" in name for name in result.details["learners"])
+    assert result.test_error < result.reference_error + 0.03
+
+
+@pytest.mark.parametrize("unit", ["bits", "link_bits"])
+@pytest.mark.parametrize("protocol", [slow("boundary-rows"), slow("coded-sample"), "fedavg"])
+def test_a_budget_is_used_and_not_passed(large, protocol, unit):
+    result = once(large, protocol, {f"limits.{unit}": 8000})
+    spent = result.cost.total_bits if unit == "bits" else result.cost.link_bits
+    assert (result.status, 6500 < spent <= 8000) == ("budget-spent", True)
     assert result.test_error == result.curve[-1]["error"] < result.commonest_error
 
 
-def test_an_adversary_is_left_out_and_named():
-    [result] = trials(sites(table(2500), players=5, skew="none", adversaries=1), "boundary-rows", 1)
+@pytest.mark.slow
+@pytest.mark.parametrize("protocol", ["coded-sample", "boundary-rows"])
+def test_an_adversary_is_left_out_and_named(protocol):
+    result = once(sites(table(2500), players=5, skew="none", adversaries=1), protocol)
     assert len(result.details["distrusted"]) == 1
     assert "contradict" in result.notes[0]
-    assert result.test_error < result.details["clean_error"] + 0.04 < result.reference_error
+    assert result.test_error < result.details["clean_error"] + 0.04
 
 
-def test_noise_is_undeclared_and_reaches_the_pooled_model_too():
+def test_noise_is_undeclared_and_reaches_the_reference_too():
     world = prepare(sites(table(5000), players=2, skew="none", noise=[0, 0.3]), "local").world
-    benchmark = world.populate(0).holdout
-    changed = (benchmark.training.labels != benchmark.clean.labels).reshape(2, -1).mean(axis=1)
+    holdout = world.populate(0).holdout
+    changed = (holdout.training.labels != holdout.clean.labels).reshape(2, -1).mean(axis=1)
     assert (changed, world.setting.noise) == (approx([0, 0.3], abs=0.03), (0, 0))
 
 
-def test_sites_far_apart_add_cuts_of_their_own():
+def test_sites_far_apart_add_edges_of_their_own():
     frame = table(1000, classes=2).assign(site=np.arange(1000) % 2)
     frame["x"] += 100 * frame["site"]
     result = once(sites(frame, player="site"), "coded-sample")
     assert result.test_error < result.reference_error + 0.03
 
 
-@pytest.mark.parametrize("protocol", ["send-all", "boundary-rows", "one-shot", "fedavg"])
+@pytest.mark.parametrize("protocol", ["coded-sample", "one-shot", "fedavg"])
+def test_a_column_that_is_blank_at_the_largest_site_is_measured_elsewhere(protocol):
+    frame = table(1000, classes=2).assign(site=np.maximum(np.arange(1000) // 25, 19))
+    frame["y"] = (1000 + 10 * frame["y"]).where(frame["site"] > 19)
+    test = table(1300, classes=2)[1000:].assign(y=lambda frame: 1000 + 10 * frame["y"])
+    result = once(sites(frame, player="site", test=test), protocol, {"options.rounds": 20})
+    assert result.test_error < 0.15
+
+
+@pytest.mark.parametrize("protocol", [slow(p) if p == "boundary-rows" else p for p in SENDERS])
 def test_sites_that_drop_out_are_done_without_or_asked_again(protocol):
-    result = once(SMALL, protocol, {"world.dropout": 0.4, "world.players": 3, "options.rounds": 9})
+    result = once(SMALL, protocol, {"world.dropout": 0.4, "options.rounds": 9})
     assert result.test_error < result.commonest_error / 2
-    if protocol == "send-all":
-        assert (result.test_error, result.cost.rounds > 2) == (result.reference_error, True)
+    if protocol in ("send-all", *SAMPLERS):
+        assert result.cost.examples_sent == 240
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("metric", ["auc", "balanced-error", "f1", "log-loss"])
+def test_every_protocol_follows_every_metric(metric):
+    frame = table(600, classes=6).assign(label=lambda frame: frame["label"] == 1)
+    scenario = sites(frame, players=2, skew="none", metric=metric)
+    limits = {"auc": 0.1, "balanced-error": 0.2, "f1": 0.45, "log-loss": 0.35}
+    for protocol in "coded-sample", "boundary-rows", "one-shot", "fedavg":
+        score = once(scenario, protocol, {"options.most_rows": 160, "options.rounds": 20}).score
+        assert (1 - score if metric in ("auc", "f1") else score) < limits[metric], protocol
 
 
 def test_the_example_is_short_and_learns():

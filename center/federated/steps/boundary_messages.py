@@ -1,7 +1,7 @@
 """The requests of `boundary-rows`, and what a site does to answer each."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -92,6 +92,7 @@ class Validate:
 
 @message
 class PerClassCounts:
+    discloses: ClassVar[str] = "validation scores"
     rows: Annotated[NDArray[np.int64], UpTo(most_validation_rows)]
     correct: Annotated[NDArray[np.int64], UpTo(most_validation_rows)]
 

@@ -4,7 +4,7 @@ The reference site measures every column that it has enough values of. Any other
 the site with the most values, so a column that is blank at one site is not lost for everybody.
 """
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,7 @@ LARGEST_MAGNITUDE = 15
 
 @message
 class ColumnMask:
+    discloses: ClassVar[str] = "sums"
     columns: NDArray[np.bool_]
 
 
@@ -36,6 +37,7 @@ class FindSparseColumns:
 class ValueCounts:
     """The number of binary digits in each count, which is enough to compare sites by."""
 
+    discloses: ClassVar[str] = "sums"
     magnitudes: Annotated[NDArray[np.int64], UpTo(LARGEST_MAGNITUDE)]
 
 

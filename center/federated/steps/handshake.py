@@ -5,7 +5,7 @@ The counts stay at the center. Sites that need them read only their totals.
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, cast
+from typing import Annotated, Any, ClassVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +33,7 @@ class Schema:
 
 @message
 class ClassCounts:
+    discloses: ClassVar[str] = "class counts"
     counts: Annotated[NDArray[np.int64], UpTo(total_rows)]
 
     @property

@@ -1,7 +1,7 @@
 """Agreeing on how to standardise each numeric column, for the protocols that average networks."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,7 @@ from pacwire.protocol import Network, Player, Shared, message
 class Scales:
     """`columns` is a mask over all the columns. The other arrays cover those it selects."""
 
+    discloses: ClassVar[str] = "sums"
     columns: NDArray[np.bool_]
     is_logarithmic: NDArray[np.bool_]
     means: NDArray[np.float32]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,6 +35,7 @@ class ValidationReport:
     `margin_mass` is the site's number of rows near the boundary, as a share of all sites' rows.
     """
 
+    discloses: ClassVar[str] = "validation scores"
     mistakes: Annotated[NDArray[np.int64], UpTo(most_validation_rows)]
     metric_counts: Annotated[NDArray[np.int64], UpTo(largest_metric_count)]
     margin_mass: Annotated[float, Rounded(7)]
