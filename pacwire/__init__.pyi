@@ -34,3 +34,4 @@ from .trials.catalog import protocols as protocols
 from .trials.catalog import show as show
 from .trials.scenario import scenarios as scenarios
 from .worlds.samples import write_samples as write_samples
+from .worlds.schema_draft import schema as schema

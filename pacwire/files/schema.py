@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from pacwire.files.classes import LabelColumn
 from pacwire.files.features import Feature, encode, space_of
+from pacwire.files.features.declared import DeclaredRange
 from pacwire.files.quantities import DecimalMark
 from pacwire.files.table import Table
 from pacwire.files.values import ValueParser
@@ -15,7 +16,7 @@ from pacwire.learning.sample import Points
 
 @dataclass(frozen=True, eq=False)
 class TableSchema:
-    """Each column's type, levels and notation, as inferred from a first table.
+    """Each column's type, levels and notation, inferred from a first table or declared.
 
     `decimal`, `day_first` and `missing` are the user's settings, which hold for every table.
     """
@@ -30,6 +31,17 @@ class TableSchema:
     def space(self) -> Vectors:
         """The space of the points."""
         return space_of(self.features)
+
+    @property
+    def bounds(self) -> tuple[tuple[float, float] | None, ...]:
+        """The lowest and highest value of each entry of a point, if a schema file gives them."""
+        return tuple(
+            (each.low - each.offset, each.high - each.offset)
+            if isinstance(each, DeclaredRange)
+            else None
+            for each in self.features
+            for _ in each.columns
+        )
 
     @property
     def feature_names(self) -> list[str]:

@@ -59,7 +59,7 @@ def describe_columns(
     parser: ValueParser, roles: ColumnRoles, schema: TableSchema, row_ids: Collection[str]
 ) -> list[dict[str, Any]]:
     """For each column of the file: its name, type, levels or range, and number of blank rows."""
-    features = {feature.name: feature for feature in schema.features}
+    features = {parser.table.column(feature.name): feature for feature in schema.features}
     types = dict.fromkeys(row_ids, "row id") | {roles.group: "group", roles.site: "site"}
 
     def describe(name: str) -> tuple[str, str, int]:

@@ -3,21 +3,22 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from pacwire.errors import InputError
+from pacwire.errors import InputError, some_of
 from pacwire.files.classes import (
     blank_labels,
     describe_quantity,
     infer_classes,
     skip_incomplete_rows,
 )
-from pacwire.files.features import infer_features
+from pacwire.files.features import Feature, infer_features
 from pacwire.files.schema import TableSchema
+from pacwire.files.schema_file import SchemaFile, read_schema_file
 from pacwire.files.sites import SiteColumn, read_sites
 from pacwire.files.spellings import loose_key
 from pacwire.files.table import read_table, require_applicable
@@ -27,11 +28,17 @@ from pacwire.learning import Classes, Sample, Vectors
 from pacwire.learning.labels import label_space
 from pacwire.learning.sample import Indices, Mask, Points
 from pacwire.results.classifiers import TableClassifier
-from pacwire.worlds.columns import assign_roles, describe_columns, describe_features, summarise
+from pacwire.worlds.columns import (
+    ColumnRoles,
+    assign_roles,
+    describe_columns,
+    describe_features,
+    summarise,
+)
 from pacwire.worlds.copies import find_overlap, has_copies, hash_rows, join_groups
 from pacwire.worlds.keys import TableKeys
 from pacwire.worlds.leakage import describe_leaks, suggest_group
-from pacwire.worlds.row_ids import find_row_ids
+from pacwire.worlds.row_ids import RowIds, find_row_ids
 from pacwire.worlds.second_table import read_test_rows
 from pacwire.worlds.site_checks import describe_blanks_by_site, describe_labels_by_site
 
@@ -47,9 +54,10 @@ class LabelledTable:
         test: The rows of a separate test table, if there is one.
         test_owners: The site of each test row, or -1, if the test table names sites.
         schema: What the sites must agree on to encode rows alike, compressed.
+        bounds: The range of each column of numbers, if a schema file declares them.
         read: One sentence that says what was read.
         columns: For each column of the file, its `column`, `type`, `values` and `blanks`.
-        digest: Identifies the contents of the table and the test table.
+        digest: Identifies the contents of the table, the test table and the schema file.
         wrap_model: Makes a learned classifier take a user's rows.
     """
 
@@ -60,6 +68,7 @@ class LabelledTable:
     players: SiteColumn | None
     groups: Indices | None
     schema: bytes
+    bounds: tuple[tuple[float, float] | None, ...] | None
     read: str
     columns: list[dict[str, Any]]
     notes: list[str]
@@ -69,9 +78,26 @@ class LabelledTable:
     test_owners: Indices | None = None
 
 
-def read_labelled(keys: TableKeys, player: str | None, test: Any = None) -> LabelledTable:
-    """Read the table that `keys` describe. `player` names its site column, if it has one."""
-    labelled = _read(keys, player, test)
+class EncodedTable(NamedTuple):
+    """The rows that can be used, as each feature's `entries` and each row's class number."""
+
+    parser: ValueParser
+    schema: TableSchema
+    entries: dict[Feature, Points]
+    labels: Indices
+    row_ids: RowIds
+    notes: list[str]
+
+
+def read_labelled(
+    keys: TableKeys, player: str | None, test: Any = None, schema_file: Any = None
+) -> LabelledTable:
+    """Read the table that `keys` describe. `player` names its site column, if it has one.
+
+    With a `schema_file`, the space, the classes and the schema come from that file alone.
+    """
+    declared = None if schema_file is None else read_schema_file(schema_file)
+    labelled = _read(keys, player, test, declared)
     pa.default_memory_pool().release_unused()  # the text is many times the size of the numbers
     return labelled
 
@@ -83,7 +109,9 @@ def digits() -> Any:
     return load_digits(as_frame=True).frame.rename(columns={"target": "digit"}).astype(int)
 
 
-def _read(keys: TableKeys, player: str | None, test: Any) -> LabelledTable:
+def _read(
+    keys: TableKeys, player: str | None, test: Any, declared: SchemaFile | None
+) -> LabelledTable:
     # Find the columns and the rows that can be used.
     source = digits() if keys.path is None else keys.path
     text_format = Saved(keys.encoding, keys.separator)
@@ -92,19 +120,14 @@ def _read(keys: TableKeys, player: str | None, test: Any) -> LabelledTable:
     roles = assign_roles(table, keys, player, has_test=test is not None)
     parser = ValueParser(table, keys.decimal, keys.day_first, keys.missing)
     notes = list(parser.describe_unused_codes())
-    blanks = blank_labels(parser, roles.label, keys.positive)
-    parser = skip_incomplete_rows(parser, roles.label, blanks, roles.site)
 
-    # Infer the schema, and encode the rows.
-    label_is_categorical = roles.label in roles.categorical
-    label = infer_classes(parser, roles.label, keys.positive, categorical=label_is_categorical)
-    labels = label.encode(parser)
+    # Infer the schema or take the declared one, and encode the rows.
+    encoded = (
+        _by_schema_file(declared, parser, roles, keys) if declared else _infer(parser, roles, keys)
+    )
+    parser, schema, entries, labels, row_ids, label_notes = encoded
+    label = schema.label
     sites = read_sites(parser, roles.site) if roles.site else None
-    features = infer_features(parser, roles.features, roles.categorical)
-    entries = {feature: feature.encode(parser) for feature in features}
-    row_ids = find_row_ids(entries, labels, kept=roles.kept | roles.categorical)
-    entries = {each: entries[each] for each in features if each.name not in row_ids.left_out}
-    schema = TableSchema(tuple(entries), label, keys.decimal, keys.day_first, tuple(keys.missing))
     classes = label_space(len(label.classes))
     rows = Sample(np.hstack(list(entries.values()), dtype=np.float32), classes.cast(labels))
 
@@ -129,7 +152,7 @@ def _read(keys: TableKeys, player: str | None, test: Any) -> LabelledTable:
         *describe_features(parser, schema),
         *row_ids.notes,
         *notes,
-        *(() if label_is_categorical else describe_quantity(label, rows.points, labels)),
+        *label_notes,
         *describe_leaks(entries, labels),
         *(() if roles.group else suggest_group(parser, schema.features, roles.dropped, labels)),
         *(describe_labels_by_site(sites, labels) if sites else ()),
@@ -143,10 +166,11 @@ def _read(keys: TableKeys, player: str | None, test: Any) -> LabelledTable:
         players=sites,
         groups=groups,
         schema=schema.to_bytes(),
+        bounds=schema.bounds if declared else None,
         read=summarise("the digits" if keys.path is None else table.name, len(rows), roles, schema),
         columns=describe_columns(parser, roles, schema, row_ids.left_out),
         notes=notes,
-        digest=parser.table.digest(),
+        digest=parser.table.digest() + (declared.digest() if declared else ""),
         wrap_model=partial(TableClassifier, schema, roles.site, keys.encoding),
     )
     if test is None:
@@ -166,6 +190,50 @@ def _read(keys: TableKeys, player: str | None, test: Any) -> LabelledTable:
         notes=notes + held_out.notes,
         digest=labelled.digest + test_table.digest(),
     )
+
+
+def _infer(parser: ValueParser, roles: ColumnRoles, keys: TableKeys) -> EncodedTable:
+    blanks = blank_labels(parser, roles.label, keys.positive)
+    parser = skip_incomplete_rows(parser, roles.label, blanks, roles.site)
+    label_is_categorical = roles.label in roles.categorical
+    label = infer_classes(parser, roles.label, keys.positive, categorical=label_is_categorical)
+    labels = label.encode(parser)
+    features = infer_features(parser, roles.features, roles.categorical)
+    entries = {feature: feature.encode(parser) for feature in features}
+    row_ids = find_row_ids(entries, labels, kept=roles.kept | roles.categorical)
+    entries = {each: entries[each] for each in features if each.name not in row_ids.left_out}
+    schema = TableSchema(tuple(entries), label, keys.decimal, keys.day_first, tuple(keys.missing))
+    points = np.hstack(list(entries.values()), dtype=np.float32)
+    notes = [] if label_is_categorical else list(describe_quantity(label, points, labels))
+    return EncodedTable(parser, schema, entries, labels, row_ids, notes)
+
+
+def _by_schema_file(
+    declared: SchemaFile, parser: ValueParser, roles: ColumnRoles, keys: TableKeys
+) -> EncodedTable:
+    ignored = [name for name in (roles.site, roles.group, *roles.dropped) if name]
+    schema = declared.table_schema(
+        roles.label,
+        keys.positive,
+        not_features=ignored,
+        decimal=keys.decimal,
+        day_first=keys.day_first,
+        missing=keys.missing,
+    )
+    declared.require_fits(parser.table, schema, ignored)
+    features = {parser.table.column(each.name): each for each in schema.features}
+    ranges = {name for name, each in features.items() if not each.columns[0].categorical}
+    if overruled := (roles.categorical & ranges) | (roles.kept - features.keys()):
+        raise InputError(
+            f"{declared.name} decides how {some_of(sorted(overruled))} is read, so --categorical "
+            "and --keep cannot. Change the schema instead."
+        )
+    notes = list(schema.label.mismatches(parser))
+    parser = skip_incomplete_rows(parser, roles.label, schema.label.blanks_in(parser), roles.site)
+    entries = {feature: feature.encode(parser) for feature in schema.features}
+    notes += schema.mismatches(parser)
+    no_ids = RowIds(set(), set(), [])
+    return EncodedTable(parser, schema, entries, schema.label.encode(parser), no_ids, notes)
 
 
 def _named_groups(parser: ValueParser, column: str) -> Indices:

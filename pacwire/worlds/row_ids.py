@@ -52,7 +52,7 @@ def find_row_ids(
     def ids_among(chosen: Indices) -> list[Feature]:
         candidates = (feature for feature in entries if feature.name not in kept)
         return [
-            feature for feature in candidates if _is_row_id(feature, entries[feature][chosen, 0])
+            feature for feature in candidates if is_row_id(feature, entries[feature][chosen, 0])
         ]
 
     rows = Sample(np.hstack(list(entries.values())), labels)
@@ -83,7 +83,7 @@ def find_row_ids(
     return RowIds({feature.name for feature in ids}, set(reasons), notes)
 
 
-def _is_row_id(feature: Feature, values: Points) -> bool:
+def is_row_id(feature: Feature, values: Points) -> bool:
     if len(values) < MIN_ROWS_FOR_AN_ID or not isinstance(feature, CategoryFeature | NumberFeature):
         return False
     distinct = np.unique(values[~np.isnan(values)])

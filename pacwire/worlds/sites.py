@@ -85,13 +85,12 @@ class SitesWorld(WorldConfig, TableKeys):
                 "--privacy needs --schema: the columns' ranges and levels must be declared, since "
                 "reading them from the rows would leak. pacwire schema TABLE drafts one."
             )
-        table = read_labelled(self, self.player, self.test)
+        table = read_labelled(self, self.player, self.test, self.schema_file)
         k = len(table.players.names) if table.players else self.players
         test_rows = held_out_count(table, TEST_SHARE)
         total_rows = len(table.rows) - test_rows
         self._check(table, k, total_rows)
         require_players(parameters, k)
-        bounds = getattr(table, "bounds", None)
         if parameters["privacy"].epsilon is None:
             metric, metric_notes = choose_metric(
                 self.metric,
@@ -111,7 +110,7 @@ class SitesWorld(WorldConfig, TableKeys):
             noise=(0.0,) * k,
             total_rows=total_rows,
             schema=table.schema,
-            bounds=bounds,
+            bounds=table.bounds,
             names=tuple(table.players.names) if table.players else (),
         )
         is_users_object = not isinstance(self.learner, str)

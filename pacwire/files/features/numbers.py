@@ -125,7 +125,7 @@ class NumberFeature(OrderedFeature):
         cells = parser.cells(self.name)
         own_unit = _commonest_unit(cells)
         unit = self.unit or (own_unit if is_symbol(own_unit) else "")
-        return _in_unit(parser.numbers(self.name, self.decimal), cells, unit)
+        return in_unit(parser.numbers(self.name, self.decimal), cells, unit)
 
     def mismatches(self, parser: ValueParser) -> Iterator[str]:
         yield from super().mismatches(parser)
@@ -143,7 +143,7 @@ def infer_numbers(parser: ValueParser, column: str) -> Feature | None:
     cells = parser.cells(column)
     unit = _commonest_unit(cells)
     numbers = parser.numbers(column)
-    values = _in_unit(numbers, cells, unit)
+    values = in_unit(numbers, cells, unit)
     if not _is_mostly_parsed(values, cells):
         _refuse_mixed_notations(parser, column)
         return None
@@ -214,7 +214,7 @@ def _commonest_unit(cells: ColumnCells) -> str:
     return written if is_symbol(written) else str(rows.idxmax())
 
 
-def _in_unit(numbers: pd.Series, cells: ColumnCells, unit: str) -> pd.Series:
+def in_unit(numbers: pd.Series, cells: ColumnCells, unit: str) -> pd.Series:
     """The numbers in this unit, and NaN for the others.
 
     A bare number is taken to be in the unit, unless that is one letter: 500 is not 500K.
