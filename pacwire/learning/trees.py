@@ -13,6 +13,7 @@ MOST_CATEGORIES = 255  # that scikit-learn's boosted trees take in one column
 BINNING_ROWS = 200_000
 FEWEST_VALUES = 20  # expected among those rows, for a column to be used
 FOREST_SIZE = 50
+MOST_ROWS_IN_A_TREE = 20_000  # with more, each tree of the forest draws a sample of this size
 
 
 def small_boosting(sample: Sample, space: Vectors, classes: int) -> Any:
@@ -36,7 +37,11 @@ def extra_trees(sample: Sample, space: Vectors, classes: int) -> Any:
     """Extremely randomised trees (Geurts, Ernst and Wehenkel 2006)."""
     from sklearn.ensemble import ExtraTreesClassifier
 
-    return ExtraTreesClassifier(FOREST_SIZE, random_state=0)
+    if len(sample) <= MOST_ROWS_IN_A_TREE:
+        return ExtraTreesClassifier(FOREST_SIZE, random_state=0)
+    return ExtraTreesClassifier(
+        FOREST_SIZE, bootstrap=True, max_samples=MOST_ROWS_IN_A_TREE, random_state=0
+    )
 
 
 def find_unusable_columns(points: Points) -> Mask:

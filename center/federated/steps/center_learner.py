@@ -6,7 +6,6 @@ It needs nothing more from the sites, because it keeps a third of the sample for
 from collections import Counter, deque
 from collections.abc import Mapping
 from itertools import combinations_with_replacement
-from typing import NamedTuple
 
 import numpy as np
 
@@ -33,19 +32,28 @@ MOST_EXCLUSION_CHECKS = 3  # in one round
 CURVE_SPACING = 1.2  # a fit joins the curve if it has this many times the rows of the one before
 
 
-class RoundFit(NamedTuple):
-    """Each learner's model of `rows` training rows, and the correction for sampling by class."""
+class RoundFit:
+    """Each learner's model of one round's training rows, and its validation probabilities."""
 
-    rows: int
-    models: Mapping[str, FittedLearner]
-    class_weights: Weights
+    def __init__(self, rows: int, models: Mapping[str, FittedLearner], correction: Weights) -> None:
+        self.rows = rows
+        self._models = models
+        self._correction = correction  # for sampling by class
+        self._known = {name: np.zeros((0, len(correction))) for name in models}
 
-    def predict_proba(self, weights: Mapping[str, float], binned: Sample) -> Weights:
-        parts = [w * self.models[n].predict_proba_binned(binned.points) for n, w in weights.items()]
-        return reweight_classes(np.sum(parts, axis=0), self.class_weights)
+    def predict_proba(self, weights: Mapping[str, float], validation: Sample) -> Weights:
+        """The validation set only ever grows at its end, so only its new rows are predicted."""
+        for name in weights:
+            new = validation.points[len(self._known[name]) :]
+            predicted = self._models[name].predict_proba_binned(new)
+            self._known[name] = np.vstack([self._known[name], predicted])
+        mean = np.sum([weight * self._known[name] for name, weight in weights.items()], axis=0)
+        return reweight_classes(mean, self._correction)
 
 
 class CenterLearner:
+    """Holds the sample so far. `weights` is the latest blend, by the names of its learners."""
+
     def __init__(
         self,
         setting: SitesSetting,
@@ -99,7 +107,7 @@ class CenterLearner:
         """Whether all the remaining rows would improve the metric by less than the tolerance."""
         tolerance = self._setting.epsilon
         validation = self._validation_set()
-        probabilities = [fit.predict_proba(self.weights, validation.rows) for fit in self._curve]
+        probabilities = [self._predict(fit, self.weights) for fit in self._curve]
         if validation.loss_bound(probabilities[-1]) <= tolerance:
             return True  # no model has a loss below zero
         curve = LearningCurve([fit.rows for fit in self._curve], probabilities, validation)
@@ -113,16 +121,11 @@ class CenterLearner:
         fit = RoundFit(len(training), models, sampling_weights(training.labels, self._class_shares))
 
         validation = self._validation_set()
-        each = {
-            n: model.predict_proba_binned(validation.rows.points) for n, model in models.items()
-        }
-
-        def loss_of(parts: tuple[str, ...]) -> float:
-            mean = np.mean([each[name] for name in parts], axis=0)
-            return validation.selection_loss(reweight_classes(mean, fit.class_weights))
-
-        best = min(combinations_with_replacement(models, BLEND_PARTS), key=loss_of)
-        self.weights = {name: parts / BLEND_PARTS for name, parts in Counter(best).items()}
+        blends = [
+            {name: parts / BLEND_PARTS for name, parts in Counter(chosen).items()}
+            for chosen in combinations_with_replacement(models, BLEND_PARTS)
+        ]
+        self.weights = min(blends, key=lambda w: validation.selection_loss(self._predict(fit, w)))
         return fit
 
     def _find_excluded(self, fit: RoundFit) -> Mask:
@@ -134,6 +137,11 @@ class CenterLearner:
         np.add.at(correct, (senders, labels), is_correct)
         outliers = find_outliers(rows.sum(axis=1), correct.sum(axis=1))
         return find_excluded(outliers, rows, correct, self._counts.sizes)
+
+    def _predict(self, fit: RoundFit, weights: Mapping[str, float]) -> Weights:
+        """A blend's probabilities for the validation rows of the sites that are not excluded."""
+        probabilities = fit.predict_proba(weights, self._rows[self._is_validation])
+        return probabilities[self._is_included[self._is_validation]]
 
     def _validation_set(self) -> ValidationSet:
         rows = self._rows[self._is_included & self._is_validation]

@@ -1,7 +1,9 @@
 """A weighted mean of several learners' probabilities."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -28,6 +30,18 @@ class Blend:
     is_sampled_by_class: bool = False
 
     def predict_proba(self, points: Points) -> Weights:
+        """The last answer is kept, because scoring asks for both labels and probabilities."""
+        key = points.shape, hashlib.sha256(points.tobytes()).digest()
+        if key not in self._last_answer:
+            self._last_answer.clear()
+            self._last_answer[key] = self._compute_probabilities(points)
+        return self._last_answer[key].copy()
+
+    @cached_property
+    def _last_answer(self) -> dict[object, Weights]:
+        return {}
+
+    def _compute_probabilities(self, points: Points) -> Weights:
         classes = len(self.class_shares)
         probabilities = np.zeros((len(points), classes))
         for name, weight in self.weights.items():
