@@ -1,0 +1,1 @@
+"""The steps of boosting across sites, in which no row leaves its site."""
