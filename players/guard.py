@@ -4,15 +4,18 @@ It stops accidents. A protocol that set out to hide rows in other numbers could 
 """
 
 import dataclasses
+import logging
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from pacwire.errors import ProtocolError
 from pacwire.learning.sample import Points, Sample
 from pacwire.players.privacy import PrivacyAccount
-from pacwire.protocol.channel import Halt
+from pacwire.players.spending_record import Refusal
+from pacwire.protocol.channel import Halt, LimitReached
 from pacwire.protocol.collaborative.bulk import CodedRows
 
 # Whole numbers count as a copied row only where the possible rows are so many that it is no luck.
@@ -44,9 +47,21 @@ class ReplyGuard:
                     "me.release",
                 )
 
+    def redact(self, error: Exception, *, has_read_rows: bool) -> Exception:
+        """The error as the center may see it. Its message could quote rows, or count them."""
+        is_rule_of_pacwire = isinstance(error, Refusal | LimitReached | ProtocolError)
+        if self._account is None or not has_read_rows or is_rule_of_pacwire:
+            return error
+        if self._account.is_simulated:
+            logging.getLogger(__name__).warning("At site %s only: %r", self._site, error)
+        if isinstance(error, Halt):
+            return self._refusal(error, "under --privacy, the reason for halting could leak")
+        message = f"{type(error).__name__}, whose message stays at the site under --privacy"
+        return ProtocolError(message).with_traceback(error.__traceback__)
+
     def _refusal(self, reply: Any, reason: str) -> Halt:
         what = "its reply" if reply is None else type(reply).__name__
-        return Halt("refused", f"Site {self._site} refused to send {what}: {reason}.")
+        return Refusal("refused", f"Site {self._site} refused to send {what}: {reason}.")
 
     def _holds_a_row(self, part: Any) -> bool:
         if isinstance(part, Sample | CodedRows):

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pacwire.learning.sample import Indices
-from pacwire.players.spending_record import reserve_budget
-from pacwire.protocol.channel import Halt
+from pacwire.players.spending_record import Refusal, reserve_budget
 from pacwire.protocol.privacy import accountant
 from pacwire.protocol.privacy.mechanisms import (
     UNITS_PER_CLIP,
@@ -43,12 +42,16 @@ class PrivacyAccount:
         self._issued.add(released)
         return released
 
+    @property
+    def is_simulated(self) -> bool:
+        return self._rng is not None
+
     def has_issued(self, value: object) -> bool:
         return isinstance(value, Released) and value in self._issued
 
     def _spend(self, rho: float) -> None:
         if self._spent + rho > self._allowed:
-            raise Halt(
+            raise Refusal(
                 "budget-spent",
                 f"Site {self._site} refused a release that would pass its privacy budget of "
                 f"{self._rules.epsilon:g}.",

@@ -6,6 +6,7 @@ can waste some of the budget, but can never spend it twice. docs/privacy.md give
 
 import hashlib
 import json
+import math
 import os
 from datetime import UTC, datetime
 from pathlib import Path
@@ -18,8 +19,21 @@ RECORD_FORMAT = 1
 SECONDS_TO_WAIT_FOR_LOCK = 30
 
 
+class Refusal(Halt):
+    """A site's refusal under its privacy rules. The reason never depends on its rows."""
+
+
 def reserve_budget(rules: Privacy, site: str) -> None:
     """Record one trial's budget, or refuse if that would pass `total_epsilon`."""
+    try:
+        _reserve(rules, site)
+    except OSError as error:
+        raise Refusal(
+            "refused", f"Site {site} cannot keep its privacy record in {rules.record}: {error}."
+        ) from None
+
+
+def _reserve(rules: Privacy, site: str) -> None:
     from filelock import FileLock
 
     assert rules.record
@@ -35,7 +49,7 @@ def reserve_budget(rules: Privacy, site: str) -> None:
             > total * accountant.SAFETY_FACTOR
         ):
             spent = accountant.epsilon_of(earlier, rules.delta)
-            raise Halt(
+            raise Refusal(
                 "refused",
                 f"Site {site} has already spent a privacy ε of {spent:.3g}, and this trial would "
                 f"take it past {total:g}. To allow that, raise privacy.total_epsilon.",
@@ -49,6 +63,8 @@ def reserve_budget(rules: Privacy, site: str) -> None:
             "noise_multiplier": multiplier,
         }
         with path.open("a", encoding="utf-8") as file:
+            if earlier and not path.read_bytes().endswith(b"\n"):  # an editor may have cut it
+                file.write("\n")
             file.write(json.dumps(line) + "\n")
             file.flush()
             os.fsync(file.fileno())
@@ -65,11 +81,13 @@ def _recorded_multipliers(path: Path, site: str) -> list[float]:
         return []
     try:
         lines = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
-        if all(line["format"] <= RECORD_FORMAT for line in lines):
-            return [float(line["noise_multiplier"]) for line in lines]
+        multipliers = [float(line["noise_multiplier"]) for line in lines]
+        is_known_format = all(line["format"] <= RECORD_FORMAT for line in lines)
+        if is_known_format and all(0 < each < math.inf for each in multipliers):
+            return multipliers
     except (ValueError, KeyError, TypeError):
         pass
-    raise Halt(
+    raise Refusal(
         "refused",
         f"Site {site} cannot read its privacy record, {path}. It is damaged, or from a later "
         "pacwire.",

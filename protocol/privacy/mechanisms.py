@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from pacwire.errors import ProtocolError
 from pacwire.learning.sample import Indices, Weights
 
 # Rows are summed as whole numbers, in this many units to the clipping length. Sums are then
@@ -32,7 +33,7 @@ class GaussianSum:
 
     The mechanism clips each row's vector itself, so adding or removing a row changes the sums by
     at most `clip`. Each vector, and its group, must depend only on its own row and on what the
-    center has sent. The arguments below must not depend on the rows at all.
+    center has sent. The arguments below, and the vectors' length, must not depend on the rows.
 
     Args:
         clip: The longest that one row's vector may be. Longer ones are scaled down to it.
@@ -70,17 +71,24 @@ class GaussianSum:
 def exact_sums(mechanism: GaussianSum, vectors: ArrayLike, groups: ArrayLike | None) -> Indices:
     """The sums of the clipped vectors, in whole units. A row outside every group adds nothing."""
     rows = np.asarray(vectors, np.float64)
-    rows = np.where(np.abs(rows) < LARGEST_VALUE, rows, 0)  # NaN counts as 0 too
     rows = rows[:, None] if rows.ndim == 1 else rows
-    group_of_row = np.zeros(len(rows), np.int64) if groups is None else np.asarray(groups)
+    group_of_row = np.zeros(rows.shape[:1], np.int64) if groups is None else np.asarray(groups)
     if rows.ndim != 2 or group_of_row.shape != rows.shape[:1]:
-        raise ValueError("release takes one number or vector for each row, and one group for each")
-    lengths = np.linalg.norm(rows, axis=1, keepdims=True)
+        raise ProtocolError(
+            "me.release takes one number or vector for each row, and one group for each."
+        )
+    # Measured in clips, a vector whose square underflows is too short to matter.
+    with np.errstate(over="ignore"):
+        entries = np.divide(rows.T, mechanism.clip, order="C")
+    entries[~(np.abs(entries) < LARGEST_VALUE)] = 0  # NaN counts as 0 too
+    lengths = np.sqrt(np.square(entries).sum(axis=0))
     # Rounding towards zero can only shorten a vector.
-    units = np.trunc(rows / np.maximum(lengths, mechanism.clip) * (UNITS_PER_CLIP - 1e-3))
+    units = np.trunc(entries * ((UNITS_PER_CLIP - 1e-3) / np.maximum(lengths, 1)))
     inside = (group_of_row >= 0) & (group_of_row < mechanism.groups)
-    sums = np.zeros((mechanism.groups, rows.shape[1]), np.int64)
-    np.add.at(sums, group_of_row[inside].astype(np.int64), units[inside].astype(np.int64))
+    bins = np.where(inside, group_of_row, mechanism.groups).astype(np.int64)
+    sums = np.zeros((mechanism.groups, len(units)), np.int64)
+    for entry, values in enumerate(units):  # a float64 adds these exactly, for up to 2³⁷ rows
+        sums[:, entry] = np.bincount(bins, values, minlength=mechanism.groups + 1)[:-1]
     return sums
 
 
