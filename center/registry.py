@@ -93,7 +93,7 @@ def register(
     return declare
 
 
-def entry_of(function: Callable[[Any], Any]) -> ProtocolSpec:
+def spec_of(function: Callable[[Any], Any]) -> ProtocolSpec:
     declaring = function.func if isinstance(function, partial) else function
     return ProtocolSpec(function, *getattr(declaring, "declared", ()))
 
@@ -104,13 +104,13 @@ def bundled(folder: str) -> dict[str, ProtocolSpec]:
     package = import_module(f"{center.__name__}.{folder}")
     files = [each.name for each in pkgutil.iter_modules(package.__path__) if not each.ispkg]
     modules = [import_module(f"{package.__name__}.{file}") for file in files]
-    entries = [
-        entry_of(function)
+    specs = [
+        spec_of(function)
         for module in modules
         for _, function in inspect.getmembers(module, inspect.isfunction)
         if function.__module__ == module.__name__ and hasattr(function, "declared")
     ]
-    return {str(entry.name): entry for entry in sorted(entries, key=lambda e: not e.baseline)}
+    return {str(spec.name): spec for spec in sorted(specs, key=lambda e: not e.baseline)}
 
 
 def every_bundled() -> Iterator[ProtocolSpec]:

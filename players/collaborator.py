@@ -136,7 +136,7 @@ class Collaborator:
         board: Board,
         meter: Meter,
         seed: int,
-        kept: dict[int, FinalModel],
+        final_models: dict[int, FinalModel],
         account: PrivacyAccount | None = None,
     ) -> None:
         self.id = player
@@ -147,7 +147,7 @@ class Collaborator:
         self._board = board
         self._meter = meter
         self._seed = seed
-        self._kept = kept
+        self._final_models = final_models
         self._account = account
         self._rows: Sample | None = None
 
@@ -190,7 +190,7 @@ class Collaborator:
         return released
 
     def keep(self, h: Hypothesis, *, accepted: bool = True) -> None:
-        self._kept[self.id] = FinalModel(as_classifier(h), bool(accepted))
+        self._final_models[self.id] = FinalModel(as_classifier(h), bool(accepted))
 
 
 def as_classifier(h: Any) -> Hypothesis:

@@ -53,7 +53,7 @@ class Synthetic:
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class SplitRows:
     """A player's rows in three disjoint parts, so that memorising passes no test."""
 
     learning: Sample
@@ -118,5 +118,5 @@ class Site:
         return self.rows[rng.integers(self.held, size=count)]
 
 
-Scored = Synthetic | Rows
+Scored = Synthetic | SplitRows
 Source = Scored | Site

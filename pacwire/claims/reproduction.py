@@ -19,7 +19,7 @@ from pacwire.files.page import Picture, Section
 from pacwire.files.writing import Location
 from pacwire.reporting.page import report_files, write_page
 from pacwire.results.result import FORMAT
-from pacwire.trials.runner import Backend, Plan, Progress
+from pacwire.trials.runner import Backend, Progress, RunPlan
 
 TITLE = "Do the papers' claims hold when they are measured?"
 
@@ -85,12 +85,12 @@ def reproduce(
         >>> claim.correction
         'The formula should have (1 − μp)^k in place of (1 − μ)^k.'
     """
-    plan = Plan(seed=seed, backend=backend, address=address, progress=progress)
+    plan = RunPlan(seed=seed, backend=backend, address=address, progress=progress)
     return run_claims(out, quick, only, plan)[0]
 
 
 def run_claims(
-    out: Location, quick: bool, only: Sequence[str], plan: Plan
+    out: Location, quick: bool, only: Sequence[str], plan: RunPlan
 ) -> tuple[list[Claim], str]:
     """Test the claims and write their report. Return them, and the address of the report."""
     progress = plan.progress

@@ -9,7 +9,7 @@ from pacwire.claims.evidence import ClaimEvidence
 from pacwire.results.result import Result
 from pacwire.trials.catalog import ProtocolSource
 from pacwire.trials.prepare import prepare
-from pacwire.trials.runner import Plan, run_batch
+from pacwire.trials.runner import RunPlan, run_batch
 from pacwire.trials.scenario import ScenarioSource
 
 DELTA = 0.1  # in every experiment that does not say otherwise
@@ -21,7 +21,7 @@ class ClaimRunner:
     Estimating a probability takes more trials than estimating a mean cost, so there are two counts.
     """
 
-    def __init__(self, plan: Plan, quick: bool) -> None:
+    def __init__(self, plan: RunPlan, quick: bool) -> None:
         self._plan = plan
         self.quick = quick
         self.trials_for_mean = 5 if quick else 40

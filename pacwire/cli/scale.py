@@ -164,11 +164,11 @@ def reproduce(
     """Test the papers' claims by measurement, and write a report."""
     from pacwire.claims.reproduction import conclusion, overview, run_claims, to_dict
     from pacwire.cli.terminal import print_frame, print_json, progress, say
-    from pacwire.trials.runner import Plan
+    from pacwire.trials.runner import RunPlan
 
     where: dict[str, Any] = {"seed": seed, "backend": backend, "address": address}
     with progress("Claims") as update:
-        claims, page = run_claims(out, quick, only or (), Plan(progress=update, **where))
+        claims, page = run_claims(out, quick, only or (), RunPlan(progress=update, **where))
     if as_json:
         print_json(to_dict(claims, quick))
     else:

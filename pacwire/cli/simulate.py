@@ -55,7 +55,7 @@ def compare(prepared: "Experiment", trials: Trials, view: View) -> "pacwire.Comp
     from pacwire.cli.tables import print_comparison
     from pacwire.cli.terminal import progress
     from pacwire.files.writing import require_new
-    from pacwire.trials.runner import Plan, run_experiment
+    from pacwire.trials.runner import RunPlan, run_experiment
 
     topologies = []
     for network in view.networks or ():
@@ -65,7 +65,7 @@ def compare(prepared: "Experiment", trials: Trials, view: View) -> "pacwire.Comp
     if view.log:
         require_new(view.log)
     with progress(trials.title) as update:
-        comparison = run_experiment(prepared, Plan(progress=update, **trials.placement()))
+        comparison = run_experiment(prepared, RunPlan(progress=update, **trials.placement()))
     priced = [[each.price(result.ledger) for each in topologies] for result in comparison.results]
     print_comparison(comparison, priced, view)
     if view.log:

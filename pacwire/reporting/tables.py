@@ -74,6 +74,6 @@ def cost_table(sweep: Sweep, unit: str | None = None) -> pd.DataFrame:
         return table.assign(accuracy=_number(rows["accuracy"], ".1%"))
     table["forecast"] = _number(rows["predicted"], ",.0f")
     table["missed ε"] = _number(rows["failures"], ",") + " of " + _number(rows["trials"], ",")
-    table["failure rate"] = _interval(rows["failure_low"], rows["failure_high"], ".3f")
+    table["failure rate"] = _interval(rows["failure_low"], rows["failure_high"], ".1%")
     table["within δ"] = rows["meets_delta"]
     return table

@@ -12,7 +12,7 @@ from pacwire.errors import InputError, PacwireError
 from pacwire.protocol.transport import HostLost
 from pacwire.runtime.ray_patches import ray
 from pacwire.runtime.shipping import pack, unpack
-from pacwire.runtime.trial import Record, Trial
+from pacwire.runtime.trial import Trial, TrialRecord
 
 ATTEMPTS = 3
 PING_SECONDS = 1
@@ -32,10 +32,10 @@ class HostActor:
         self._calls += 1
         return self._host.serve(call)
 
-    def kept(self) -> bytes:
+    def final_models(self) -> bytes:
         """The players' final models, or the error that arose in collecting them."""
         try:
-            return pack(self._host.kept())
+            return pack(self._host.final_models())
         except PacwireError as failure:
             return pack(failure)
 
@@ -91,7 +91,7 @@ class ActorGroup:
         self._actors: list[Any] = []
         self._nodes: list[str] = []
 
-    def run(self, trial: Trial) -> Record:
+    def run(self, trial: Trial) -> TrialRecord:
         # Ray can list a dead node as alive for half a minute, so a retry avoids such nodes.
         avoided: set[str] = set()
         for _ in range(ATTEMPTS):
@@ -133,15 +133,17 @@ class ActorGroup:
             there = NodeAffinitySchedulingStrategy(node, soft=False)
             self._actors.append(ray.remote(num_cpus=0, scheduling_strategy=there)(kind).remote())
 
-    def _attempt(self, trial: Trial, avoided: set[str]) -> Record:
+    def _attempt(self, trial: Trial, avoided: set[str]) -> TrialRecord:
         if not self._actors:
             self._start(avoided)
         center, *hosts = self._actors
         makers = trial.hosts(self._size)
         ray.get([host.load.remote(pack(make)) for host, make in zip(hosts, makers, strict=True)])
-        record: Record = _unpack_or_raise(ray.get(center.run.remote(pack(trial.center()), hosts)))
-        kept = ray.get([host.kept.remote() for host in hosts])
-        return record.with_kept(list(map(_unpack_or_raise, kept)))
+        record: TrialRecord = _unpack_or_raise(
+            ray.get(center.run.remote(pack(trial.center()), hosts))
+        )
+        final_models = ray.get([host.final_models.remote() for host in hosts])
+        return record.with_players_models(list(map(_unpack_or_raise, final_models)))
 
 
 def _unpack_or_raise(packed: bytes) -> Any:

@@ -30,7 +30,7 @@ from pacwire.runtime.error_context import blame, error_context
 class Host(Protocol):
     def serve(self, call: Any, /) -> Any: ...
 
-    def kept(self) -> dict[int, FinalModel]: ...
+    def final_models(self) -> dict[int, FinalModel]: ...
 
 
 class CollaboratorHost:
@@ -39,7 +39,7 @@ class CollaboratorHost:
         setting = self._read_only.setting
         self._codecs = Codecs(setting)
         self._board = Board(setting, self._codecs.decode)
-        self._kept: dict[int, FinalModel] = {}
+        self._final_models: dict[int, FinalModel] = {}
         self._dropouts = {i: s.dropout for i, s in sources.items() if s.dropout}
         self._meter = Meter()
         self._players = {}
@@ -53,7 +53,7 @@ class CollaboratorHost:
             if setting.privacy.is_restricted:
                 self._guards[i] = ReplyGuard(setting.name_of(i), source.rows, account), oracle
             self._players[i] = Collaborator(
-                i, oracle, setting, self._board, self._meter, seed, self._kept, account
+                i, oracle, setting, self._board, self._meter, seed, self._final_models, account
             )
 
     def serve(self, batch: Batch) -> BatchReplies:
@@ -130,12 +130,12 @@ class CollaboratorHost:
                 errors.setdefault(position, refusal)
                 replies[position] = None
 
-    def kept(self) -> dict[int, FinalModel]:
+    def final_models(self) -> dict[int, FinalModel]:
         with error_context("the players"):
             self._read_only.require_unchanged()
         if change := self._board.changed():
             raise blame(change.error(), "the board")
-        return self._kept
+        return self._final_models
 
 
 def _in_order(counts: Mapping[int, int], players: Sequence[int]) -> list[int]:
@@ -198,7 +198,7 @@ class CrowdHost:
             labels = self._crowd.answer(workers, points)
         return self._replies.pack(labels.view(np.uint8) if labels.dtype == bool else labels)
 
-    def kept(self) -> dict[int, FinalModel]:
+    def final_models(self) -> dict[int, FinalModel]:
         return {}
 
 

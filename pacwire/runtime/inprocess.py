@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pacwire.runtime.trial import Record, Trial
+from pacwire.runtime.trial import Trial, TrialRecord
 
 
 class InProcessTransport:
@@ -15,6 +15,10 @@ class InProcessTransport:
         return {host: self._hosts[host].serve(call) for host, call in calls.items()}
 
 
-def run_in_process(trial: Trial, hosts: int = 1) -> Record:
+def run_in_process(trial: Trial, hosts: int = 1) -> TrialRecord:
     made = [make() for make in trial.hosts(hosts)]
-    return trial.center().run(InProcessTransport(made)).with_kept([host.kept() for host in made])
+    return (
+        trial.center()
+        .run(InProcessTransport(made))
+        .with_players_models([host.final_models() for host in made])
+    )

@@ -38,25 +38,25 @@ class TrialAdapter(NamedTuple):
 
 
 @dataclass
-class Record:
+class TrialRecord:
     """What a trial leaves for the evaluator. A crowd's classifier is kept by `CENTER`.
 
-    Each checkpoint's outcome is a dict of models, as `kept` is.
+    Each checkpoint's outcome is a dict of models, as `models` is.
     """
 
     status: str
     ledger: Ledger
     transcript: str
-    kept: dict[int, FinalModel]
+    models: dict[int, FinalModel]
     details: dict[str, Any]
     notes: list[str]
     has_unpaid_reads: bool
     checkpoints: list[Checkpoint]
 
-    def with_kept(self, at_hosts: Sequence[Mapping[int, FinalModel]]) -> "Record":
+    def with_players_models(self, at_hosts: Sequence[Mapping[int, FinalModel]]) -> "TrialRecord":
         """Add what players kept themselves. What the protocol returned takes precedence."""
         if not self.has_unpaid_reads:
-            self.kept = {i: kept for host in at_hosts for i, kept in host.items()} | self.kept
+            self.models = {i: model for host in at_hosts for i, model in host.items()} | self.models
         return self
 
 
@@ -69,18 +69,18 @@ class Center:
     setting: BaseSetting
     key: int
 
-    def run(self, transport: Transport) -> Record:
+    def run(self, transport: Transport) -> TrialRecord:
         read_only = ReadOnly(self.setting)
         net = self.adapter.network(read_only.setting, transport, np.random.default_rng(self.key))
         with error_context("the center", list(array_names(self.setting))):
-            status, kept = self._play(net)
+            status, models = self._play(net)
             checkpoints = [
                 each._replace(outcome=self._checkpoint_models(net, each.outcome))
                 for each in checkpoints_of(net)
             ]
             read_only.require_unchanged()
-        return Record(
-            status=status, kept=kept, checkpoints=checkpoints, **trial_log_of(net)._asdict()
+        return TrialRecord(
+            status=status, models=models, checkpoints=checkpoints, **trial_log_of(net)._asdict()
         )
 
     def _checkpoint_models(self, net: Channel, h: Any) -> dict[int, FinalModel]:

@@ -19,7 +19,7 @@ from pacwire.results.result import Result
 from pacwire.studies.compare import RunOptions
 from pacwire.trials.experiment import Experiment
 from pacwire.trials.prepare import Protocols, prepare
-from pacwire.trials.runner import Plan, run_batch
+from pacwire.trials.runner import RunPlan, run_batch
 from pacwire.trials.scenario import ScenarioSource
 
 # The multipliers tried are 2^(step/4), from 1/256 to 16.
@@ -100,7 +100,7 @@ def calibrate(
         raise InputError(f"{unscaled.family.parties.capitalize()} has no (ε, δ) to calibrate for.")
     delta = unscaled.header.scenario["delta"]
     options.setdefault("trials", math.ceil(EXPECTED_FAILURES / delta))
-    plan = Plan(**options)
+    plan = RunPlan(**options)
     plan.jobs([unscaled])  # refuses a bad plan
     if plan.trials < (fewest := least(lambda n: upper_limit(0, n, SIGNIFICANCE) <= delta)):
         raise InputError(f"Showing a failure rate below δ takes at least {fewest:,} trials.")
@@ -108,7 +108,7 @@ def calibrate(
     with plan.connected():
         return [
             _search(name, partial(_run_trials, experiment_at, name, plan), unscaled)
-            for name in unscaled.contenders
+            for name in unscaled.protocols
         ]
 
 
@@ -117,11 +117,11 @@ def _multiplier(step: int) -> float:
 
 
 def _run_trials(
-    experiment_at: Callable[[int], Experiment], name: str, plan: Plan, step: int, batch: int
+    experiment_at: Callable[[int], Experiment], name: str, plan: RunPlan, step: int, batch: int
 ) -> list[Result]:
     """One protocol's trials at one multiplier. Each `batch` has seeds of its own."""
     whole = experiment_at(step)
-    alone = replace(whole, contenders={name: whole.contenders[name]})
+    alone = replace(whole, protocols={name: whole.protocols[name]})
     return run_batch(alone, replace(plan, seed=plan.seed + batch * plan.trials))
 
 

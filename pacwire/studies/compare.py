@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from pacwire.results.comparison import Comparison
 from pacwire.trials.prepare import Protocols, prepare
-from pacwire.trials.runner import Backend, Plan, Progress, run_experiment
+from pacwire.trials.runner import Backend, Progress, RunPlan, run_experiment
 from pacwire.trials.scenario import ScenarioSource
 
 if TYPE_CHECKING:
@@ -77,7 +77,7 @@ def run(
         >>> result.cost.examples_drawn, result.success
         (2670016, True)
     """
-    return run_experiment(prepare(scenario, protocols, settings), Plan(**options))
+    return run_experiment(prepare(scenario, protocols, settings), RunPlan(**options))
 
 
 def collaborate(

@@ -14,7 +14,7 @@ from pacwire.files.writing import Location
 from pacwire.protocol.ledger import UNITS
 from pacwire.results.comparison import Comparison
 from pacwire.results.csv_file import write_trials_csv
-from pacwire.results.result import FORMAT, ROW, row_of
+from pacwire.results.result import FORMAT, ROW, PlayerResult, row_of
 from pacwire.results.store import Store
 from pacwire.studies import statistics
 from pacwire.studies.axes import axis_of, axis_values
@@ -93,7 +93,7 @@ class Sweep:
             for cells, comparison in self._labelled()
             for result in comparison.results
             for player in (
-                *map(vars, result.players),
+                *map(_player_row, result.players),
                 *({"name": name, "labels": labels} for name, labels in result.load.items()),
             )
         )
@@ -200,6 +200,11 @@ class Sweep:
                 for key, value in setting.items()
             }
             yield cells, comparison
+
+
+def _player_row(player: PlayerResult) -> dict[str, Any]:
+    disclosed = (f"{content} to {whom}" for content, whom in (player.disclosed or {}).items())
+    return vars(player) | {"disclosed": "; ".join(disclosed)}
 
 
 def _table(rows: Iterable[dict[str, Any]]) -> pd.DataFrame:

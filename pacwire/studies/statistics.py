@@ -92,6 +92,9 @@ def describe(point: dict[str, Any]) -> str:
 
 
 def shown(value: Any) -> str:
+    """A setting's value as text."""
+    if isinstance(value, int | np.integer) and not isinstance(value, bool):
+        return f"{value:,}"
     return f"{value:g}" if isinstance(value, float) else str(value)
 
 

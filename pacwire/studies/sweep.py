@@ -10,7 +10,7 @@ from pacwire.studies.compare import RunOptions
 from pacwire.studies.grid import Sweep
 from pacwire.studies.order import save_order
 from pacwire.trials.prepare import Protocols, prepare
-from pacwire.trials.runner import Plan, run_grid
+from pacwire.trials.runner import RunPlan, run_grid
 from pacwire.trials.scenario import ScenarioSource
 
 MOST_CONFIGURATIONS = 10_000
@@ -54,7 +54,7 @@ def sweep(
         varied = dict(zip(grid, values, strict=True))
         experiment = prepare(scenario, protocols, {**(settings or {}), **varied})
         experiments[experiment.header.point] = experiment  # a repeated value runs once
-    plan = Plan(**options)
+    plan = RunPlan(**options)
     plan.jobs(list(experiments.values()))  # refuses a bad plan before anything is written
     if len(experiments) > 1 and (store := plan.store()):
         save_order(store.folder, list(experiments))

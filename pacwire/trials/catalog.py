@@ -11,7 +11,7 @@ from typing import Any, Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from pacwire.center.registry import ProtocolSpec, entry_of
+from pacwire.center.registry import ProtocolSpec, spec_of
 from pacwire.errors import InputError, suggest
 from pacwire.files.text import read_text
 from pacwire.runtime.user_code import load_function
@@ -49,7 +49,7 @@ def _by_name() -> dict[str, list[tuple[Family, ProtocolSpec]]]:
 def name_of(protocol: ProtocolSource) -> str:
     if not callable(protocol):
         return str(protocol)
-    return entry_of(protocol).name or str(getattr(protocol, "__name__", "custom"))
+    return spec_of(protocol).name or str(getattr(protocol, "__name__", "custom"))
 
 
 def with_arguments(protocol: ProtocolSource) -> str:
@@ -67,12 +67,12 @@ def with_arguments(protocol: ProtocolSource) -> str:
 def find(protocol: ProtocolSource, family: Family) -> ProtocolSpec:
     """Resolve a function, the name of one of this family's protocols, or FILE.py:FUNCTION."""
     if callable(protocol):
-        return entry_of(protocol)
+        return spec_of(protocol)
     name = str(protocol)
     if name in family.protocols:
         return family.protocols[name]
     if ":" in name or name.endswith(".py"):
-        return entry_of(load_function(name))
+        return spec_of(load_function(name))
     for other, _ in _by_name().get(name, ()):
         raise InputError(
             f"{name!r} is a protocol for {other.parties}, and this world has {family.parties}. "
@@ -104,7 +104,7 @@ def show(scenario: str | os.PathLike[str]) -> str:
             families.setdefault(entry, []).append(family)
         return "\n".join(_describe(name, own, entry) for entry, own in families.items())
     if ".py:" in name:
-        return _describe(name, [], entry_of(load_function(name)))
+        return _describe(name, [], spec_of(load_function(name)))
     if not (Path(name).suffix or name in bundled_names() or os.path.exists(name)):  # noqa: PTH110
         hint = suggest(name, [*bundled_names(), *_by_name()])
         raise InputError(f"Unknown scenario or protocol {name!r}. {hint}")

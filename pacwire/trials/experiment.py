@@ -18,7 +18,7 @@ from pacwire.results.result import Artifacts, CurvePoint, Result
 from pacwire.runtime.error_context import error_context
 from pacwire.runtime.fingerprint import fingerprint
 from pacwire.runtime.inprocess import run_in_process
-from pacwire.runtime.trial import Record, Trial
+from pacwire.runtime.trial import Trial, TrialRecord
 from pacwire.trials.evaluation.finished import FinishedTrial
 from pacwire.trials.families import Family
 from pacwire.worlds.world import World
@@ -36,17 +36,17 @@ class PreparedProtocol:
 
 @dataclass(frozen=True, eq=False)
 class Experiment:
-    """`contenders` are the protocols that were asked for, and `rivals` run to be compared with."""
+    """`protocols` are the protocols that were asked for, and `rivals` run to be compared with."""
 
     family: Family
     world: World
-    contenders: dict[str, PreparedProtocol]
+    protocols: dict[str, PreparedProtocol]
     header: Header
     rivals: dict[str, PreparedProtocol] = field(default_factory=dict)
 
     @property
     def runnable(self) -> dict[str, PreparedProtocol]:
-        return self.contenders | self.rivals
+        return self.protocols | self.rivals
 
     @property
     def memory(self) -> float:
@@ -57,7 +57,7 @@ class Experiment:
 
     @property
     def users_code(self) -> list[Any]:
-        functions = (each.spec.function for each in self.contenders.values())
+        functions = (each.spec.function for each in self.protocols.values())
         return [*functions, *self.world.users_objects]
 
     @cached_property
@@ -75,7 +75,9 @@ class Experiment:
             protocol=name, seed=seed, status="failed", success=False, aim=aim, notes=[cause]
         )
 
-    def play(self, name: str, seed: int, run: Callable[[Trial], Record] = run_in_process) -> Result:
+    def play(
+        self, name: str, seed: int, run: Callable[[Trial], TrialRecord] = run_in_process
+    ) -> Result:
         contender = self.runnable[name]
         spec = contender.spec
         try:
@@ -93,7 +95,7 @@ class Experiment:
         except ProtocolError as error:
             raise ProtocolError(f"{name}, seed {seed}, at {error}") from error.__cause__
         notes = list(dict.fromkeys(record.notes))
-        if record.status == "ok" and not record.kept and not spec.is_bundled:
+        if record.status == "ok" and not record.models and not spec.is_bundled:
             notes.append("It returned no classifier, and no player kept one.")
         cost = record.ledger.total
         directions = record.ledger.by_direction()
@@ -121,7 +123,7 @@ class Experiment:
         record = finished.record
         points = []
         for cost, uplink_bits, models in record.checkpoints:
-            then = replace(record, kept=models, ledger=Ledger(), details={})
+            then = replace(record, models=models, ledger=Ledger(), details={})
             result = self.family.evaluate(replace(finished, record=then, is_checkpoint=True))
             points.append(_curve_point(cost, uplink_bits, result))
         uplink_bits = record.ledger.by_direction().get("up", Cost()).total_bits
@@ -130,11 +132,11 @@ class Experiment:
             points.append(end)
         return [point for point in points if point]
 
-    def _classifiers(self, record: Record) -> dict[Any, Any]:
+    def _classifiers(self, record: TrialRecord) -> dict[Any, Any]:
         names = self.world.parties
         return {
-            player if player == CENTER else names[player]: self.world.wrap_model(kept.classifier)
-            for player, kept in sorted(record.kept.items())
+            player if player == CENTER else names[player]: self.world.wrap_model(model.classifier)
+            for player, model in sorted(record.models.items())
         }
 
 

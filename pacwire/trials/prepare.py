@@ -63,7 +63,7 @@ def prepare(
         _options_set_by_user(source, overrides, scenario, specs), specs.values(), family
     )
     notes += notes_on(scenario.privacy)
-    contenders = {}
+    prepared = {}
     for name, spec in specs.items():
         rules = rules_for(name, spec, scenario.privacy)
         setting = replace(world.setting, options=own_options[name], privacy=rules)
@@ -71,10 +71,10 @@ def prepare(
             notes += [
                 f"{name}: {each}" for each in _check_assumptions(spec.assumes, setting, world)
             ]
-            contenders[name] = _prepare_protocol(name, spec, setting, family)
+            prepared[name] = _prepare_protocol(name, spec, setting, family)
 
     objective = objective_for(scenario.world.kind)
-    rivals = _prepare_rivals(objective, family, world, contenders)
+    rivals = _prepare_rivals(objective, family, world, prepared)
 
     written = scenario.model_dump(mode="json", exclude={"protocols", "options"})
     written |= {"protocols": list(specs), "options": options.model_dump(mode="json")}
@@ -94,7 +94,7 @@ def prepare(
         columns=list(world.columns),
         chosen=differences(written, defaults),
     )
-    return Experiment(family, world, contenders, header, rivals)
+    return Experiment(family, world, prepared, header, rivals)
 
 
 def _as_list(one_or_many: Any) -> list[Any]:

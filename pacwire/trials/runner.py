@@ -44,7 +44,7 @@ Outcomes = Generator[tuple[Job, Result | PacwireError], None, None]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
+class RunPlan:
     """Where and how often to run."""
 
     seed: int = 0
@@ -61,14 +61,14 @@ class Plan:
         self.check()
         for experiment in experiments:
             self._check_hosts(experiment)
-        if (count := self.trials * sum(len(each.contenders) for each in experiments)) > MOST_TRIALS:
+        if (count := self.trials * sum(len(each.protocols) for each in experiments)) > MOST_TRIALS:
             raise InputError(f"That is {count:,} trials, and the limit is {MOST_TRIALS:,} at once.")
         seeds = range(self.seed, self.seed + self.trials)
         return [
             Job(experiment, name, seed)
             for seed in seeds
             for experiment in experiments
-            for name in (experiment.runnable if self.rivals else experiment.contenders)
+            for name in (experiment.runnable if self.rivals else experiment.protocols)
         ]
 
     def store(self) -> Store | None:
@@ -167,7 +167,7 @@ def _attempt(
     return result if keep_artifacts else as_stored(result)
 
 
-def run_experiment(experiment: Experiment, plan: Plan) -> Comparison:
+def run_experiment(experiment: Experiment, plan: RunPlan) -> Comparison:
     """Stored trials are reused. The first that fails ends the run, unless it is a rival's."""
     jobs = plan.jobs([experiment])
     store = plan.store()
@@ -214,7 +214,9 @@ def _store_notes(jobs: Sequence[Job], reused: Container[Job], store: Store | Non
     return [note, *store.damaged] if count else store.damaged
 
 
-def run_grid(experiments: Sequence[Experiment], plan: Plan) -> tuple[list[Comparison], list[str]]:
+def run_grid(
+    experiments: Sequence[Experiment], plan: RunPlan
+) -> tuple[list[Comparison], list[str]]:
     """Stored trials are reused, and one that fails is recorded. Also returns notes on both."""
     jobs = plan.jobs(experiments)
     store = plan.store()
@@ -231,7 +233,7 @@ def run_grid(experiments: Sequence[Experiment], plan: Plan) -> tuple[list[Compar
     return comparisons(jobs, done), _store_notes(jobs, stored, store)
 
 
-def run_batch(experiment: Experiment, plan: Plan) -> list[Result]:
+def run_batch(experiment: Experiment, plan: RunPlan) -> list[Result]:
     """Stored trials are reused, and one that fails is an error."""
     [comparison], _ = run_grid([experiment], replace(plan, rivals=False))
     for result in comparison.results:
@@ -247,7 +249,7 @@ def comparisons(jobs: Sequence[Job], done: dict[Job, Result]) -> list[Comparison
     return [
         Comparison(
             **vars(experiment.header),
-            results=[r for name in experiment.contenders for r in results[name]],
+            results=[r for name in experiment.protocols for r in results[name]],
             rivals=[r for name in experiment.rivals for r in results.get(name, ())],
         )
         for experiment, results in groups.items()

@@ -15,7 +15,7 @@ from pacwire.learning.labels import BINARY
 from pacwire.learning.metrics import MetricName
 from pacwire.learning.sample import Indices
 from pacwire.learning.spaces import column_for
-from pacwire.players.sources import Rows
+from pacwire.players.sources import SplitRows
 from pacwire.protocol import Setting
 from pacwire.protocol.options import PositiveCount, Sizes
 from pacwire.randomness import generator
@@ -55,7 +55,7 @@ class RowsWorld(WorldConfig):
             name for name, n in zip(names, counts, strict=True) if n < MIN_ROWS_PER_PLAYER
         ]:
             raise InputError(f"{_size_requirement('rows')} There are too few for {some_of(small)}.")
-        sizes = [Rows.part_sizes(count) for count in counts.tolist()]
+        sizes = [SplitRows.part_sizes(count) for count in counts.tolist()]
         learning_sizes, test_sizes, _ = zip(*sizes, strict=True)
         metric, metric_notes = choose_metric(
             self.metric, rows.labels, labels.count, named_positive=named_positive
@@ -159,12 +159,12 @@ def _populate(
     sizes: Sequence[Sequence[int]],
     groups: Indices | None,
     seed: int,
-) -> list[Rows]:
+) -> list[SplitRows]:
     parts = split_by_site(rows_of, sizes, groups, seed)
-    return [Rows(rows[learning], rows[test], rows[scored]) for learning, test, scored in parts]
+    return [SplitRows(rows[learning], rows[test], rows[scored]) for learning, test, scored in parts]
 
 
-def _with_actual_sizes(setting: Any, players: Sequence[Rows]) -> Any:
+def _with_actual_sizes(setting: Any, players: Sequence[SplitRows]) -> Any:
     """Groups are kept whole, so how many rows a player learns from can depend on the seed."""
     return replace(setting, rows=tuple(player.held for player in players))
 

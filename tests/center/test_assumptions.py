@@ -50,7 +50,7 @@ def test_a_broken_assumption_is_named_before_the_run(scenario, protocol, setting
 @pytest.mark.parametrize("name", sorted(set(pacwire.scenarios()) - {"rivals", "long-servedio"}))
 def test_a_bundled_scenario_breaks_no_assumption_of_its_protocols(name):
     prepared = prepare(name)
-    assert not [note for note in prepared.header.notes if note.split(":")[0] in prepared.contenders]
+    assert not [note for note in prepared.header.notes if note.split(":")[0] in prepared.protocols]
 
 
 @pytest.mark.parametrize(

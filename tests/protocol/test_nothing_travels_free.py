@@ -238,10 +238,10 @@ def test_whatever_a_protocol_can_reach_it_cannot_change(scene, place):
     scenario, bystander, at_players = scene
     spoiling = partial(spoiler, place=place, at_players=at_players)
     prepared = prepare(scenario, [spoiling, bystander], CUSTOM | {"epsilon": 0.5})
-    before = state_digest(prepared.contenders[bystander].setting)
+    before = state_digest(prepared.protocols[bystander].setting)
     with pytest.raises(ProtocolError, match=r"changed|FrozenInstanceError|Instance is frozen"):
         prepared.play("custom", 0)
-    assert state_digest(prepared.contenders[bystander].setting) == before
+    assert state_digest(prepared.protocols[bystander].setting) == before
 
 
 @pytest.mark.parametrize(

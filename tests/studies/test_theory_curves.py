@@ -77,8 +77,7 @@ def test_groups_are_plotted_against_k_with_a_slope_and_both_theories():
     assert list(theorem.get_ydata()) == approx(list(costs[0] * ks / 4))
     assert legend == [
         f"local (slope {slope:.2f})",
-        "local, the theorem, scaled to the first point: k·d/(ε(1 − 2η)²) "
-        "(Tables I and II)",
+        "local, the theorem, scaled to the first point: k·d/(ε(1 − 2η)²) (Tables I and II)",
         "local, our forecast: Σ m(ε, δ/k, ηᵢ)",
     ]
 
@@ -133,7 +132,7 @@ def test_a_crowd_has_a_forecast_and_no_theorem():
 @pytest.mark.parametrize("name", FAMILIES["collaborative"].protocols)
 def test_every_forecast_that_is_not_zero_has_a_formula(name):
     scenario = {"on-demand": "rivals", "robust": "liars"}.get(name, "intervals")
-    forecast = prepare(scenario, name).contenders[name].forecast
+    forecast = prepare(scenario, name).protocols[name].forecast
     assert {unit for unit, cost in forecast.costs().items() if cost} == set(FORECASTS[name])
 
 

@@ -11,7 +11,7 @@ from pacwire.learning.finite import Lookup
 from pacwire.learning.hypotheses import Constant
 from pacwire.learning.line import Steps
 from pacwire.players.distributions import Block, Uniform
-from pacwire.players.sources import Rows, Synthetic
+from pacwire.players.sources import SplitRows, Synthetic
 from pacwire.protocol import Halt
 
 CELLS = 1000
@@ -90,7 +90,7 @@ def test_only_exactly_the_good_workers_are_a_success(count):
 
 def test_a_table_is_scored_on_rows_that_no_player_can_reach():
     parts = (Sample(np.zeros(4), np.arange(4) < ones) for ones in (1, 2, 3))
-    assert Rows(*parts).score(Constant(False), 0.1, None).error == 0.75
+    assert SplitRows(*parts).score(Constant(False), 0.1, None).error == 0.75
 
 
 def test_a_sampled_error_rests_on_400_mistakes_at_epsilon():

@@ -6,7 +6,7 @@ import pytest
 from helpers import ROOT, TINY, once
 
 import pacwire
-from pacwire.center.registry import bundled, entry_of, every_bundled
+from pacwire.center.registry import bundled, every_bundled, spec_of
 from pacwire.protocol import ProtocolOptions
 from pacwire.results import format_1
 from pacwire.trials.options import default_options, defaults_of
@@ -93,7 +93,7 @@ def test_a_new_option_splits_no_stored_point(tmp_path, monkeypatch, stored):
         shutil.copytree(ROOT / "tests" / "stored" / stored, tmp_path, dirs_exist_ok=True)
     else:
         sweep()
-    monkeypatch.setitem(bundled("collaborative"), "lapper", entry_of(lapper))
+    monkeypatch.setitem(bundled("collaborative"), "lapper", spec_of(lapper))
     again = sweep()
     assert again.comparisons[0].scenario["options"]["laps"] == 3
     assert bool(again.notes) == (not stored)  # reused, unless other code ran them

@@ -21,7 +21,7 @@ def evaluate_crowd(finished: FinishedTrial) -> Result:
 def evaluate_pool(finished: FinishedTrial) -> Result:
     crowd: LabellingCrowd = finished.trial.population
     holdout = crowd.holdout
-    models = [kept.classifier for kept in finished.record.kept.values()]
+    models = [model.classifier for model in finished.record.models.values()]
     predictions = [(holdout.metric.predictions(h, holdout.test.points), 1) for h in models]
     result = evaluate_against_reference(finished, holdout, predictions)
     errors = crowd.true_errors()
@@ -35,8 +35,8 @@ def evaluate_pool(finished: FinishedTrial) -> Result:
 
 def evaluate_labels(finished: FinishedTrial) -> Result:
     accuracy, classifier_accuracy, agreement = Accuracies()
-    if CENTER in finished.record.kept and finished.world.accuracies:
-        labels = finished.record.kept[CENTER].classifier
+    if CENTER in finished.record.models and finished.world.accuracies:
+        labels = finished.record.models[CENTER].classifier
         accuracies = finished.world.accuracies(labels, finished.trial.seed)
         accuracy, classifier_accuracy, agreement = accuracies
     error = None if accuracy is None else 1 - accuracy

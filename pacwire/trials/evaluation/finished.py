@@ -9,7 +9,7 @@ from pacwire.center.registry import Aim
 from pacwire.protocol import Cost
 from pacwire.protocol.ledger import column_of
 from pacwire.results.result import PlayerResult, Result
-from pacwire.runtime.trial import Record, Trial
+from pacwire.runtime.trial import Trial, TrialRecord
 from pacwire.worlds.world import World
 
 BUSIEST_WORKERS_KEPT = 1000
@@ -23,7 +23,7 @@ class FinishedTrial:
     aim: Aim
     world: World
     trial: Trial
-    record: Record
+    record: TrialRecord
     is_checkpoint: bool = False
 
     @property
@@ -45,7 +45,7 @@ class FinishedTrial:
     def players(self) -> list[PlayerResult]:
         """What each collaborator drew and sent, and whether it accepted a classifier."""
         costs = self.record.ledger.by_player()
-        models = self.record.kept
+        models = self.record.models
         return [
             PlayerResult(
                 name=str(name),

@@ -28,7 +28,7 @@ def evaluate_classifiers(
     finished: FinishedTrial, honest: Mapping[int, Scored], noise: Mapping[int, float]
 ) -> tuple[Result, dict[int, float]]:
     """The result, and the true error of each honest party that ended with a classifier."""
-    models = finished.record.kept
+    models = finished.record.models
     measure = _measurer(finished, honest, noise)
     measured = {i: measure(i, models[i].classifier) for i in honest if i in models}
     errors = {i: each.error for i, each in measured.items()}

@@ -9,7 +9,7 @@ import numpy as np
 from pacwire.learning import Hypothesis, Sample
 from pacwire.learning.metrics import Predictions
 from pacwire.learning.sample import Indices
-from pacwire.players.sources import Rows
+from pacwire.players.sources import SplitRows
 from pacwire.protocol.collaborative.disclosure import disclosures
 from pacwire.results.curves import meets
 from pacwire.results.result import PlayerResult, PrivacySpent, Result
@@ -27,7 +27,7 @@ def evaluate_sites(finished: FinishedTrial) -> Result:
     """
     sites: Sites = finished.trial.population
     holdout = sites.holdout
-    models = {i: kept.classifier for i, kept in finished.record.kept.items()}
+    models = {i: model.classifier for i, model in finished.record.models.items()}
     sizes = {i: sites[i].held for i in models}
     has_one_model = len(set(map(id, models.values()))) == 1 and len(models) == len(sites)
     predictions: WeightedPredictions = []
@@ -82,7 +82,7 @@ def evaluate_against_reference(
 
 def with_own_rows_scores(result: Result, finished: FinishedTrial) -> Result:
     """For `collaborate`: adds the scores of each site's classifier on that site's held-out rows."""
-    sites: Sequence[Rows] = finished.trial.population
+    sites: Sequence[SplitRows] = finished.trial.population
     holdout = Holdout(
         hypotheses=finished.setting.hypotheses,
         metric=finished.setting.metric,
@@ -90,7 +90,7 @@ def with_own_rows_scores(result: Result, finished: FinishedTrial) -> Result:
         test=Sample.join(site.held_out for site in sites),
         owners=np.repeat(np.arange(len(sites)), [len(site.held_out) for site in sites]),
     )
-    models = {i: kept.classifier for i, kept in finished.record.kept.items()}
+    models = {i: model.classifier for i, model in finished.record.models.items()}
     sizes = {i: sites[i].held for i in models}
     is_complete = len(models) == len(sites)
     scores = Scores(holdout, [(_by_own_site(holdout, models, sizes), 1)] if is_complete else [])
