@@ -32,6 +32,11 @@ class ReplyGuard:
         self._rows = rows
         self._account = account
 
+    @property
+    def hides_row_counts(self) -> bool:
+        """With real noise, not even the center's ledger may learn how many rows were read."""
+        return self._account is not None and not self._account.is_simulated
+
     def check(self, reply: Any, *, is_optional: bool, has_read_rows: bool) -> None:
         """Raise `Halt` if the reply may not leave."""
         if self._account is None:
