@@ -113,6 +113,8 @@ def _state_next_step(result: Findings) -> str:
     if result.batch is not None:
         return _state_batch(result, result.batch)
     if result.expected.get("accuracy") is None:
+        if result.accuracy is not None:
+            return f"Go by the true labels instead, of which {result.accuracy:.1%} were matched."
         return "Before you use them, label 50 random tasks yourself and give those as --truth."
     if not (unsure := (~(result.next_tasks["confidence"] >= UNSURE_BELOW)).sum()):
         return f"Every label has a confidence of {UNSURE_BELOW:.0%} or more, so none is urgent."

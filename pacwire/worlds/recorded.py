@@ -19,10 +19,12 @@ if TYPE_CHECKING:
     from pacwire.labels.label_set import LabelSet
 
 NO_GUARANTEE = "PAC guarantees do not cover recorded crowds: these figures are measurements only."
-WHOLE_ANSWERS = "Answers hold several choices. A replay takes each set of them as one class."
+CHOICES_AS_CLASSES = "Answers hold several choices. A replay takes each set of them as one class."
 
 
 class RecordedWorld(WorldConfig, SavedKeys):
+    """The keys of a replay. They mean what the options of `pacwire replay` do."""
+
     family: ClassVar[str] = "recorded"
     kind: Literal["recorded"]
     path: FilesKey
@@ -69,7 +71,7 @@ class RecordedWorld(WorldConfig, SavedKeys):
                 return Accuracies(right, learned)
             return Accuracies(None, learned, label_set.agreement(outcome.labels))
 
-        whole = [WHOLE_ANSWERS] if label_set.file.choices else []
+        choice_notes = [CHOICES_AS_CLASSES] if label_set.file.choices else []
         digest = hashlib.sha256(label_set.gold.tobytes() + label_set.truth.tobytes())
         digest.update(
             (label_set.file.digest() + (downstream.digest if downstream else "")).encode()
@@ -81,7 +83,7 @@ class RecordedWorld(WorldConfig, SavedKeys):
             read=label_set.file.read,
             notes=[
                 *label_set.notes,
-                *whole,
+                *choice_notes,
                 *(downstream.notes if downstream else ()),
                 NO_GUARANTEE,
             ],

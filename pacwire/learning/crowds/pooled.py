@@ -33,6 +33,7 @@ SKEW_RANGE_FOR_DRIFT = (0.05, 0.35)
 # Workers are biased if skew × the Dirichlet concentration of their answer shares is below this.
 BIAS_LIMIT = 4.5
 MOST_WORKERS_COMPARED = 2_000
+LEAST_DRIFT = 0.01  # the share of labels on which the two fits must differ for it to matter
 # How far the fit's ranking of workers may run against their record on the gold, as z-scores.
 SUSPICIOUS_CONFLICT = 1.65
 DECISIVE_CONFLICT = 3.1
@@ -113,6 +114,8 @@ def _fit_without_drift(answers: Answers, gold: Indices) -> Fit:
     if not _workers_are_biased(answers):
         return converged
     early = dawid_skene(answers, pooled=True, gold=gold, tolerance=TOLERANCE)
+    if (early.beliefs.argmax(axis=1) != converged.beliefs.argmax(axis=1)).mean() < LEAST_DRIFT:
+        return converged
     plain = dawid_skene(
         answers, pooled=False, gold=gold, iterations=2 * POOLED_ITERATIONS, tolerance=TOLERANCE
     )

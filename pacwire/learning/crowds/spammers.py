@@ -16,7 +16,7 @@ SUSPECT_SHARE = 0.8  # of a worker's answers that name one class
 SUSPECT_EXCESS = 0.2  # over that class's share of the others' answers to the same tasks
 SIGNIFICANCE = 0.01
 INFORMATIVE_Z = 2.0
-SMALLEST_MARGIN = 0.05  # between the chances of the right answer and of a given wrong one
+SMALLEST_MARGIN = 0.05  # by which the right answer is likelier than a given wrong one
 
 
 def find_spammers(answers: Answers) -> Mask:
