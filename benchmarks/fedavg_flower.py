@@ -9,14 +9,14 @@ import time
 from functools import cache
 
 import numpy as np
-from fedavg_job import CLASSES, FEATURES, Job, held_out, rows_of, tell
+from fedavg_job import CLASSES, FEATURES, Job, held_out, rows_of, print_result
 from flower_engine import simulate
 
 BATCH = 32
 cached_rows = cache(rows_of)
 
 
-def first_weights(job):
+def initial_weights(job):
     rng = np.random.default_rng(0)
     weights = []
     for below, above in (FEATURES, job.hidden), (job.hidden, CLASSES):
@@ -64,7 +64,7 @@ def main(job):
         while len(nodes := list(grid.get_node_ids())) < job.sites:
             time.sleep(0.05)
         grid.pull_interval = 0.01
-        weights = running_mean = first_weights(job)
+        weights = running_mean = initial_weights(job)
         ends = []
         counted = {"down": 0, "up": 0}
         for t in range(1, job.rounds + 1):
@@ -83,7 +83,9 @@ def main(job):
             ]
             ends.append(time.perf_counter())
         points, labels = held_out(job)
-        tell(ends, np.mean(forward(running_mean, points)[1].argmax(axis=1) != labels), counted)
+        print_result(
+            ends, np.mean(forward(running_mean, points)[1].argmax(axis=1) != labels), counted
+        )
 
     simulate(server, client, job.sites)
 

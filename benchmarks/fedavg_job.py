@@ -34,7 +34,7 @@ def held_out(job):
     return rows_of(job.sites, TEST_ROWS_PER_CLASS)
 
 
-def tell(ends, error, counted_bytes):
+def print_result(ends, error, counted_bytes):
     """The first round warms up, so the rate is of the others."""
     rate = (len(ends) - 1) / (ends[-1] - ends[0])
     print(json.dumps({"rounds_a_second": rate, "error": error, "bytes": counted_bytes}))

@@ -5,7 +5,7 @@ import sys
 import time
 
 import pandas as pd
-from fedavg_job import Job, held_out, rows_of, tell
+from fedavg_job import Job, held_out, rows_of, print_result
 
 import pacwire
 from pacwire.center.federated.fedavg import FedAvgOptions, fedavg, forecast
@@ -41,11 +41,12 @@ def main(job):
         test=frame(*held_out(job)),
         protocols=timed,
         settings=settings,
+        rivals=False,
     ).results
     assert result.status == "ok", result.notes
     averaging = result.phases["average"]
     counted = {"priced": averaging.total_bits // 8, "wire": averaging.wire_bytes}
-    tell(result.details["ends"], result.test_error, counted)
+    print_result(result.details["ends"], result.test_error, counted)
 
 
 if __name__ == "__main__":

@@ -22,15 +22,15 @@ ALL = [
 ]
 
 
-def side(python, script, job):
+def run_side(python, script, job):
     environment = os.environ | {"PYTHONPATH": str(HERE)}
     seconds, memory, printed = whole_command([python, HERE / script, json.dumps(job)], environment)
     return json.loads(printed.splitlines()[-1]) | {"seconds": seconds, "gb": memory}
 
 
 def race(flower_python, job):
-    ours = side(sys.executable, "fedavg_pacwire.py", job)
-    theirs = side(flower_python, "fedavg_flower.py", job)
+    ours = run_side(sys.executable, "fedavg_pacwire.py", job)
+    theirs = run_side(flower_python, "fedavg_flower.py", job)
     print(f"{job.sites:,} sites, {job.weights:,} weights, {job.rounds} rounds")
     for name, own in ("pacwire", ours), ("Flower", theirs):
         print(

@@ -18,8 +18,8 @@ class Descent(ProtocolOptions):
 
 
 def inputs(points):
-    tamed = np.nan_to_num(np.sign(points) * np.log1p(np.abs(points)))
-    return np.column_stack([tamed, np.ones(len(points))])
+    logarithms = np.nan_to_num(np.sign(points) * np.log1p(np.abs(points)))
+    return np.column_stack([logarithms, np.ones(len(points))])
 
 
 @message

@@ -9,6 +9,7 @@ from helpers import ROOT, once
 from pytest import approx
 
 from pacwire.center.federated import boundary_rows, fedavg
+from pacwire.center.federated.steps.center_learner import CenterLearner
 from pacwire.center.federated.steps.site_dataset import SiteDataset
 from pacwire.center.federated.steps.uploaded_rows import UploadedRows
 from pacwire.learning.models.mlp import SGDTrainer
@@ -206,12 +207,18 @@ def test_a_sample_stops_at_once_when_its_model_is_nearly_perfect():
     assert (result.cost.examples_sent, result.test_error) == (1000, 0)
 
 
-@pytest.mark.slow
-def test_a_rare_class_is_sent_first_when_the_metric_is_auc():
-    frame = table(30_000, classes=40, noise=0.1).assign(label=lambda frame: frame["label"] == 5)
-    result = once(sites(frame, players=3), "coded-sample", {"epsilon": 0.03})
-    assert (result.metric, result.cost.examples_sent <= 1500) == ("auc", True)
-    assert result.score > result.reference_score - 0.01
+def test_a_rare_class_is_sent_first_when_the_metric_is_auc(monkeypatch):
+    batches, add = [], CenterLearner.add
+    monkeypatch.setattr(
+        CenterLearner, "add", lambda self, new: add(self, new) or batches.append(new)
+    )
+    monkeypatch.setattr(CenterLearner, "has_enough_rows", lambda self: True)
+    frame = table(4000).assign(label=lambda frame: frame["x"] >= frame["x"].nlargest(150).min())
+    test = table(4500)[4000:].assign(label=lambda frame: frame["x"] > 1.8)
+    result = once(sites(frame, players=3, test=test), "coded-sample")
+    labels = np.concatenate([rows.labels for rows in batches[0].values()])
+    assert (result.metric, np.bincount(labels).tolist()) == ("auc", [850, 150])
+    assert result.score > 0.99
 
 
 @pytest.mark.slow
