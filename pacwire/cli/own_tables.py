@@ -18,6 +18,13 @@ app = Typer()
 TableFile = Annotated[
     str, Argument(metavar="TABLE", help="A CSV, JSON Lines, Parquet or xlsx file.")
 ]
+TableFiles = Annotated[
+    list[str],
+    Argument(
+        metavar="TABLE...",
+        help="A CSV, JSON Lines, Parquet or xlsx file, or one such file for each site.",
+    ),
+]
 TestFile = Annotated[
     str | None,
     Option(metavar="TABLE", help="Score on these rows, instead of holding some of TABLE's out."),
@@ -83,11 +90,11 @@ class TableOptions:
 @app.command()
 @spread
 def collaborate(
-    table: TableFile,
+    tables: TableFiles,
     target: TableOptions,
     trials: Trials,
     view: View,
-    player: Annotated[str, _PLAYER],
+    player: Annotated[str | None, _PLAYER] = None,
     learner: Annotated[
         str,
         Option(metavar="NAME", help="forest, tree, svm, halfspace, stump or a scikit-learn class."),
@@ -108,7 +115,7 @@ def collaborate(
     from pacwire.studies.predictions import check_rows, predictions_of
     from pacwire.trials.prepare import prepare
 
-    scenario = table_scenario("table", table, player=player, learner=learner, **target.world())
+    scenario = table_scenario("table", tables, player=player, learner=learner, **target.world())
     prepared = prepare(scenario, trials.protocols, trials.overrides())
     if columns:
         _show_columns(prepared, view)
@@ -153,7 +160,7 @@ class PrivacyOptions:
 @app.command()
 @spread
 def tradeoff(
-    table: TableFile,
+    tables: TableFiles,
     target: TableOptions,
     restrictions: PrivacyOptions,
     trials: Trials,
@@ -176,7 +183,9 @@ def tradeoff(
     from pacwire.studies.compare import sites_scenario
 
     world = {"player": player, "learner": learner, "test": test, **target.world()}
-    scenario = sites_scenario(table, restrictions.rules(), schema_file=restrictions.schema, **world)
+    scenario = sites_scenario(
+        tables, restrictions.rules(), schema_file=restrictions.schema, **world
+    )
     _run_or_sweep(scenario, tolerance, vary, columns, trials, view)
 
 

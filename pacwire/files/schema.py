@@ -2,13 +2,14 @@
 
 import zlib
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pacwire.files.classes import LabelColumn
 from pacwire.files.features import Feature, encode, space_of
 from pacwire.files.features.declared import DeclaredRange
 from pacwire.files.quantities import DecimalMark
 from pacwire.files.table import Table
+from pacwire.files.text import fold
 from pacwire.files.values import ValueParser
 from pacwire.learning import Vectors
 from pacwire.learning.sample import Points
@@ -19,6 +20,7 @@ class TableSchema:
     """Each column's type, levels and notation, inferred from a first table or declared.
 
     `decimal`, `day_first` and `missing` are the user's settings, which hold for every table.
+    Some of the sites lacked the `optional_columns`, so any other table may lack them too.
     """
 
     features: tuple[Feature, ...]
@@ -26,6 +28,7 @@ class TableSchema:
     decimal: DecimalMark | None = None
     day_first: bool | None = None
     missing: tuple[str, ...] = ()
+    optional_columns: tuple[str, ...] = ()
 
     @property
     def space(self) -> Vectors:
@@ -49,6 +52,9 @@ class TableSchema:
 
     def parser_for(self, table: Table) -> ValueParser:
         """A parser of the table's values, with the user's settings."""
+        present = set(map(fold, table.rows))
+        if absent := [name for name in self.optional_columns if fold(name) not in present]:
+            table = replace(table, rows=table.rows.assign(**dict.fromkeys(absent, "")))
         return ValueParser(table, self.decimal, self.day_first, self.missing)
 
     def encode(self, parser: ValueParser) -> Points:

@@ -95,16 +95,22 @@ class Table:
 
 
 def read_table(
-    source: TableSource, expected: Sequence[str] = (), saved: Saved = AUTO_DETECT
+    source: TableSource,
+    expected: Sequence[str] = (),
+    saved: Saved = AUTO_DETECT,
+    name: str | None = None,
 ) -> Table:
-    """Read a file or a DataFrame. The names of `expected` columns help to find the header."""
+    """Read a file or a DataFrame, which messages call `name` if that is given.
+
+    The names of `expected` columns help to find the header.
+    """
     # A number may be a column's position, and any row of values may hold it.
-    wanted = {fold(name) for name in expected if not name.isdecimal()}
+    wanted = {fold(column) for column in expected if not column.isdecimal()}
 
     def is_header(row: Sequence[str]) -> bool:
         return bool(wanted) and wanted <= set(map(fold, row))
 
-    grid = read_grid(source, is_header, saved)
+    grid = read_grid(source, is_header, saved, name)
     top = find_header(grid.rows, is_header)
     from_top = replace(grid, rows=grid.rows.iloc[top:])
     first_row = from_top.rows.iloc[0]
@@ -125,9 +131,11 @@ def read_table(
     return table
 
 
-def read_grid(source: TableSource, is_header: IsHeader, saved: Saved = AUTO_DETECT) -> Table:
+def read_grid(
+    source: TableSource, is_header: IsHeader, saved: Saved = AUTO_DETECT, name: str | None = None
+) -> Table:
     """All of the source's cells, in columns numbered from 0, without empty rows or columns."""
-    name = name_of(source)
+    name = name or name_of(source)
     notes: list[str] = []
     if isinstance(source, pd.DataFrame):
         check_size(name, source.size)

@@ -10,6 +10,7 @@ from pacwire.trials.runner import Backend, Progress, RunPlan, run_experiment
 from pacwire.trials.scenario import ScenarioSource
 
 if TYPE_CHECKING:
+    from pacwire.files.joining.names import TableSources
     from pacwire.files.table import TableSource
 
 Names = str | Sequence[str]
@@ -81,10 +82,10 @@ def run(
 
 
 def collaborate(
-    table: "TableSource",
+    table: "TableSources",
     *,
     label: str,
-    player: str,
+    player: str | None = None,
     positive: str | float | None = None,
     metric: str | None = None,
     drop: Names = (),
@@ -100,9 +101,9 @@ def collaborate(
     """Find out whether each site gets a better model by collaborating than it could alone.
 
     Args:
-        table: A file or a DataFrame.
+        table: A file or a DataFrame, or one for each site: a list of files, or a dict by name.
         label: The column to predict.
-        player: The column that names each row's site.
+        player: The column that names each row's site. One table needs it.
         positive: A label to tell from all the others, which makes two classes.
         metric: `error`, `auc`, `balanced-error`, `f1` or `log-loss`. The default is `error`, or
             `auc` if one label covers 85% of the rows.
@@ -132,7 +133,7 @@ def collaborate(
 
 
 def tradeoff(
-    table: "TableSource",
+    table: "TableSources",
     *,
     label: str,
     player: str | None = None,
@@ -156,9 +157,10 @@ def tradeoff(
     """Find out how few bits the sites must send for a model as good as one of all their rows.
 
     Args:
-        table: A file or a DataFrame.
+        table: A file or a DataFrame, or one for each site: a list of files, or a dict by name.
         label: The column to predict.
-        player: The column that names each row's site. Without it, ten sites are simulated.
+        player: The column that names each row's site. Without it, one table is dealt to ten
+            simulated sites.
         test: Rows to score on. Without them, a fifth of the table is held out.
         positive: A label to tell from all the others, which makes two classes.
         metric: `error`, `auc`, `balanced-error`, `f1` or `log-loss`. The default is `error`, or

@@ -1,7 +1,7 @@
 """The types of the `[world]` keys that name files, columns and values."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -32,6 +32,32 @@ def _apply_to_each(change: Callable[[Any], Any], given: Any) -> Any:
     return list(map(change, given)) if isinstance(given, list | tuple) else change(given)
 
 
+def _check_tables(given: Any) -> Any:
+    """A list of one table is that table."""
+    if not is_several(given):
+        return _require_table_source(given)
+    tables = list(given.values() if isinstance(given, Mapping) else given)
+    if not tables or any(_require_table_source(each) is None for each in tables):
+        raise InputError("Expected the name of a file or a DataFrame for each site.")
+    if isinstance(given, Mapping):
+        return given
+    return tables if len(tables) > 1 else tables[0]
+
+
+def _name_tables(given: Any) -> Any:
+    if isinstance(given, Mapping):
+        return [
+            os.fspath(source) if isinstance(source, str | os.PathLike) else str(site)
+            for site, source in given.items()
+        ]
+    return _apply_to_each(_name_source, given)
+
+
+def is_several(tables: Any) -> bool:
+    """Whether this is a list or dict of tables, and not one table."""
+    return isinstance(tables, list | tuple | Mapping)
+
+
 # A name or value that TOML or Python may give as a number, such as `positive = 1`.
 Text = Annotated[str, BeforeValidator(_number_to_text)]
 
@@ -42,6 +68,8 @@ FilesKey = Annotated[
     BeforeValidator(lambda given: _apply_to_each(_require_table_source, given)),
     PlainSerializer(lambda given: _apply_to_each(_name_source, given)),
 ]
+# One table, or a list or dict with a table for each site.
+TablesKey = Annotated[Any, BeforeValidator(_check_tables), PlainSerializer(_name_tables)]
 
 
 class SavedKeys(ConfigModel):
@@ -54,7 +82,7 @@ class SavedKeys(ConfigModel):
 class TableKeys(SavedKeys):
     """How a labelled table is read. docs/tables.md explains each key."""
 
-    path: FileKey
+    path: TablesKey
     label: Text
     positive: Text | None = None
     drop: list[Text] = Field([])

@@ -17,6 +17,9 @@ from pacwire.files.classes import (
     skip_incomplete_rows,
 )
 from pacwire.files.features import Feature, infer_features
+from pacwire.files.features.numbers import DateFeature, NumberFeature
+from pacwire.files.joining.names import name_sites
+from pacwire.files.joining.tables import Joined, join_tables, read_each
 from pacwire.files.schema import TableSchema
 from pacwire.files.schema_file import SchemaFile, read_schema_file
 from pacwire.files.sites import SiteColumn, read_sites
@@ -36,11 +39,15 @@ from pacwire.worlds.columns import (
     summarise,
 )
 from pacwire.worlds.copies import find_overlap, has_copies, hash_rows, join_groups
-from pacwire.worlds.keys import TableKeys
+from pacwire.worlds.keys import TableKeys, is_several
 from pacwire.worlds.leakage import describe_leaks, suggest_group
 from pacwire.worlds.row_ids import RowIds, find_row_ids
 from pacwire.worlds.second_table import read_test_rows
-from pacwire.worlds.site_checks import describe_blanks_by_site, describe_labels_by_site
+from pacwire.worlds.site_checks import (
+    describe_blanks_by_site,
+    describe_labels_by_site,
+    describe_scales_by_site,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +56,7 @@ class LabelledTable:
 
     Attributes:
         rows: The points and their class numbers.
-        players: The sites, if a column names them.
+        players: The sites, if a column or their files name them.
         groups: Each row's group, if some rows must stay on one side of a split.
         test: The rows of a separate test table, if there is one.
         test_owners: The site of each test row, or -1, if the test table names sites.
@@ -113,12 +120,10 @@ def _read(
     keys: TableKeys, player: str | None, test: Any, declared: SchemaFile | None
 ) -> LabelledTable:
     # Find the columns and the rows that can be used.
-    source = digits() if keys.path is None else keys.path
     text_format = Saved(keys.encoding, keys.separator)
-    require_applicable(text_format, source)
-    table = read_table(source, [keys.label, *filter(None, [player])], text_format)
-    roles = assign_roles(table, keys, player, has_test=test is not None)
-    parser = ValueParser(table, keys.decimal, keys.day_first, keys.missing)
+    joined = _open(keys, player, text_format, is_declared=declared is not None)
+    parser, table = joined.parser, joined.parser.table
+    roles = assign_roles(table, keys, joined.site_column, has_test=test is not None)
     notes = list(parser.describe_unused_codes())
 
     # Infer the schema or take the declared one, and encode the rows.
@@ -126,6 +131,9 @@ def _read(
         _by_schema_file(declared, parser, roles, keys) if declared else _infer(parser, roles, keys)
     )
     parser, schema, entries, labels, row_ids, label_notes = encoded
+    schema = schema if declared else _without_disputed_notation(schema, joined)
+    optional = [name for name in joined.partial_columns if name in roles.features]
+    schema = replace(schema, optional_columns=tuple(optional))
     label = schema.label
     sites = read_sites(parser, roles.site) if roles.site else None
     classes = label_space(len(label.classes))
@@ -155,8 +163,9 @@ def _read(
         *label_notes,
         *describe_leaks(entries, labels),
         *(() if roles.group else suggest_group(parser, schema.features, roles.dropped, labels)),
-        *(describe_labels_by_site(sites, labels) if sites else ()),
+        *(describe_labels_by_site(sites, labels, label.classes) if sites else ()),
         *(describe_blanks_by_site(sites, entries) if sites else ()),
+        *(describe_scales_by_site(sites, entries) if sites else ()),
     ]
     labelled = LabelledTable(
         space=schema.space,
@@ -190,6 +199,41 @@ def _read(
         notes=notes + held_out.notes,
         digest=labelled.digest + test_table.digest(),
     )
+
+
+def _open(keys: TableKeys, player: str | None, text_format: Saved, is_declared: bool) -> Joined:
+    """The one table, or all the sites' tables as one."""
+    required = [keys.label, *filter(None, [player])]
+    parse = partial(
+        ValueParser, decimal=keys.decimal, day_first=keys.day_first, missing=keys.missing
+    )
+    if not is_several(keys.path):
+        source = digits() if keys.path is None else keys.path
+        require_applicable(text_format, source)
+        return Joined(parse(read_table(source, required, text_format)), player)
+    sources = name_sites(keys.path)
+    tables = read_each(sources, required, text_format)
+    return join_tables(
+        dict(zip(sources, map(parse, tables), strict=True)),
+        keys.label,
+        player,
+        ignored=[*keys.drop, *filter(None, [keys.group])],
+        categorical=keys.categorical,
+        rewrite_values=not is_declared,  # by a schema file, no row affects how another is read
+    )
+
+
+def _without_disputed_notation(schema: TableSchema, joined: Joined) -> TableSchema:
+    """If the sites' files differ in a notation, nothing can be assumed of it in a further file."""
+
+    def forget(feature: Feature) -> Feature:
+        if isinstance(feature, NumberFeature) and not joined.has_one_decimal_mark:
+            return replace(feature, decimal=None)
+        if isinstance(feature, DateFeature) and not joined.has_one_date_order:
+            return replace(feature, day_first=None)
+        return feature
+
+    return replace(schema, features=tuple(map(forget, schema.features)))
 
 
 def _infer(parser: ValueParser, roles: ColumnRoles, keys: TableKeys) -> EncodedTable:

@@ -20,7 +20,7 @@ from pacwire.protocol.options import Count, PositiveCount
 from pacwire.randomness import generator, key
 from pacwire.runtime.fingerprint import state_of
 from pacwire.worlds.holdout import NO_SITE, Holdout
-from pacwire.worlds.keys import FileKey, TableKeys, Text
+from pacwire.worlds.keys import FileKey, TableKeys, TablesKey, Text, is_several
 from pacwire.worlds.learners import Learner, hypothesis_class
 from pacwire.worlds.metric import choose_metric, choose_metric_privately
 from pacwire.worlds.split import held_out_count, partition, train_test_split
@@ -46,7 +46,7 @@ def _costly_names(schema: bytes) -> Iterator[str]:
 class Sites(list[Site]):
     """One trial's sites, and what the evaluator keeps from them.
 
-    They `are_real` if a column of the table names them, and are otherwise simulated.
+    They `are_real` if a column or their files name them, and are otherwise simulated.
     """
 
     holdout: Holdout
@@ -54,8 +54,9 @@ class Sites(list[Site]):
 
 
 class SitesWorld(WorldConfig, TableKeys):
-    """With no `player` column the rows are dealt to `players` sites. With no `path` it is digits.
+    """The sites are named by a `player` column, or by several tables in `path`.
 
+    Otherwise the rows are dealt to `players` sites. With no `path` the table is the digits.
     The `learner` "auto" makes the pooled model the better of boosted trees and logistic regression.
     The center is told nothing of `noise`, `dropout` or `adversaries`.
     """
@@ -63,7 +64,7 @@ class SitesWorld(WorldConfig, TableKeys):
     family: ClassVar[str] = "sites"
     default_epsilon: ClassVar[float] = 0.01
     kind: Literal["sites"]
-    path: FileKey = None
+    path: TablesKey = None
     label: Text = "digit"
     player: Text | None = None
     test: FileKey = None
@@ -136,9 +137,10 @@ class SitesWorld(WorldConfig, TableKeys):
         return ReferenceLearner(table.space, metric)
 
     def _check(self, table: "LabelledTable", k: int, rows: int) -> None:
-        for name in ("players", "skew") if self.player else ():
+        for name in ("players", "skew") if table.players else ():
             if getattr(self, name) != type(self).model_fields[name].default:
-                raise InputError(f"world.{name} deals the rows, so it cannot go with --player.")
+                real = "a file for each site" if is_several(self.path) else "--player"
+                raise InputError(f"world.{name} deals the rows, so it cannot go with {real}.")
         if rows < max(FEWEST_ROWS, k):
             raise InputError(
                 f"{rows:,} rows are left to learn from. That needs {FEWEST_ROWS} at least, and one "

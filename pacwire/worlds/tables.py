@@ -20,7 +20,7 @@ from pacwire.protocol import Setting
 from pacwire.protocol.options import PositiveCount, Sizes
 from pacwire.randomness import generator
 from pacwire.runtime.fingerprint import state_of
-from pacwire.worlds.keys import TableKeys, Text
+from pacwire.worlds.keys import TableKeys, Text, is_several
 from pacwire.worlds.learners import Learner, hypothesis_class
 from pacwire.worlds.metric import choose_metric
 from pacwire.worlds.split import split_by_site
@@ -108,14 +108,18 @@ class DigitsWorld(RowsWorld):
 
 
 class TableWorld(RowsWorld, TableKeys):
-    """A user's table, in which a column names each row's player."""
+    """A user's table, in which a column names each row's player, or a table for each player."""
 
     kind: Literal["table"]
-    player: Text
+    player: Text | None = None
 
     def build(self, parameters: RunParameters) -> World:
         from pacwire.worlds.labelled import read_labelled
 
+        if not (self.player or is_several(self.path)):
+            raise InputError(
+                "Name the column of sites with --player (world.player), or give a file for each."
+            )
         table = read_labelled(self, self.player)
         assert table.players
         owners, names = table.players.of_row, np.array(table.players.names, object)

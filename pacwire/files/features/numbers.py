@@ -123,7 +123,7 @@ class NumberFeature(OrderedFeature):
 
     def parse(self, parser: ValueParser) -> pd.Series:
         cells = parser.cells(self.name)
-        own_unit = _commonest_unit(cells)
+        own_unit = commonest_unit(cells)
         unit = self.unit or (own_unit if is_symbol(own_unit) else "")
         return in_unit(parser.numbers(self.name, self.decimal), cells, unit)
 
@@ -141,7 +141,7 @@ class NumberFeature(OrderedFeature):
 def infer_numbers(parser: ValueParser, column: str) -> Feature | None:
     """The column's feature if it holds numbers. Codes too long for a float are categories."""
     cells = parser.cells(column)
-    unit = _commonest_unit(cells)
+    unit = commonest_unit(cells)
     numbers = parser.numbers(column)
     values = in_unit(numbers, cells, unit)
     if not _is_mostly_parsed(values, cells):
@@ -204,7 +204,7 @@ def _is_mostly_parsed(values: pd.Series, cells: ColumnCells) -> bool:
     return bool(is_varied and cells.rows_with(parsed) >= MIN_SHARE_OF_TYPE * cells.filled.sum())
 
 
-def _commonest_unit(cells: ColumnCells) -> str:
+def commonest_unit(cells: ColumnCells) -> str:
     """A currency or percent sign counts even if most cells leave it off."""
     units = cells.quantities.units
     if not (units != "").any():

@@ -1,0 +1,1 @@
+"""Several files, usually one for each site, read as one table."""
