@@ -18,7 +18,7 @@ Values = str | float | Sequence[str | float]
 
 LOCAL = "local"
 SENDING_ROWS = ["send-all", "uniform-sample", "coded-sample", "boundary-rows"]
-SENDING_NO_ROWS = ["one-shot", "fedavg"]
+SENDING_NO_ROWS = ["one-shot", "federated-trees", "fedavg"]
 PRIVATE = ["private-trees"]
 DEFAULT_PROTOCOLS = {
     "table": "local local-doubling send-all personalized",
