@@ -156,9 +156,12 @@ class Collaborator:
         return generator(self._seed, "private", self.id)
 
     def draw(self, count: int) -> Sample:
-        if self._account and self._oracle.was_used:
-            # A second pass would give each row twice, and double what it can change.
+        if self._account:
+            # In a second pass, or a pass over only some rows, one row could change twice as much.
             raise ProtocolError("Under --privacy, read the site's rows with me.own_rows.")
+        return self._draw(count)
+
+    def _draw(self, count: int) -> Sample:
         count = int(min(_count(count), self._oracle.held))
         self.setting.require_room(count)
         return self._oracle.draw(count)
@@ -167,7 +170,7 @@ class Collaborator:
         if self._oracle.held == math.inf:
             raise ProtocolError("own_rows is for a table's players: a distribution has no end.")
         if self._rows is None:
-            self._rows = self.draw(int(self._oracle.held))
+            self._rows = self._draw(int(self._oracle.held))
         return self._rows
 
     def examine(self, h: Hypothesis) -> BlockExam:

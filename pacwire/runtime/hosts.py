@@ -122,6 +122,10 @@ class CollaboratorHost:
         """A reply that may not leave its site becomes that site's error, and is never encoded."""
         for position, player in enumerate(players):
             guard, oracle = self._guards[player]
+            if position in errors:
+                errors[position] = guard.redact(errors[position], has_read_rows=oracle.was_used)
+            if guard.hides_row_counts:
+                self._meter.drawn[player] = self._meter.tested[player] = 0
             try:
                 guard.check(
                     replies[position], is_optional=is_optional, has_read_rows=oracle.was_used

@@ -8,12 +8,11 @@ from typing import Any, get_args, get_origin
 import numpy as np
 from numpy.typing import NDArray
 
+from pacwire.learning.exp_golomb import decode_integers, encode_integers
 from pacwire.learning.labels import BINARY, pack_bits, unpack_bits
 from pacwire.protocol.collaborative.field_codec import FieldCodec, Price, each
 from pacwire.protocol.collaborative.setting import Setting
 from pacwire.protocol.privacy.mechanisms import Released
-
-WIDTH_BITS = 6
 
 
 @dataclass(frozen=True)
@@ -115,23 +114,21 @@ def coded_rows(setting: Setting) -> FieldCodec:
 
 
 def released(setting: Setting) -> FieldCodec:
-    """Every sum takes the bits of the largest, and that width is sent first."""
+    """Noisy sums are mostly small, so they travel in an exponential Golomb code."""
 
     def pack(value: Any) -> tuple[tuple[int, ...], int, bytes]:
         if not isinstance(value, Released):
             raise TypeError(f"{type(value).__name__} is not a value from me.release")
-        steps = value.steps.ravel()
-        unsigned = np.where(steps < 0, -2 * steps - 1, 2 * steps)
-        width = max(int(unsigned.max(initial=0)).bit_length(), 1)
-        return value.steps.shape, width, pack_bits(unsigned, width)
+        bits = encode_integers(value.steps)
+        return value.steps.shape, len(bits), pack_bits(bits, 1)
 
     def unpack(packed: Any) -> Released:
-        shape, width, data = packed
-        unsigned = unpack_bits(data, width, math.prod(shape)).astype(np.int64)
-        return Released(np.where(unsigned % 2, -(unsigned + 1) // 2, unsigned // 2).reshape(shape))
+        shape, length, data = packed
+        steps = decode_integers(unpack_bits(data, 1, length), math.prod(shape))
+        return Released(steps.reshape(shape))
 
     def price(packed: Any) -> Price:
-        return Price(other_bits=WIDTH_BITS + packed[1] * math.prod(packed[0]))
+        return Price(other_bits=packed[1])
 
     return FieldCodec(each(pack), unpack, price)
 
