@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pacwire.errors import InputError
+from pacwire.files.size_limit import scaled
 
 MOST_CELLS = 20_000_000
 ROWS_INSPECTED = 100
@@ -25,8 +26,8 @@ class JsonNumber(str):
 
 
 def check_size(source: object, cells: int) -> None:
-    if cells > MOST_CELLS:
-        raise InputError(f"{source} has {cells:,} cells or more; the limit is {MOST_CELLS:,}.")
+    if cells > (limit := scaled(MOST_CELLS)):
+        raise InputError(f"{source} has {cells:,} cells or more; the limit is {limit:,}.")
 
 
 def frame_to_grid(frame: pd.DataFrame) -> pd.DataFrame:

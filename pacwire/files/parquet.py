@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from pacwire.errors import InputError
 from pacwire.files.cells import check_size
+from pacwire.files.size_limit import scaled
 from pacwire.files.text import LARGEST_FILE, read_bytes, suffix_of
 
 PARQUET = (".parquet", ".pq")
@@ -42,8 +43,8 @@ def _read_folder(path: Path) -> pa.Table:
     if not any(file.suffix.lower() in PARQUET for file in path.rglob("*")):
         raise InputError(f"{path} is a folder with no Parquet files in it. Name the file to read.")
     folder = ds.dataset(path, format="parquet", partitioning="hive")
-    if sum(Path(file).stat().st_size for file in folder.files) > LARGEST_FILE:
-        raise InputError(f"{path} is larger than the limit of {LARGEST_FILE // 10**6} MB.")
+    if sum(Path(file).stat().st_size for file in folder.files) > scaled(LARGEST_FILE):
+        raise InputError(f"{path} is larger than the limit of {scaled(LARGEST_FILE) // 10**6} MB.")
     # Arrow would keep only the columns of the first file.
     schemas = [folder.schema, *(part.physical_schema for part in folder.get_fragments())]
     schema = pa.unify_schemas(schemas, promote_options="permissive")

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from pacwire.errors import InputError, count_of, some_of
+from pacwire.files.size_limit import scaled
 
 LARGEST_FILE = 200 * 10**6
 # The first bytes of files that are often mistaken for text.
@@ -109,14 +110,14 @@ def suffix_of(path: Path) -> str:
 def read_bytes(path: Path) -> bytes:
     """The file's contents, unpacked. A missing, empty or oversized file raises `InputError`."""
     try:
-        data = _read_to_limit(path) if path.stat().st_size <= LARGEST_FILE else None
+        data = _read_to_limit(path) if path.stat().st_size <= scaled(LARGEST_FILE) else None
     except (OSError, *_ARCHIVE_ERRORS) as error:
         if reason := getattr(error, "strerror", None):
             raise InputError(f"{path}: {reason}.") from None
         kind = _ARCHIVE_NAMES[path.suffix.lower()]
         raise InputError(f"{path} is not a whole {kind} archive that can be opened.") from None
-    if data is None or len(data) > LARGEST_FILE:
-        raise InputError(f"{path} is larger than the limit of {LARGEST_FILE // 10**6} MB.")
+    if data is None or len(data) > scaled(LARGEST_FILE):
+        raise InputError(f"{path} is larger than the limit of {scaled(LARGEST_FILE) // 10**6} MB.")
     if not data or data.isspace():
         raise InputError(f"{path} is empty.")
     return data
@@ -127,9 +128,9 @@ def _read_to_limit(path: Path) -> bytes:
     suffix = path.suffix.lower()
     if suffix == ".zip":
         with zipfile.ZipFile(path) as archive, archive.open(_only_member(path, archive)) as file:
-            return file.read(LARGEST_FILE + 1)
+            return file.read(scaled(LARGEST_FILE) + 1)
     with _DECOMPRESSORS.get(suffix, open)(path, "rb") as file:
-        return bytes(file.read(LARGEST_FILE + 1))
+        return bytes(file.read(scaled(LARGEST_FILE) + 1))
 
 
 def _only_member(path: Path, archive: zipfile.ZipFile) -> str:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from pacwire.errors import InputError, some_of
 from pacwire.files.cells import ROWS_INSPECTED, IsHeader, as_text
+from pacwire.files.size_limit import scaled
 from pacwire.files.text import LARGEST_FILE, read_bytes
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
@@ -18,8 +19,12 @@ def read_workbook(path: Path, is_header: IsHeader, notes: list[str]) -> pd.DataF
     """The first visible sheet with the expected header, or else the first with any cells."""
     data = io.BytesIO(read_bytes(path))
     try:
-        if sum(member.file_size for member in zipfile.ZipFile(data).infolist()) > LARGEST_FILE:
-            raise InputError(f"{path} unpacks to over {LARGEST_FILE // 10**6} MB. Save it as CSV.")
+        if sum(member.file_size for member in zipfile.ZipFile(data).infolist()) > scaled(
+            LARGEST_FILE
+        ):
+            raise InputError(
+                f"{path} unpacks to over {scaled(LARGEST_FILE) // 10**6} MB. Save it as CSV."
+            )
         with warnings.catch_warnings(action="ignore"), pd.ExcelFile(data, "openpyxl") as book:
             sheet, *others = _candidate_sheets(book, is_header)
             if others:
