@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from dataclasses import replace
 from functools import partial
 from typing import ClassVar
@@ -12,14 +13,17 @@ import pytest
 from numpy.typing import NDArray
 from pytest import approx
 from scipy.optimize import minimize_scalar
+from scipy.stats import kstest
 
 import pacwire
 from pacwire.learning import Hypothesis, Sample
 from pacwire.learning.hypotheses import Constant
+from pacwire.players.privacy import PrivacyAccount
 from pacwire.players.spending_record import record_path
-from pacwire.protocol import CodedRows, GaussianSum, Player, Released, Shared, message
+from pacwire.protocol import CodedRows, GaussianSum, Halt, Player, Released, Shared, message
 from pacwire.protocol.privacy import accountant
 from pacwire.protocol.privacy.mechanisms import UNITS_PER_CLIP, exact_sums
+from pacwire.protocol.privacy.rules import Privacy
 from pacwire.results.site_table import disclosure_table
 
 RNG = np.random.default_rng(0)
@@ -201,6 +205,35 @@ def test_nothing_that_depends_on_rows_leaves_without_noise(private, protocol):
     assert (result.status, result.uplink_bits) == ("refused", 0)
 
 
+@message
+class Complain:
+    halts: bool
+
+    def answer(self, me: Player) -> None:
+        secret = f"secret {len(me.own_rows())}"
+        raise Halt("done", secret) if self.halts else ValueError(secret)
+
+
+@message
+class DrawSome:
+    def answer(self, me: Player) -> None:
+        me.draw(10)
+
+
+def test_an_error_carries_nothing_from_the_rows(private, caplog):
+    halted = private(partial(broadcasting, request=Complain(halts=True)))
+    assert (halted.status, "secret" in str(halted.notes)) == ("refused", False)
+    with pytest.raises(pacwire.ProtocolError, match="ValueError, whose message stays") as caught:
+        private(partial(broadcasting, request=Complain(halts=False)))
+    assert not re.search(r"secret \d", str(caught.value))
+    assert re.search(r"secret \d", caplog.text)  # in a simulation, for the protocol's author
+
+
+def test_a_site_reads_all_of_its_rows_or_none(private):
+    with pytest.raises(pacwire.ProtocolError, match="own_rows"):
+        private(partial(broadcasting, request=DrawSome()))
+
+
 def test_a_bundled_protocol_that_is_not_private_runs_only_beside_the_budget(private):
     with pytest.raises(pacwire.InputError, match="one-shot is not private"):
         private("one-shot")
@@ -255,19 +288,38 @@ def test_the_accountant_equals_an_independent_calculation(multipliers):
     assert accountant.epsilon_of(multipliers, 1e-5) == approx(independent_epsilon(rho), rel=1e-4)
 
 
-@pytest.mark.parametrize("row", [[3, 4], [1e300, -1e300], [np.nan, np.inf], [0.3, 0.4]])
-def test_no_row_moves_the_sums_by_more_than_the_clip(row):
-    mechanism = GaussianSum(clip=0.5, noise=1, groups=2)
+@pytest.mark.parametrize("row", [[3, 4], [1e300, -1e300], [np.nan, np.inf], [1e-200, 0]])
+@pytest.mark.parametrize("clip", [0.5, 1e-210])
+def test_no_row_moves_the_sums_by_more_than_the_clip(row, clip):
+    mechanism = GaussianSum(clip=clip, noise=1, groups=2)
     rows = RNG.normal(size=(20, 2))
     without = exact_sums(mechanism, rows, np.arange(20) % 2)
     added = exact_sums(mechanism, [*rows, row], np.arange(21) % 2)
     assert np.linalg.norm(added - without) <= UNITS_PER_CLIP
 
 
+@pytest.mark.parametrize("noise", ["seeded", "secure"])
+def test_the_noise_is_gaussian_with_the_stated_deviation(noise):
+    account = PrivacyAccount(Privacy(epsilon=1, noise=noise), "a", lambda: np.random.default_rng(0))
+    mechanism = GaussianSum(clip=3, noise=5, groups=10_000, step=0.001)
+    sums = mechanism.sums(account.release(mechanism, [], [])).ravel()
+    # Secure noise has no seed, so each bound is over six standard errors wide.
+    assert (sums.mean(), sums.std()) == approx((0, 15), abs=0.95)
+    assert kstest(sums / 15, "norm").pvalue > 1e-9
+
+
+def test_a_site_that_cannot_write_its_record_releases_nothing(private, tmp_path):
+    (tmp_path / "file").touch()
+    real = {"privacy.noise": "secure", "privacy.record": str(tmp_path / "file" / "spent")}
+    result = private(counting, settings=real)
+    assert (result.status, result.uplink_bits) == ("refused", 0)
+
+
 def test_secure_noise_is_fresh_and_its_budget_cannot_be_spent_twice(private, tmp_path):
     real = {"privacy.noise": "secure", "privacy.record": str(tmp_path / "spent")}
     first, again = (private(counting, settings=real) for _ in range(2))
     assert (first.status, first.privacy["noise"]) == ("ok", "secure")
+    assert first.cost.examples_drawn == 0  # the exact row counts stay at the sites
     assert (again.status, again.uplink_bits) == ("refused", 0)
     assert "already spent a privacy ε of 1" in again.notes[0]
     more = [private(counting, settings=real | {"privacy.total_epsilon": 2}) for _ in range(3)]
