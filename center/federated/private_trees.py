@@ -9,7 +9,7 @@ Guarantee: (ε, δ) differential privacy for each site's rows, against the cente
 sites. A row is in one leaf, so each tree is one Gaussian release. The protocol never looks at a
 score, and stops after the last tree. It needs a schema, and assumes that the sites are honest.
 
-Cost: in each round, about three bits from each site and three back, for each leaf and class.
+Cost: in each round, a few bits from each site and a few back, for each leaf and class.
 """
 
 import math
@@ -62,19 +62,19 @@ from pacwire.protocol import (
 
 FEWEST_TREES, MOST_TREES = 20, 400
 TREES_PER_CUBE_ROOT = 20  # of the signal-to-noise ratio
-MOST_LEVELS = 8
+DEEPEST = 8
 LEARNING_RATE = 0.7
 LARGEST_STEP = 1.0
 VALUE_UNIT = 1 / 32  # in which leaf values travel
 # The options' limits.
-TREES_ALLOWED, LEVELS_ALLOWED = 4095, 12
+TREES_ALLOWED, DEPTH_ALLOWED = 4095, 12
 
 
 class PrivateTreesOptions(ProtocolOptions):
     private_trees: Annotated[int, Field(ge=1, le=TREES_ALLOWED)] | None = Field(
         default=None, description="how many trees; by default it grows with the budget and the rows"
     )
-    private_depth: Annotated[int, Field(ge=1, le=LEVELS_ALLOWED)] | None = Field(
+    private_depth: Annotated[int, Field(ge=1, le=DEPTH_ALLOWED)] | None = Field(
         default=None, description="their depth; by default it grows in the same way"
     )
 
@@ -169,7 +169,7 @@ def choose_size(setting: Setting, census: Census) -> EnsembleSize:
     """Both grow with the signal-to-noise ratio: the rows, over the noise of the whole budget."""
     ratio = census.weighted_counts.sum() / (setting.privacy.noise_multiplier * census.noise_factor)
     trees = np.clip(TREES_PER_CUBE_ROOT * np.cbrt(ratio), FEWEST_TREES, MOST_TREES)
-    depth = np.clip(round(math.log2(ratio) / 2) - 1, 1, MOST_LEVELS)
+    depth = np.clip(round(math.log2(ratio) / 2) - 1, 1, DEEPEST)
     options = PrivateTreesOptions.of(setting)
     return EnsembleSize(options.private_trees or int(trees), options.private_depth or int(depth))
 
@@ -210,9 +210,9 @@ def private_trees(net: Network) -> Hypothesis:
     sites = census.sites
     with net.phase("boost"):
         for number in range(size.trees):
-            if is_checkpoint(number):
+            if _is_checkpoint(number):
                 net.checkpoint(model())
-            splits = tuple(RandomSplit(*sampler.draw(net.rng)) for _ in range(size.depth))
+            splits = tuple(RandomSplit(*each) for each in sampler.draw_tree(size.depth, net.rng))
             state = net.share(with_splits, state, net.post(RandomTree(splits)))
             replies = by_site(broadcast_until_answered(net, ReleaseLeafSums(state), sites))
             sites = list(replies)
@@ -221,6 +221,6 @@ def private_trees(net: Network) -> Hypothesis:
     return model()
 
 
-def is_checkpoint(trees: int) -> bool:
+def _is_checkpoint(trees: int) -> bool:
     """After 0, 1, 2, 3, 4, 6, 8, 12, 16, 24, … trees."""
     return trees == 0 or trees // (trees & -trees) in (1, 3)

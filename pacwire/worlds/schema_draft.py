@@ -13,7 +13,7 @@ from pacwire.errors import InputError, count_of
 from pacwire.files.classes import blank_labels, infer_classes, skip_incomplete_rows
 from pacwire.files.dates import format_day
 from pacwire.files.features import Feature, infer_features
-from pacwire.files.features.categories import CategoryFeature
+from pacwire.files.features.categories import CategoryFeature, infer_categories
 from pacwire.files.features.numbers import DateFeature, NumberFeature
 from pacwire.files.quantities import DecimalMark
 from pacwire.files.schema_file import WIDEST_RANGE_OF_CLASSES
@@ -24,6 +24,7 @@ from pacwire.files.writing import require_new, write_new
 from pacwire.worlds.row_ids import is_row_id
 
 RARE_LEVEL_ROWS = 5
+MIN_ROWS_PER_PHRASE = 3  # on average, for a column of phrases to be drafted as levels
 LEVELS_ON_ONE_LINE = 30
 LARGEST_TOML_INTEGER = 2**63 - 1
 REVIEW = (
@@ -137,7 +138,9 @@ def _draft_label(parser: ValueParser, name: str, as_categories: set[str]) -> Dra
 
 def _draft_feature(parser: ValueParser, feature: Feature, is_categorical: bool) -> DraftColumn:
     if not isinstance(feature, NumberFeature | DateFeature | CategoryFeature):
-        return DraftColumn({"drop": True}, "free text and lists cannot be declared")
+        if parser.cells(feature.name).filled.mean() < MIN_ROWS_PER_PHRASE:
+            return DraftColumn({"drop": True}, "free text and lists cannot be declared")
+        feature = infer_categories(parser, feature.name)
     values = feature.encode(parser)[:, 0]
     if not is_categorical and is_row_id(feature, values):
         return DraftColumn({"drop": True}, "looks like a row id")

@@ -9,6 +9,7 @@ import pytest
 from pytest import approx
 from scipy.special import expit
 from scipy.stats import binomtest
+from sklearn.metrics import roc_auc_score
 
 import pacwire
 from pacwire.center.federated import private_trees
@@ -55,10 +56,12 @@ def run(tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_it_learns_from_numbers_blanks_and_many_levels_and_its_probabilities_are_right(run):
     table, chance = make_table(20_000)
     result = run(table, privacy=8, settings={"options.private_trees": 100})
-    assert result.score > 0.9  # the true chances score 0.92, and those without the town 0.86
+    without_town = roc_auc_score(table.y, 2 * np.log(table.amount) + 3 * table.age.isna())
+    assert result.score > (without_town + roc_auc_score(table.y, chance)) / 2
     predicted = result.classifiers[0].predict_proba(table)[:, 1]
     for low, high in (0, 0.1), (0.1, 0.3), (0.3, 0.7), (0.7, 1):
         band = (low <= predicted) & (predicted < high)
@@ -80,6 +83,7 @@ def test_a_class_that_no_row_has_is_hardly_ever_predicted(run):
     assert (result.status, result.test_error) == ("ok", 0)
 
 
+@pytest.mark.slow
 def test_the_trees_grow_with_the_budget_and_with_the_rows(run):
     def size(rows, privacy):
         stop_early = {"limits.link_bits": 40_000}
@@ -113,7 +117,7 @@ def test_the_ledger_equals_an_independent_count(run, monkeypatch, dropout):
     releases = spy_on(monkeypatch, PrivacyAccount, "release")
     steps = spy_on(monkeypatch, private_trees, "encode_integers")
     names = spy_on(monkeypatch, private_trees, "count_classes")
-    result = run(settings=SMALL | {"world.dropout": dropout})
+    result = run(TABLE.assign(town=TABLE.town.str[:6]), settings=SMALL | {"world.dropout": dropout})
 
     assert len(releases) == 3 * (1 + 2 + 5)  # the classes, two histograms and five trees
     up = sum(golomb_bits(released.steps) for _, released in releases)

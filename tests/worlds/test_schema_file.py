@@ -182,6 +182,7 @@ def test_a_draft_rounds_ranges_and_reads_its_own_table_unchanged(saved):
         stamp=1.7e9 + np.arange(ROWS) % 50,
         agreed=["yes", "Y", "no"] * (ROWS // 3),
         empty="",
+        remark=[f"the patient felt {i} times better" for i in range(ROWS)],
         **{odd: [odd, "#\x1b"] * (ROWS // 2)},
     )
     draft = pacwire.schema(table)
@@ -197,6 +198,7 @@ def test_a_draft_rounds_ranges_and_reads_its_own_table_unchanged(saved):
         "stamp": {"low": 1_700_000_000, "high": 1_700_000_050},
         "agreed": {"levels": ["no", "Y"]},
         "empty": {"drop": True},
+        "remark": {"drop": True},
         odd: {"levels": ["#\x1b", odd]},
     }
     found = read(table, saved(draft))

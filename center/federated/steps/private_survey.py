@@ -9,10 +9,11 @@ import numpy as np
 
 from pacwire.center.federated.steps.handshake import Schema, post_schema
 from pacwire.center.federated.steps.retries import broadcast_until_answered, by_site
+from pacwire.learning import Column
 from pacwire.learning.models.oblivious_trees import (
     BINS_IN_A_CELL,
     CELLS,
-    LARGEST_CODE,
+    EVERY_LEVEL,
     Bins,
     DeclaredBins,
     ObliviousSplit,
@@ -33,6 +34,7 @@ from pacwire.protocol import (
 CLASS_SHARE = 0.02
 HISTOGRAM_SHARE = 0.08
 CUT_POWER = 0.75  # a cell gets cuts in proportion to this power of its count, so tails get some
+MANY_LEVELS = range(32, 4097)
 STEP = 1.0  # deviations to which each sum is rounded, which adds a twelfth to its variance
 
 
@@ -151,13 +153,21 @@ def count_classes(net: Network) -> Census:
 class SplitSampler:
     """`cuts` has, for each column of numbers, the chance of a cut before each bin but the first."""
 
-    columns: int
+    columns: tuple[Column, ...]
     cuts: dict[int, Weights]
 
-    def draw(self, rng: np.random.Generator) -> ObliviousSplit:
-        column = int(rng.integers(self.columns))
+    def draw_tree(self, depth: int, rng: np.random.Generator) -> list[ObliviousSplit]:
+        """Halving many levels at random learns them slowly, so some trees have a leaf for each."""
+        splits = [self._draw_split(rng) for _ in range(depth)]
+        first = splits[0].column
+        if (self.columns[first].levels or 0) in MANY_LEVELS and rng.random() < 1 / 2:
+            return [ObliviousSplit(first, EVERY_LEVEL)]
+        return splits
+
+    def _draw_split(self, rng: np.random.Generator) -> ObliviousSplit:
+        column = int(rng.integers(len(self.columns)))
         if column not in self.cuts:
-            return ObliviousSplit(column, int(rng.integers(LARGEST_CODE + 1)))
+            return ObliviousSplit(column, int(rng.integers(EVERY_LEVEL)))
         first_right = 1 + int(rng.choice(len(self.cuts[column]), p=self.cuts[column]))
         return ObliviousSplit(column, 2 * first_right + int(rng.integers(2)))
 
@@ -173,4 +183,6 @@ def survey_columns(net: Network, census: Census) -> SplitSampler:
     denoised = np.maximum(counts - noise, 0) + noise / 8
     chances = (denoised**CUT_POWER).repeat(BINS_IN_A_CELL, axis=1)[:, :-1]
     chances /= chances.sum(axis=1, keepdims=True)
-    return SplitSampler(net.setting.space.features, dict(zip(numeric, chances, strict=True)))
+    return SplitSampler(
+        bins_of(net.setting).space.columns, dict(zip(numeric, chances, strict=True))
+    )

@@ -1,10 +1,11 @@
 """Sums of oblivious trees, over columns that are binned by their declared ranges alone.
 
-An oblivious tree makes the same split at every node of a level, so a row's leaf is a binary number
-with one digit for each split.
+An oblivious tree makes the same split at every node of a level, so a row's leaf is a number with
+one digit for each split.
 """
 
 import hashlib
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pacwire.learning.sample import Indices, Mask, Points, Weights
+from pacwire.learning.sample import Indices, Points, Weights
 from pacwire.learning.spaces import Vectors
 
 Bins = NDArray[np.unsignedinteger[Any]]
@@ -24,7 +25,7 @@ CELL_EDGES = np.array([0, 4.0**-6, 4.0**-5, 4.0**-4, 4.0**-3, 1 / 32, *np.arange
 CELLS = len(CELL_EDGES) - 1
 BINS_IN_A_CELL = 8
 BLANK_BIN = CELLS * BINS_IN_A_CELL
-LARGEST_CODE = 511  # of a split
+LARGEST_CODE = EVERY_LEVEL = 511  # of a split
 AVERAGED_SHARE = 1 / 4  # of the trees
 _BIN_EDGES = np.interp(np.arange(1, BLANK_BIN) / BINS_IN_A_CELL, np.arange(CELLS + 1), CELL_EDGES)
 
@@ -32,7 +33,8 @@ _BIN_EDGES = np.interp(np.arange(1, BLANK_BIN) / BINS_IN_A_CELL, np.arange(CELLS
 class ObliviousSplit(NamedTuple):
     """In a column of numbers, `code` is twice the first bin that goes right, plus 1 if blanks do.
 
-    In a column of categories, it picks one way to divide the levels into two halves.
+    In a column of categories, it picks one way to divide the levels into two halves. The code
+    `EVERY_LEVEL` gives each level a branch of its own.
     """
 
     column: int
@@ -62,39 +64,46 @@ class DeclaredBins:
                 bins[column] = np.where(np.isnan(values), BLANK_BIN, edges.searchsorted(values))
         return bins
 
-    def goes_right(self, split: ObliviousSplit) -> Mask:
-        """For each bin of the split's column, whether its rows go right."""
+    def branches_of(self, split: ObliviousSplit) -> Bins:
+        """For each bin of the split's column, the branch that its rows take."""
         if self.bounds[split.column] is not None:
-            first_right, blanks_go_right = divmod(split.code, 2)
-            return np.append(np.arange(BLANK_BIN) >= first_right, bool(blanks_go_right))
-        # A hash, since NumPy's generators may differ between the versions at two sites.
+            first_right, blank_branch = divmod(split.code, 2)
+            return np.append(np.arange(BLANK_BIN) >= first_right, blank_branch).astype(np.uint8)
         levels = self.space.columns[split.column].levels or 1
+        if split.code == EVERY_LEVEL:
+            return np.arange(levels, dtype=np.min_scalar_type(levels))
+        # A hash, since NumPy's generators may differ between the versions at two sites.
         digest = hashlib.shake_128(f"{split.column} {split.code}".encode()).digest(4 * levels)
         keys = np.frombuffer(digest, "<u4")
         ranks = keys[1:].argsort(kind="stable").argsort()
-        return np.append(keys[0] % 2, (ranks + split.code) % 2).astype(np.bool_)  # blanks first
+        return np.append(keys[0] % 2, (ranks + split.code) % 2).astype(np.uint8)  # blanks first
 
     def tree_of(self, splits: Sequence[ObliviousSplit]) -> "ObliviousTree":
         columns = tuple(split.column for split in splits)
-        return ObliviousTree(columns, tuple(map(self.goes_right, splits)))
+        return ObliviousTree(columns, tuple(map(self.branches_of, splits)))
 
 
 @dataclass(frozen=True, eq=False)
 class ObliviousTree:
-    """For each level, a column, and whether each of its bins goes right."""
+    """For each split, a column, and the branch of each of its bins."""
 
     columns: tuple[int, ...]
-    goes_right: tuple[Mask, ...]
+    branches: tuple[Bins, ...]
+
+    @cached_property
+    def _widths(self) -> list[int]:
+        return [max(int(each.max()) + 1, 2) for each in self.branches]
 
     @property
     def leaves(self) -> int:
-        return 1 << len(self.columns)
+        return math.prod(self._widths)
 
     def apply(self, bins: Bins) -> Indices:
         """The leaf of each row."""
-        leaves = np.zeros(bins.shape[1], np.min_scalar_type(self.leaves - 1))
-        for level, (column, right) in enumerate(zip(self.columns, self.goes_right, strict=True)):
-            leaves |= (right.astype(leaves.dtype) << level).take(bins[column])
+        leaves = np.zeros(bins.shape[1], np.min_scalar_type(self.leaves))
+        for column, branches, width in zip(self.columns, self.branches, self._widths, strict=True):
+            leaves *= width
+            leaves += branches.take(bins[column])
         return leaves.astype(np.int64)
 
 
