@@ -21,7 +21,7 @@ def check_rules(scenario: Scenario, family: Family) -> None:
         for key in sorted(_ONLY_WITH_A_BUDGET):
             if getattr(rules, key) != getattr(Privacy(), key):
                 raise InputError(f"privacy.{key} needs a privacy budget: give --privacy.")
-    elif scenario.world.kind != "sites":
+    elif scenario.world.kind not in ("sites", "site-files"):
         raise InputError("A privacy budget is for tradeoff, or a world of the kind sites.")
     elif (rules.noise == "secure") != (rules.record is not None):
         raise InputError(
