@@ -9,7 +9,7 @@ import time
 from functools import cache
 
 import numpy as np
-from fedavg_job import CLASSES, FEATURES, Job, held_out, rows_of, print_result
+from fedavg_job import CLASSES, FEATURES, Job, held_out, print_result, rows_of
 from flower_engine import simulate
 
 BATCH = 32

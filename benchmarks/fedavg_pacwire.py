@@ -5,7 +5,7 @@ import sys
 import time
 
 import pandas as pd
-from fedavg_job import Job, held_out, rows_of, print_result
+from fedavg_job import Job, held_out, print_result, rows_of
 
 import pacwire
 from pacwire.center.federated.fedavg import FedAvgOptions, fedavg, forecast

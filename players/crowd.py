@@ -8,7 +8,7 @@ from pacwire.learning import Classes, Hypothesis
 from pacwire.learning.answers import Answers
 from pacwire.learning.hashing import chance
 from pacwire.learning.labels import BINARY
-from pacwire.learning.line import Steps
+from pacwire.learning.line import StepFunction
 from pacwire.learning.sample import Indices, Labels, Points, Weights
 from pacwire.players.sources import Synthetic
 
@@ -75,7 +75,7 @@ class Crowd:
 
     def _positive_rate(self, h: Hypothesis) -> float:
         """Return the probability that h predicts 1, which is its error if every label is 0."""
-        all_negative = Synthetic(self.task.distribution, Steps(np.zeros(0, np.int64)))
+        all_negative = Synthetic(self.task.distribution, StepFunction(np.zeros(0, np.int64)))
         return all_negative.score(h, 0.01, np.random.default_rng(0)).error
 
     def _answer(self, workers: Indices, points: Points) -> Labels:

@@ -5,7 +5,7 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from pacwire.learning.line import Steps
+from pacwire.learning.line import StepFunction
 from pacwire.learning.sample import Hypothesis, Points
 
 
@@ -33,7 +33,7 @@ class Uniform:
         return rng.integers(self.low, self.high, count)
 
     def disagreement(self, a: Hypothesis, b: Hypothesis) -> float | None:
-        if not (isinstance(a, Steps) and isinstance(b, Steps)):
+        if not (isinstance(a, StepFunction) and isinstance(b, StepFunction)):
             return None
         cuts = np.concatenate([[self.low, self.high], a.cuts, b.cuts])
         edges = np.unique(cuts.clip(self.low, self.high))

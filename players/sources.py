@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from pacwire.learning.ensembles import Lottery
+from pacwire.learning.ensembles import RandomizedClassifier
 from pacwire.learning.sample import Hypothesis, Sample
 from pacwire.players.distributions import Distribution, Measurable
 from pacwire.randomness import key
@@ -41,7 +41,7 @@ class Synthetic:
     def score(self, h: Hypothesis, epsilon: float, rng: np.random.Generator) -> MeasuredError:
         """The true error, for the evaluator alone."""
         if isinstance(self.distribution, Measurable):
-            if isinstance(h, Lottery):
+            if isinstance(h, RandomizedClassifier):
                 scores = [self.score(member, epsilon, rng) for member in h.members]
                 return MeasuredError(float(h.chances @ [s.error for s in scores]), scores[0].method)
             exact = self.distribution.disagreement(h, self.target)

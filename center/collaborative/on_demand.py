@@ -24,7 +24,7 @@ from pacwire.center.collaborative.steps.mixture import Examples
 from pacwire.center.forecast import Forecast
 from pacwire.center.registry import register
 from pacwire.learning import Listed, Sample
-from pacwire.learning.ensembles import Lottery
+from pacwire.learning.ensembles import RandomizedClassifier
 from pacwire.learning.sample import Weights
 from pacwire.protocol import Network, Player, Setting, UpTo, message
 from pacwire.protocol.options import Sizing
@@ -46,7 +46,7 @@ class KeepAverage:
     probabilities: tuple[float, ...]
 
     def answer(self, me: Player) -> None:
-        me.keep(Lottery(_listed(me.setting).members, np.array(self.probabilities)))
+        me.keep(RandomizedClassifier(_listed(me.setting).members, np.array(self.probabilities)))
 
 
 def horizon(setting: Setting) -> int:

@@ -28,7 +28,7 @@ from pacwire.center.crowd.steps.selectors import rank_by_error
 from pacwire.center.forecast import Forecast
 from pacwire.center.registry import register
 from pacwire.learning import Hypothesis, Sample, Thresholds
-from pacwire.learning.line import Steps
+from pacwire.learning.line import StepFunction
 from pacwire.learning.sample import Indices
 from pacwire.learning.sizes import upper_limit
 from pacwire.protocol import CrowdNetwork, CrowdSetting, Halt
@@ -145,12 +145,12 @@ def _narrow(net: CrowdNetwork, worker: int, bound: float) -> Hypothesis:
     high = net.setting.space.size
     for _ in range(stages):
         h = _learn(net, worker, size, range(low, high))
-        assert isinstance(h, Steps)
+        assert isinstance(h, StepFunction)
         cut = int(np.clip(h.cuts[0], low, high)) if len(h.cuts) else high
         reach = math.ceil((high - low) * WINDOW_ERROR)
         low = max(low, cut - reach)
         high = min(high, cut + reach)
-    return Steps(np.array([cut]))
+    return StepFunction(np.array([cut]))
 
 
 def _stages(setting: CrowdSetting, bound: float) -> tuple[int, int]:

@@ -19,7 +19,7 @@ from pacwire.center.labelling.steps.recorded_answers import PilotOptions, Record
 from pacwire.center.registry import register
 from pacwire.learning.answers import NO_LABEL
 from pacwire.learning.crowds.beliefs import information, vote_weights
-from pacwire.learning.crowds.dawid_skene import Fit
+from pacwire.learning.crowds.dawid_skene import DawidSkeneFit
 from pacwire.learning.sample import Indices, Mask
 from pacwire.protocol import RecordedNetwork, RecordedSetting
 from pacwire.protocol.options import Fraction
@@ -38,7 +38,9 @@ class AdaptiveOptions(PilotOptions):
     )
 
 
-def _find_open_tasks(setting: RecordedSetting, recorded: RecordedAnswers, fit: Fit) -> Mask:
+def _find_open_tasks(
+    setting: RecordedSetting, recorded: RecordedAnswers, fit: DawidSkeneFit
+) -> Mask:
     """Mark the tasks whose label is uncertain, and could still be changed by unbought answers."""
     second, first = np.log(np.sort(fit.beliefs)[:, -2:].clip(np.finfo(float).tiny)).T
     log_odds = first - second

@@ -20,7 +20,7 @@ from pacwire.claims.evidence import (
 )
 from pacwire.claims.runner import DELTA, ClaimRunner, claim
 from pacwire.learning import Grid, Thresholds
-from pacwire.learning.line import Steps
+from pacwire.learning.line import StepFunction
 from pacwire.players.distributions import Uniform
 from pacwire.results.intervals import mean_interval
 
@@ -119,7 +119,7 @@ def cn_test(runner: ClaimRunner) -> ClaimEvidence:
     cells = 200
     world: dict[str, Any] = {"kind": "custom", "noise": 0.1, "space": Grid(cells)}
     world |= {"distributions": [Uniform(0, cells)] * tests, "hypotheses": Thresholds(cells)}
-    scenario = {"epsilon": 0.01, "world": world | {"target": Steps(np.array([0]))}}
+    scenario = {"epsilon": 0.01, "world": world | {"target": StepFunction(np.array([0]))}}
 
     def checks(size: str) -> list[Check]:
         [result] = runner.run(scenario, probes.test_known_errors, 1, {"options.test": size})

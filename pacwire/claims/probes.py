@@ -15,7 +15,7 @@ from pacwire.center.crowd.interleaving import filter_points
 from pacwire.center.crowd.steps.votes import vote
 from pacwire.center.crowd.steps.worker_pool import Vote, WorkerPool
 from pacwire.learning import Grid, Hypothesis
-from pacwire.learning.line import Steps
+from pacwire.learning.line import StepFunction
 from pacwire.protocol import CrowdNetwork, Network, Player, Setting, Shared, message
 
 POINTS_VOTED_ON = 100
@@ -30,7 +30,7 @@ class TestKnownError:
     def answer(self, me: Player) -> Verdict:
         setting = me.setting
         assert isinstance(setting.space, Grid)
-        h = Steps(np.array([round(self.error * setting.space.size)]))
+        h = StepFunction(np.array([round(self.error * setting.space.size)]))
         return Verdict(passes_test(me, h, setting.epsilon, setting.delta))
 
 
@@ -75,7 +75,7 @@ def filter_and_compare(net: CrowdNetwork) -> None:
     """Reports how many points FILTER keeps, and of how many, among those h gets right and wrong."""
     count, length = (int(str(net.setting.options.custom[key])) for key in ("points", "length"))
     points = net.draw(count)
-    h = Steps(np.array([0]))
+    h = StepFunction(np.array([0]))
     kept = np.zeros(count, np.bool_)
     kept[filter_points(Vote(WorkerPool(net), points), np.arange(count), h, length)] = True
     right = h.predict(points) == net.golden(points)

@@ -179,11 +179,11 @@ def _show_columns(labels: list[str], reading: LabelOptions, as_json: bool) -> No
     """Print this first, so that it is seen even if the reading then proves unusable."""
     from pacwire.cli.terminal import print_table, say, warn
     from pacwire.files.crowd.columns import describe_columns
-    from pacwire.files.crowd.request import Request
+    from pacwire.files.crowd.options import LabelOptions
     from pacwire.labels.wording import format_table
 
     options = reading.as_keywords()
-    request = Request(**{field.name: options[field.name] for field in fields(Request)})
+    request = LabelOptions(**{field.name: options[field.name] for field in fields(LabelOptions)})
     table = format_table(describe_columns(labels, request))
     if as_json:  # standard output is kept for the document
         warn(table.to_string(index=False))

@@ -15,12 +15,11 @@ from pacwire.files.cells import NAMES_ROW, IsHeader, check_size, frame_to_grid
 from pacwire.files.delimited import read_delimited
 from pacwire.files.headers import find_header, is_number, starts_with_values
 from pacwire.files.ml_formats import is_arff, is_libsvm, read_arff, read_libsvm
-from pacwire.files.parquet import PARQUET as PARQUET
 from pacwire.files.parquet import is_parquet, read_parquet
 from pacwire.files.records import JSON_SUFFIXES, is_json, read_json
 from pacwire.files.text import (
     AUTO_DETECT,
-    Saved,
+    TextFormat,
     fold,
     is_total,
     read_text,
@@ -97,7 +96,7 @@ class Table:
 def read_table(
     source: TableSource,
     expected: Sequence[str] = (),
-    saved: Saved = AUTO_DETECT,
+    text_format: TextFormat = AUTO_DETECT,
     name: str | None = None,
 ) -> Table:
     """Read a file or a DataFrame, which messages call `name` if that is given.
@@ -110,7 +109,7 @@ def read_table(
     def is_header(row: Sequence[str]) -> bool:
         return bool(wanted) and wanted <= set(map(fold, row))
 
-    grid = read_grid(source, is_header, saved, name)
+    grid = read_grid(source, is_header, text_format, name)
     top = find_header(grid.rows, is_header)
     from_top = replace(grid, rows=grid.rows.iloc[top:])
     first_row = from_top.rows.iloc[0]
@@ -132,7 +131,10 @@ def read_table(
 
 
 def read_grid(
-    source: TableSource, is_header: IsHeader, saved: Saved = AUTO_DETECT, name: str | None = None
+    source: TableSource,
+    is_header: IsHeader,
+    text_format: TextFormat = AUTO_DETECT,
+    name: str | None = None,
 ) -> Table:
     """All of the source's cells, in columns numbered from 0, without empty rows or columns."""
     name = name or name_of(source)
@@ -141,7 +143,7 @@ def read_grid(
         check_size(name, source.size)
         grid = frame_to_grid(source)
     else:
-        grid = _read_cells(Path(source), is_header, saved, notes)
+        grid = _read_cells(Path(source), is_header, text_format, notes)
     grid = grid.fillna("").apply(lambda column: column.str.strip())
     filled = grid != ""
     if not filled.any(axis=None):
@@ -151,33 +153,35 @@ def read_grid(
     return Table(name, grid, tuple(notes))
 
 
-def _read_cells(path: Path, is_header: IsHeader, saved: Saved, notes: list[str]) -> pd.DataFrame:
+def _read_cells(
+    path: Path, is_header: IsHeader, text_format: TextFormat, notes: list[str]
+) -> pd.DataFrame:
     """Binary formats are known by the file's name, and text formats by how the text starts."""
     if is_parquet(path):
         return frame_to_grid(read_parquet(path))
     if suffix_of(path) in WORKBOOK_SUFFIXES:
         return read_workbook(path, is_header, notes)
-    text = strip_code_fence(read_text(path, saved.encoding, notes))
+    text = strip_code_fence(read_text(path, text_format.encoding, notes))
     if suffix_of(path) in JSON_SUFFIXES or is_json(text):
         return frame_to_grid(read_json(path, text, is_header))
     if is_arff(text):
         return frame_to_grid(read_arff(path, text))
-    if saved.separator is None and is_libsvm(text):
+    if text_format.separator is None and is_libsvm(text):
         return frame_to_grid(read_libsvm(path, text, notes))
-    return read_delimited(path, text, saved.delimiter, notes)
+    return read_delimited(path, text, text_format.delimiter, notes)
 
 
 def name_of(source: TableSource) -> str:
     return "the DataFrame" if isinstance(source, pd.DataFrame) else os.fspath(source)
 
 
-def require_applicable(saved: Saved, source: TableSource) -> None:
+def require_applicable(text_format: TextFormat, source: TableSource) -> None:
     """Raise if the user gave an encoding or a separator that this source cannot have."""
     path = None if isinstance(source, pd.DataFrame) else Path(source)
     if path is None or is_parquet(path) or suffix_of(path) in WORKBOOK_SUFFIXES:
-        saved.refuse(name_of(source), "not a text file")
+        text_format.refuse(name_of(source), "not a text file")
     elif suffix_of(path) in JSON_SUFFIXES:
-        saved.refuse(name_of(source), "JSON", is_text=True)
+        text_format.refuse(name_of(source), "JSON", is_text=True)
 
 
 def number_columns(grid: Table) -> Table:

@@ -42,7 +42,7 @@ _ARCHIVE_ERRORS = (EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.B
 
 
 @dataclass(frozen=True)
-class Saved:
+class TextFormat:
     """A text file's encoding and separator, as given by the user. None means to detect it."""
 
     encoding: str | None = None
@@ -66,7 +66,7 @@ class Saved:
             raise InputError(f"--encoding cannot apply to {name}, which is {kind}.")
 
 
-AUTO_DETECT = Saved()
+AUTO_DETECT = TextFormat()
 
 
 def printable(text: str) -> str:

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from pacwire.errors import InputError, count_of, suggest
-from pacwire.files.crowd.label_file import LabelSources, listed_sources
-from pacwire.files.crowd.request import Layout, Request
+from pacwire.files.crowd.label_file import LabelSources, list_sources
+from pacwire.files.crowd.options import LabelOptions, Layout
 from pacwire.files.table import TableSource
 from pacwire.labels.inference import LabelPosterior, infer_labels
 from pacwire.labels.label_set import LabelSet, read_label_set
@@ -91,7 +91,7 @@ def aggregate(
         raise InputError(f"Unknown method {method!r}. {suggest(method, METHODS)}")
     if buy is not None and not (isinstance(buy, int | np.integer) and 1 <= buy <= MOST_BOUGHT):
         raise InputError(f"--buy must be a whole number of answers, from 1 to {MOST_BOUGHT:,}.")
-    request = Request(
+    request = LabelOptions(
         task=task,
         worker=worker,
         label=label,
@@ -121,7 +121,7 @@ def aggregate(
     if not own_types:
         return result
 
-    sources = listed_sources(labels)
+    sources = list_sources(labels)
     names = {"task": file.tasks, "worker": file.workers, "label": questions.names}
     values = {role: find_own_values(sources, file.origins[role], names[role]) for role in names}
     if items and len(items.unanswered):
@@ -138,7 +138,7 @@ def _as_list(given: Any) -> list[str]:
 
 def _read_items(
     questions: Questions,
-    request: Request,
+    request: LabelOptions,
     method: str,
     sources: list[TableSource],
     *,

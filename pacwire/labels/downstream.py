@@ -9,7 +9,7 @@ import pandas as pd
 
 from pacwire.errors import InputError, count_of, some_of
 from pacwire.files.crowd.by_task import read_truth
-from pacwire.files.crowd.request import Request
+from pacwire.files.crowd.options import LabelOptions
 from pacwire.files.quantities import DecimalMark
 from pacwire.files.table import TableSource
 from pacwire.labels.label_set import LabelSet
@@ -68,7 +68,7 @@ def read_downstream(
     test_truth: "TableSource | None",
     *,
     are_texts: bool,
-    request: Request,
+    request: LabelOptions,
     decimal: DecimalMark | None,
 ) -> DownstreamClassifier:
     file = label_set.file

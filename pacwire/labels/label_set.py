@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from pacwire.errors import count_of
-from pacwire.files.crowd.by_task import read_truth, strays
+from pacwire.files.crowd.by_task import check_unmatched, read_truth
 from pacwire.files.crowd.label_file import LabelFile, LabelSources, read_labels
-from pacwire.files.crowd.request import Request
+from pacwire.files.crowd.options import LabelOptions
 from pacwire.files.table import TableSource
 from pacwire.learning.answers import NO_LABEL
 from pacwire.learning.crowds.pooled import decide
@@ -50,7 +50,10 @@ class LabelSet:
 
 
 def read_label_set(
-    labels: LabelSources, request: Request, truth: "TableSource | None", gold: "TableSource | None"
+    labels: LabelSources,
+    request: LabelOptions,
+    truth: "TableSource | None",
+    gold: "TableSource | None",
 ) -> LabelSet:
     file = read_labels(labels, request)
     notes = list(file.notes)
@@ -58,7 +61,7 @@ def read_label_set(
     given = None
     if gold is not None:
         given = read_truth(gold, request, file.tasks, notes)
-        notes += strays("gold file", given, file)
+        notes += check_unmatched("gold file", given, file)
         numbers = file.by_task(given)
         known = np.where((numbers == NO_LABEL) | (numbers == len(file.classes)), known, numbers)
     if count := (known != NO_LABEL).sum():
@@ -67,7 +70,7 @@ def read_label_set(
     scored = np.full(len(file.tasks), NO_LABEL)
     if truth is not None:
         true_labels = read_truth(truth, request, file.tasks, notes)
-        notes += strays("truth", true_labels, file)
+        notes += check_unmatched("truth", true_labels, file)
         scored = file.by_task(true_labels)
     if both := ((known != NO_LABEL) & (scored != NO_LABEL)).sum():
         notes.append(

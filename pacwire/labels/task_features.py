@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from pacwire.errors import InputError, count_of
-from pacwire.files.crowd.by_task import TEXT, only_value, read_by_task
+from pacwire.files.crowd.by_task import TEXT, find_value_column, read_by_task
 from pacwire.files.crowd.label_file import LabelFile
-from pacwire.files.crowd.request import Request
+from pacwire.files.crowd.options import LabelOptions
 from pacwire.files.features import encode, infer_features, space_of
 from pacwire.files.quantities import DecimalMark
 from pacwire.files.table import Table, TableSource
@@ -87,7 +87,7 @@ def split_into_folds(rows: int, seed: int) -> list[tuple[Indices, Indices]]:
 def read_task_features(
     file: LabelFile,
     sources: list[TableSource],
-    request: Request,
+    request: LabelOptions,
     *,
     are_texts: bool,
     decimal: DecimalMark | None = None,
@@ -115,7 +115,7 @@ def read_task_features(
     )
 
 
-def _read_one_row_per_task(source: TableSource, request: Request, known: pd.Index) -> Table:
+def _read_one_row_per_task(source: TableSource, request: LabelOptions, known: pd.Index) -> Table:
     table = read_by_task(source, request, known)
     rows = table.rows.drop_duplicates().sort_values(table.rows.columns[0])
     if (again := rows.iloc[:, 0][rows.iloc[:, 0].duplicated()]).size:
@@ -128,7 +128,7 @@ def _read_texts(tables: list[Table]) -> tuple[Any, list[Points]]:
 
     # The pattern also matches the empty start of a text, so the vocabulary is never empty.
     words = TfidfVectorizer(sublinear_tf=True, token_pattern=r"\w+|^")
-    return words, [only_value(table, TEXT).to_numpy(object) for table in tables]
+    return words, [find_value_column(table, TEXT).to_numpy(object) for table in tables]
 
 
 def _read_features(

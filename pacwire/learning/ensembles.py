@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pacwire.learning.line import Steps
+from pacwire.learning.line import StepFunction
 from pacwire.learning.sample import Hypothesis, Labels, Points, Weights
 
 
@@ -62,16 +62,16 @@ def majority_of(
     for h, weight in zip(members, weights, strict=True):
         summed[id(h)] += weight
     vote = WeightedVote(list(distinct.values()), list(summed.values()))
-    cuts = [h.cuts for h in vote.members if isinstance(h, Steps)]
+    cuts = [h.cuts for h in vote.members if isinstance(h, StepFunction)]
     if len(cuts) < len(vote.members):
         return vote
     # A vote of step functions is a step function, whose error the evaluator computes exactly.
     edges = np.unique(np.concatenate([[0], *cuts]))
-    return Steps(edges[np.diff(vote.predict(edges), prepend=False)])
+    return StepFunction(edges[np.diff(vote.predict(edges), prepend=False)])
 
 
 @dataclass(frozen=True, eq=False)
-class Lottery:
+class RandomizedClassifier:
     """A randomised binary classifier: each point is labelled by a member drawn at random."""
 
     members: Sequence[Hypothesis]

@@ -26,7 +26,7 @@ from pacwire.learning.spaces import Grid
 
 
 @dataclass(frozen=True, eq=False)
-class Steps:
+class StepFunction:
     """A step function: 0 below the first of the sorted `cuts`, switching label at each cut."""
 
     cuts: Indices
@@ -40,12 +40,12 @@ class _StepFunctionClass:
 
     def pack(self, h: Hypothesis) -> bytes:
         """Encode a member as the positions of its cuts."""
-        require_member(h, Steps, self)
-        return self._cut_positions.pack(cast(Steps, h).cuts)
+        require_member(h, StepFunction, self)
+        return self._cut_positions.pack(cast(StepFunction, h).cuts)
 
-    def unpack(self, packed: bytes) -> Steps:
+    def unpack(self, packed: bytes) -> StepFunction:
         """Decode a member from the bytes that `pack` returned."""
-        return Steps(self._cut_positions.unpack(packed))
+        return StepFunction(self._cut_positions.unpack(packed))
 
     def bits(self, packed: bytes) -> int:
         """The bits charged for sending a member: those of a grid position for each cut."""
@@ -79,7 +79,7 @@ class Thresholds(_StepFunctionClass):
         """The natural logarithm of the number of members, which proved sample sizes use."""
         return math.log(self.cells + 1)
 
-    def fit(self, sample: Sample, weights: Weights | None = None) -> Steps:
+    def fit(self, sample: Sample, weights: Weights | None = None) -> StepFunction:
         """Return the lowest threshold that has the least weighted error on the sample."""
         points, gain = gains_by_value(sample.points, gains(sample, weights))
         return _switching_at(points, np.array([prefix_sums(gain).argmin()]))
@@ -110,7 +110,7 @@ class Intervals(_StepFunctionClass):
         log_choose = np.cumsum(np.log((self.cells + 2 - ends) / ends))
         return float(np.logaddexp.reduce(log_choose[1::2], initial=0.0))
 
-    def fit(self, sample: Sample, weights: Weights | None = None) -> Steps:
+    def fit(self, sample: Sample, weights: Weights | None = None) -> StepFunction:
         """Return a union of intervals that has the least weighted error on the sample."""
         points, gain = gains_by_value(sample.points, gains(sample, weights))
         # The label need only switch where the gain changes sign.
@@ -124,12 +124,12 @@ def prefix_sums(gain: Weights) -> Weights:
     return np.concatenate([[0.0], np.cumsum(gain)])
 
 
-def _switching_at(points: Points, switches: Indices) -> Steps:
+def _switching_at(points: Points, switches: Indices) -> StepFunction:
     """Switch label just before each of the sorted `points` that `switches` indexes."""
     inside = switches[switches < len(points)]
     below = points[inside - 1].astype(np.int64)
     above = points[inside].astype(np.int64)
-    return Steps(np.where(inside == 0, 0, below + (above - below + 1) // 2))
+    return StepFunction(np.where(inside == 0, 0, below + (above - below + 1) // 2))
 
 
 def _best_interval_ends(prefix: Weights, count: int) -> list[int]:

@@ -13,7 +13,7 @@ from pacwire.errors import InputError, suggest
 from pacwire.files.schema import TableSchema
 from pacwire.files.sites import UNKNOWN_SITE, match_sites
 from pacwire.files.table import TableSource, read_table
-from pacwire.files.text import Saved
+from pacwire.files.text import TextFormat
 from pacwire.files.values import ValueParser
 from pacwire.learning import Hypothesis
 from pacwire.learning.metrics import probabilities_of
@@ -84,7 +84,7 @@ class TableClassifier:
         return probabilities_of(self._hypothesis, new.points, len(self.classes))
 
     def _read(self, rows: TableSource) -> NewRows:
-        table = read_table(rows, self._schema.feature_names, Saved(self._encoding))
+        table = read_table(rows, self._schema.feature_names, TextFormat(self._encoding))
         parser = self._schema.parser_for(table)
         return NewRows(parser, self._schema.encode(parser), list(self._schema.mismatches(parser)))
 

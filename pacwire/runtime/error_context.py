@@ -18,10 +18,10 @@ def error_context(where: str, arrays: Sequence[str] = ()) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        raise blame(error, where, arrays) from error
+        raise add_context(error, where, arrays) from error
 
 
-def blame(error: Exception, where: str, arrays: Sequence[str] = ()) -> ProtocolError:
+def add_context(error: Exception, where: str, arrays: Sequence[str] = ()) -> ProtocolError:
     """Describe an exception by the party or step (`where`) and the last line of the user's code.
 
     `arrays` names the setting's arrays, because NumPy does not say which array was read-only.

@@ -24,7 +24,7 @@ from pacwire.protocol.collaborative.messages import layout_of
 from pacwire.protocol.crowds.envelope import CLOCK, Frame
 from pacwire.protocol.frozen import ReadOnly
 from pacwire.randomness import generator
-from pacwire.runtime.error_context import blame, error_context
+from pacwire.runtime.error_context import add_context, error_context
 
 
 class Host(Protocol):
@@ -86,7 +86,7 @@ class CollaboratorHost:
         }
         if change := self._board.changed(recently=True):
             # Listed before any player, so that the error cannot depend on who shares a host.
-            failures[CENTER] = blame(change.error(), "the board")
+            failures[CENTER] = add_context(change.error(), "the board")
         drawn = _in_order(self._meter.drawn, batch.players)
         tested = _in_order(self._meter.tested, batch.players)
         return BatchReplies(
@@ -138,7 +138,7 @@ class CollaboratorHost:
         with error_context("the players"):
             self._read_only.require_unchanged()
         if change := self._board.changed():
-            raise blame(change.error(), "the board")
+            raise add_context(change.error(), "the board")
         return self._final_models
 
 
@@ -173,7 +173,7 @@ def _no_replies(replies: list[Any]) -> list[None]:
 
 
 def _blamed(error: Exception, player: int) -> Exception:
-    return error if isinstance(error, Halt) else blame(error, f"player {player}")
+    return error if isinstance(error, Halt) else add_context(error, f"player {player}")
 
 
 def hosts_of_collaborators(

@@ -11,7 +11,7 @@ from unittest import mock
 
 from pacwire.errors import InputError, suggest
 from pacwire.files.text import read_bytes
-from pacwire.runtime.error_context import blame
+from pacwire.runtime.error_context import add_context
 
 
 def load_function(reference: str) -> Callable[[Any], Any]:
@@ -45,5 +45,5 @@ def _run_file(path: Path) -> ModuleType:
                 exec(compile(source, path, "exec", dont_inherit=True), vars(module))
         except Exception as error:
             del sys.modules[name]
-            raise InputError(str(blame(error, f"Cannot load {path.name}"))) from None
+            raise InputError(str(add_context(error, f"Cannot load {path.name}"))) from None
     return sys.modules[name]

@@ -151,7 +151,7 @@ def _check_assumptions(
     warnings = []
     for assumption in assumptions:
         with suppress(Halt):  # the trials will say why the protocol cannot run
-            if complaint := complaint_about(assumption, setting, world.facts):
+            if complaint := complaint_about(assumption, setting, world.ground_truth):
                 if assumption.required:
                     raise InputError(complaint)
                 warnings.append(complaint)

@@ -12,7 +12,7 @@ from pacwire.center.assumptions import GroundTruth
 from pacwire.errors import InputError
 from pacwire.learning import Grid, Hypothesis, HypothesisClass, Thresholds
 from pacwire.learning.gaussian import GaussianHalfspaces, Halfspace
-from pacwire.learning.line import Steps
+from pacwire.learning.line import StepFunction
 from pacwire.learning.sample import Weights
 from pacwire.players.crowd import Crowd, Gang
 from pacwire.players.distributions import Uniform
@@ -78,7 +78,7 @@ class Workers(WorldConfig):
             "availability": presence if presence.min() < 1 else None,
         }
 
-    def _facts(self, rates: Weights) -> GroundTruth:
+    def _describe_ground_truth(self, rates: Weights) -> GroundTruth:
         return GroundTruth(adversaries=self.workers - rates.shape[1], rates=rates.mean(axis=0))
 
 
@@ -149,7 +149,7 @@ class GridCrowd(Workers):
             populate,
             notes=[note] if self.difficulty else [],
             digest=digest_of_rates(rates),
-            facts=self._facts(rates),
+            ground_truth=self._describe_ground_truth(rates),
         )
 
 
@@ -164,7 +164,7 @@ class ThresholdCrowd(GridCrowd):
     def _target(self, rng: np.random.Generator) -> Hypothesis:
         size = 2**self.bits
         cut = int(rng.integers(size)) if self.threshold is None else round(self.threshold * size)
-        return Steps(np.array([cut]))
+        return StepFunction(np.array([cut]))
 
 
 class ExpertsWorld(Experts, ThresholdCrowd):
@@ -207,11 +207,11 @@ class AdversariesWorld(ThresholdCrowd):
         honest = max(1, math.ceil(round(self.alpha * self.workers, 6)))
         return self._world(parameters, np.tile(rates_of(self.noise, honest), (2, 1)), self._lies)
 
-    def _lies(self, target: Steps, rng: np.random.Generator) -> Steps:
+    def _lies(self, target: StepFunction, rng: np.random.Generator) -> StepFunction:
         """Return a classifier that predicts 1 where the gang lies."""
         size = 2**self.bits
         if self.gang == "region":
-            return Steps(np.sort([round(end * size) for end in self.region]))
+            return StepFunction(np.sort([round(end * size) for end in self.region]))
         if self.gang == "decoy":
-            return Steps(np.sort([target.cuts[0], rng.integers(size)]))
-        return Steps(np.array([0]))
+            return StepFunction(np.sort([target.cuts[0], rng.integers(size)]))
+        return StepFunction(np.array([0]))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from pacwire.errors import InputError
 from pacwire.files.crowd.classes import match_classes
-from pacwire.files.crowd.request import Request
+from pacwire.files.crowd.options import LabelOptions
 from pacwire.labels.inference import infer_labels
 from pacwire.labels.label_set import LabelSet, read_label_set
 from pacwire.labels.wording import describe_independence
@@ -83,7 +83,7 @@ def fit_crowd(labels: Any, truth: Any, class_names: Sequence[str], workers: int)
     Each parameter is matched in turn: the workers' error rates, the confusions between classes, how
     often two workers are wrong together, and how often they then give the same answer.
     """
-    label_set = read_label_set(labels, Request(), truth, None)
+    label_set = read_label_set(labels, LabelOptions(), truth, None)
     if label_set.true_labels is None:
         drawn, independence = _draw_truth(label_set)
         real = _score_answers(label_set, drawn)

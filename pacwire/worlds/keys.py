@@ -72,14 +72,14 @@ FilesKey = Annotated[
 TablesKey = Annotated[Any, BeforeValidator(_check_tables), PlainSerializer(_name_tables)]
 
 
-class SavedKeys(ConfigModel):
+class TextFormatKeys(ConfigModel):
     """How a text file was saved, where that cannot be detected."""
 
     encoding: str | None = None
     separator: str | None = None
 
 
-class TableKeys(SavedKeys):
+class TableKeys(TextFormatKeys):
     """How a labelled table is read. docs/tables.md explains each key."""
 
     path: TablesKey

@@ -25,7 +25,7 @@ from pacwire.files.schema_file import SchemaFile, read_schema_file
 from pacwire.files.sites import SiteColumn, read_sites
 from pacwire.files.spellings import loose_key
 from pacwire.files.table import read_table, require_applicable
-from pacwire.files.text import Saved
+from pacwire.files.text import TextFormat
 from pacwire.files.values import ValueParser
 from pacwire.learning import Classes, Sample, Vectors
 from pacwire.learning.labels import label_space
@@ -120,7 +120,7 @@ def _read(
     keys: TableKeys, player: str | None, test: Any, declared: SchemaFile | None
 ) -> LabelledTable:
     # Find the columns and the rows that can be used.
-    text_format = Saved(keys.encoding, keys.separator)
+    text_format = TextFormat(keys.encoding, keys.separator)
     joined = _open(keys, player, text_format, is_declared=declared is not None)
     parser, table = joined.parser, joined.parser.table
     roles = assign_roles(table, keys, joined.site_column, has_test=test is not None)
@@ -201,7 +201,9 @@ def _read(
     )
 
 
-def _open(keys: TableKeys, player: str | None, text_format: Saved, is_declared: bool) -> Joined:
+def _open(
+    keys: TableKeys, player: str | None, text_format: TextFormat, is_declared: bool
+) -> Joined:
     """The one table, or all the sites' tables as one."""
     required = [keys.label, *filter(None, [player])]
     parse = partial(

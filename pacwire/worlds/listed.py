@@ -7,7 +7,7 @@ from pydantic import Field
 
 from pacwire.center.assumptions import GroundTruth
 from pacwire.learning import Column, Grid, Listed, Vectors, majority_of
-from pacwire.learning.line import Steps
+from pacwire.learning.line import StepFunction
 from pacwire.learning.stumps import Stump
 from pacwire.players.distributions import LongServedio, Uniform
 from pacwire.players.sources import Synthetic
@@ -50,11 +50,11 @@ class RivalsWorld(WorldConfig):
         hypotheses = Listed(self._members())
         noise = deal(0.0, self.players)
         setting = Setting(**parameters, space=Grid(GRID_POINTS), hypotheses=hypotheses, noise=noise)
-        return World(setting, self._populate, facts=GroundTruth(conflicting=True))
+        return World(setting, self._populate, ground_truth=GroundTruth(conflicting=True))
 
-    def _members(self) -> list[Steps]:
+    def _members(self) -> list[StepFunction]:
         cuts = np.linspace(0, GRID_POINTS, self.thresholds + 2, dtype=np.int64)[1:-1]
-        return [Steps(cut) for cut in cuts[:, None]]
+        return [StepFunction(cut) for cut in cuts[:, None]]
 
     def _populate(self, seed: int) -> list[Synthetic]:
         members = self._members()

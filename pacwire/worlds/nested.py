@@ -14,7 +14,7 @@ import numpy as np
 from pydantic import Field
 
 from pacwire.learning import Grid, Hypothesis, Intervals
-from pacwire.learning.line import Steps
+from pacwire.learning.line import StepFunction
 from pacwire.learning.sample import Indices, Points
 from pacwire.players.sources import Synthetic
 from pacwire.protocol import Setting
@@ -46,9 +46,9 @@ class NearEnds:
 
     def disagreement(self, a: Hypothesis, b: Hypothesis) -> float | None:
         """The exact mass on which two unions of intervals differ."""
-        if not (isinstance(a, Steps) and isinstance(b, Steps)):
+        if not (isinstance(a, StepFunction) and isinstance(b, StepFunction)):
             return None
-        windows = Steps(np.sort(np.append(self.ends - self.radius, self.ends + self.radius)))
+        windows = StepFunction(np.sort(np.append(self.ends - self.radius, self.ends + self.radius)))
         edges = np.unique(np.concatenate([windows.cuts, a.cuts, b.cuts]))
         starts = edges[:-1]
         differ = windows.predict(starts) & (a.predict(starts) != b.predict(starts))
@@ -83,7 +83,7 @@ class NestedWorld(WorldConfig):
         largest_radius = width // 4
         easy = width * np.arange(cells)
         offsets = generator(seed, "target").integers(largest_radius, width - largest_radius, cells)
-        target = Steps(easy + offsets)
+        target = StepFunction(easy + offsets)
         radii = (
             largest_radius * i**RADIUS_EXPONENT // self.players**RADIUS_EXPONENT
             for i in range(1, self.players + 1)

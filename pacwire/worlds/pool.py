@@ -102,7 +102,7 @@ class PoolWorld(Experts, TableKeys):
             columns=table.columns,
             digest=digest_of([table.digest, own_learner, crowd.digest]),
             users_objects=[self.learner],
-            facts=self._facts(crowd.rates),
+            ground_truth=self._describe_ground_truth(crowd.rates),
             in_trial=_with_the_pool,
         )
 

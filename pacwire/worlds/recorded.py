@@ -10,11 +10,10 @@ from pacwire.errors import InputError
 from pacwire.learning.answers import Offers
 from pacwire.players.crowd import RecordedCrowd
 from pacwire.protocol import RecordedSetting
-from pacwire.worlds.keys import FileKey, FilesKey, SavedKeys, Text
+from pacwire.worlds.keys import FileKey, FilesKey, Text, TextFormatKeys
 from pacwire.worlds.world import Accuracies, RunParameters, World, WorldConfig
 
 if TYPE_CHECKING:
-    from pacwire.files.crowd.request import Request
     from pacwire.labels.downstream import DownstreamClassifier
     from pacwire.labels.label_set import LabelSet
 
@@ -22,7 +21,7 @@ NO_GUARANTEE = "PAC guarantees do not cover recorded crowds: these figures are m
 CHOICES_AS_CLASSES = "Answers hold several choices. A replay takes each set of them as one class."
 
 
-class RecordedWorld(WorldConfig, SavedKeys):
+class RecordedWorld(WorldConfig, TextFormatKeys):
     """The keys of a replay. They mean what the options of `pacwire replay` do."""
 
     family: ClassVar[str] = "recorded"
@@ -48,10 +47,12 @@ class RecordedWorld(WorldConfig, SavedKeys):
     decimal: Literal[".", ","] | None = None
 
     def build(self, parameters: RunParameters) -> World:
-        from pacwire.files.crowd.request import Request
+        from pacwire.files.crowd.options import LabelOptions
         from pacwire.labels.label_set import read_label_set
 
-        request = Request(**{each.name: getattr(self, each.name) for each in fields(Request)})
+        request = LabelOptions(
+            **{each.name: getattr(self, each.name) for each in fields(LabelOptions)}
+        )
         label_set = read_label_set(self.path, request, self.truth, self.gold)
         downstream = self._read_classifier(label_set, request)
         answers = label_set.file.answers
@@ -93,7 +94,7 @@ class RecordedWorld(WorldConfig, SavedKeys):
         )
 
     def _read_classifier(
-        self, label_set: "LabelSet", request: "Request"
+        self, label_set: "LabelSet", request: "LabelOptions"
     ) -> "DownstreamClassifier | None":
         from pacwire.labels.downstream import read_downstream
 

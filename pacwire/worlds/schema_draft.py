@@ -18,7 +18,7 @@ from pacwire.files.features.numbers import DateFeature, NumberFeature
 from pacwire.files.quantities import DecimalMark
 from pacwire.files.schema_file import WIDEST_RANGE_OF_CLASSES
 from pacwire.files.table import Table, TableSource, read_table, require_applicable
-from pacwire.files.text import Saved
+from pacwire.files.text import TextFormat
 from pacwire.files.values import ValueParser
 from pacwire.files.writing import require_new, write_new
 from pacwire.worlds.row_ids import is_row_id
@@ -89,7 +89,7 @@ def schema(
     if decimal not in (None, ".", ","):
         raise InputError("The decimal mark must be '.' or ','.")
     expected = [name for name in (label, player) if name]
-    table = _read_together(_listed(tables), expected, Saved(encoding, separator))
+    table = _read_together(_listed(tables), expected, TextFormat(encoding, separator))
     parser = ValueParser(table, decimal, day_first, list(map(str, _listed(missing))))
     as_categories = {table.column(name) for name in _listed(categorical)}
 
@@ -112,12 +112,14 @@ def _listed(one_or_many: Any) -> list[Any]:
     return list(one_or_many) if isinstance(one_or_many, list | tuple) else [one_or_many]
 
 
-def _read_together(sources: list[TableSource], expected: list[str], saved: Saved) -> Table:
+def _read_together(
+    sources: list[TableSource], expected: list[str], text_format: TextFormat
+) -> Table:
     if not sources:
         raise InputError("Give at least one table to draft a schema from.")
     for source in sources:
-        require_applicable(saved, source)
-    first, *others = tables = [read_table(source, expected, saved) for source in sources]
+        require_applicable(text_format, source)
+    first, *others = tables = [read_table(source, expected, text_format) for source in sources]
     if not others:
         return first
     parts = []

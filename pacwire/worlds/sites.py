@@ -126,7 +126,7 @@ class SitesWorld(WorldConfig, TableKeys):
             in_trial=_with_total_rows,
             digest=table.digest + (state_of([hypotheses]) if is_users_object else ""),
             users_objects=[self.learner] if is_users_object else [],
-            facts=GroundTruth(adversaries=self.adversaries),
+            ground_truth=GroundTruth(adversaries=self.adversaries),
         )
 
     def _hypotheses(self, table: "LabelledTable", metric: Metric) -> HypothesisClass:

@@ -13,7 +13,7 @@ from pacwire.center.assumptions import GroundTruth
 from pacwire.errors import InputError
 from pacwire.learning import Grid, Hypothesis, HypothesisClass, Intervals, Labelings
 from pacwire.learning.finite import Lookup
-from pacwire.learning.line import Steps
+from pacwire.learning.line import StepFunction
 from pacwire.players.distributions import Block, Distribution, Uniform
 from pacwire.players.sources import Synthetic
 from pacwire.protocol import Setting
@@ -51,7 +51,7 @@ class SyntheticWorld(WorldConfig):
             adversaries=self.adversaries if bound is None else bound,
         )
         populate = partial(self._populate, distributions, draw_target)
-        return World(setting, populate, facts=GroundTruth(adversaries=self.adversaries))
+        return World(setting, populate, ground_truth=GroundTruth(adversaries=self.adversaries))
 
     def _populate(
         self, distributions: Sequence[Distribution], draw_target: TargetSampler, seed: int
@@ -116,5 +116,5 @@ class IntervalsWorld(SyntheticWorld):
         halves = [Uniform(start, start + half) for start in starts]
         return self._build_world(parameters, Grid(2 * half), hypotheses, halves, self._draw_target)
 
-    def _draw_target(self, rng: np.random.Generator) -> Steps:
-        return Steps(np.sort(rng.integers(0, 2**self.bits, 2 * self.intervals)))
+    def _draw_target(self, rng: np.random.Generator) -> StepFunction:
+        return StepFunction(np.sort(rng.integers(0, 2**self.bits, 2 * self.intervals)))

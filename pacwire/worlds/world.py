@@ -58,7 +58,7 @@ class World:
     read: str = ""
     columns: Sequence[dict[str, Any]] = ()
     users_objects: Sequence[Any] = ()
-    facts: GroundTruth = field(default_factory=GroundTruth)
+    ground_truth: GroundTruth = field(default_factory=GroundTruth)
     in_trial: Callable[[BaseSetting, Any], BaseSetting] = lambda setting, population: setting
     accuracies: Callable[[Any, int], Accuracies] | None = None
 

@@ -13,7 +13,7 @@ from pacwire.center.collaborative.steps.lazy_projection import LazyProjection
 from pacwire.center.collaborative.steps.projection import project
 from pacwire.center.collaborative.steps.reservoir import Reservoir
 from pacwire.learning import majority_of
-from pacwire.learning.line import Steps
+from pacwire.learning.line import StepFunction
 from pacwire.protocol import Player, Rounded, message
 from pacwire.trials.prepare import prepare
 
@@ -192,7 +192,7 @@ def test_a_rounded_real_fits_its_width_and_stays_close(value, bits):
 
 @given(st.lists(st.lists(st.integers(0, 20), max_size=5), min_size=1, max_size=6))
 def test_a_vote_is_the_majority_and_errs_at_most_twice_its_members(cuts):
-    members, points = [Steps(np.array(sorted(own), int)) for own in cuts], np.arange(22)
+    members, points = [StepFunction(np.array(sorted(own), int)) for own in cuts], np.arange(22)
     ones = np.array([h.predict(points) for h in members])
     voted = majority_of(members).predict(points)
     assert (voted == (2 * ones.sum(axis=0) > len(members))).all()

@@ -9,7 +9,7 @@ from pacwire.center.collaborative.steps.cn_test import (
     sequential_test,
 )
 from pacwire.learning.labels import BINARY
-from pacwire.learning.line import Steps
+from pacwire.learning.line import StepFunction
 from pacwire.players.collaborator import BlockExam, Meter, Oracle
 from pacwire.players.distributions import Uniform
 from pacwire.players.sources import Synthetic
@@ -53,8 +53,10 @@ def test_fast_test_takes_about_148_over_epsilon():
 def exam_at(error, eta, seed):
     meter = Meter()
     meter.restart(10**9)
-    oracle = Oracle(Synthetic(Uniform(0, 1000), Steps(np.array([0]))), eta, seed, 0, BINARY, meter)
-    return meter, BlockExam(oracle, Steps(np.array([round(1000 * error)])))
+    oracle = Oracle(
+        Synthetic(Uniform(0, 1000), StepFunction(np.array([0]))), eta, seed, 0, BINARY, meter
+    )
+    return meter, BlockExam(oracle, StepFunction(np.array([round(1000 * error)])))
 
 
 def test_the_sequential_test_accepts_the_target_after_128_draws():

@@ -7,7 +7,7 @@ import pytest
 from helpers import once, successes, trials
 
 from pacwire.center.crowd import interleaving
-from pacwire.learning.line import Steps
+from pacwire.learning.line import StepFunction
 
 PRINTED = {"options.as_printed": True, "epsilon": 0.02}
 SMALL = PRINTED | {"world.workers": 120, "world.experts": 6, "world.noise": 0.2}
@@ -91,7 +91,7 @@ def test_interleaving_uses_the_slides_sizes():
 
 def test_the_printed_third_phase_never_ends_if_the_hypotheses_agree(monkeypatch):
     monkeypatch.setattr(interleaving, "MAX_DRAWS_WITHOUT_DISPUTE", 10_000)
-    h = Steps(np.array([5]))
+    h = StepFunction(np.array([5]))
     result = once("adversaries", lambda net: interleaving.draw_until_disputed(net, h, h, 10))
     assert (result.status, "does not end" in result.notes[0]) == ("infeasible", True)
 

@@ -9,11 +9,11 @@ from pacwire.center.crowd import interleaving
 from pacwire.center.crowd.steps import asymmetric, pruning, votes
 from pacwire.center.crowd.steps.worker_pool import Vote, WorkerPool
 from pacwire.learning import sizes
-from pacwire.learning.line import Steps
+from pacwire.learning.line import StepFunction
 from pacwire.trials.prepare import prepare
 
 PLAIN = {"world.experts": 0, "world.threshold": 0}  # every true label is 1
-ALWAYS_ONE, ALWAYS_ZERO = Steps(np.array([0])), Steps(np.array([], int))
+ALWAYS_ONE, ALWAYS_ZERO = StepFunction(np.array([0])), StepFunction(np.array([], int))
 
 
 def observe(scenario, settings, look):

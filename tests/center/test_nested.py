@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from helpers import successes, trials
 
-from pacwire.learning.line import Steps
+from pacwire.learning.line import StepFunction
 from pacwire.trials.prepare import prepare
 
 
@@ -23,7 +23,7 @@ def test_the_exact_error_is_the_share_of_mistakes(player):
     world = prepare("nested", "local", {"world.players": 4, "world.intervals": 5}).world
     source, rng = world.populate(0)[player], np.random.default_rng(0)
     radius = source.distribution.radius
-    moved = Steps((source.target.cuts + rng.integers(-2 * radius, 2 * radius, 10))[:-1])
+    moved = StepFunction((source.target.cuts + rng.integers(-2 * radius, 2 * radius, 10))[:-1])
     sampled = source.for_testing(rng, 200_000).error_of(moved)
     assert source.score(moved, 0.05, rng) == (pytest.approx(sampled, abs=0.003), "exact")
     assert sampled > 0.03

@@ -20,13 +20,13 @@ import pacwire
 from pacwire.errors import InputError
 from pacwire.files.crowd.columns import describe_columns
 from pacwire.files.crowd.label_file import read_labels
-from pacwire.files.crowd.request import Request
+from pacwire.files.crowd.options import LabelOptions
 
 
 @pytest.fixture
 def read(tmp_path):
     return lambda text, name="a.csv", **options: read_labels(
-        saved(tmp_path, name, text), Request(**options)
+        saved(tmp_path, name, text), LabelOptions(**options)
     )
 
 
@@ -244,7 +244,7 @@ def test_a_row_for_each_ticked_choice_is_refused_until_it_is_named(read):
 def test_each_columns_role_and_counts_are_described(tmp_path):
     rows = [(*row, "submitted", "hard" * (row[0] == "t0")) for row in ROWS]
     path = saved(tmp_path, "a.csv", csv(rows, header=["item", "judge", "vote", "status", "why"]))
-    described = describe_columns(path, Request())
+    described = describe_columns(path, LabelOptions())
     assert described[["column", "role", "distinct", "blanks"]].to_numpy().tolist() == [
         ["item", "task", 6, 0],
         ["judge", "worker", 3, 0],

@@ -10,7 +10,7 @@ from files.label_samples import saved, triples
 from pacwire.errors import InputError
 from pacwire.files.crowd.agreement import agreement_within
 from pacwire.files.crowd.label_file import read_labels
-from pacwire.files.crowd.request import Request
+from pacwire.files.crowd.options import LabelOptions
 
 
 def crowd(seed=0, tasks=40, workers=3, classes=("elm", "oak", "ash"), accuracy=0.8):
@@ -33,7 +33,9 @@ def counts(file):
 
 @pytest.fixture
 def read(tmp_path):
-    return lambda text, **options: read_labels(saved(tmp_path, "a.txt", text), Request(**options))
+    return lambda text, **options: read_labels(
+        saved(tmp_path, "a.txt", text), LabelOptions(**options)
+    )
 
 
 def test_agreement_equals_kappa_worked_out_by_hand():

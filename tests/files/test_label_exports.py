@@ -23,7 +23,7 @@ from hypothesis import strategies as st
 
 from pacwire.errors import InputError
 from pacwire.files.crowd.label_file import read_labels
-from pacwire.files.crowd.request import Request
+from pacwire.files.crowd.options import LabelOptions
 from pacwire.files.text import fold
 
 
@@ -177,13 +177,13 @@ def test_every_shape_reads_back_the_same(tmp_path_factory, classes, random):
     rows = rows[:8] + [(t, w, random.choice(classes)) for t, w, _ in random.sample(rows[8:], 6)]
     folder = tmp_path_factory.mktemp("shapes")
     for name, (write, options) in SHAPES.items():
-        assert triples(read_labels(saved(folder, name, write(rows)), Request(**options))) == set(
-            rows
-        ), name
+        assert triples(
+            read_labels(saved(folder, name, write(rows)), LabelOptions(**options))
+        ) == set(rows), name
     (packed := folder / "plain.jsonl.gz").write_bytes(
         gzip.compress((folder / "plain.jsonl").read_bytes())
     )
-    assert triples(read_labels(packed, Request())) == set(rows)
+    assert triples(read_labels(packed, LabelOptions())) == set(rows)
     files = [
         saved(
             folder,
@@ -192,13 +192,13 @@ def test_every_shape_reads_back_the_same(tmp_path_factory, classes, random):
         )
         for worker in ("w0", "w1", "w2")
     ]
-    assert triples(read_labels(files, Request())) == set(rows)
+    assert triples(read_labels(files, LabelOptions())) == set(rows)
 
 
 @pytest.fixture
 def read(tmp_path):
     return lambda text, name="a.csv", **options: read_labels(
-        saved(tmp_path, name, text), Request(**options)
+        saved(tmp_path, name, text), LabelOptions(**options)
     )
 
 

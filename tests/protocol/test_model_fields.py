@@ -16,7 +16,7 @@ import pacwire
 from pacwire import ProtocolError
 from pacwire.learning import Hypothesis, Sample
 from pacwire.learning.hypotheses import Constant
-from pacwire.learning.line import Steps
+from pacwire.learning.line import StepFunction
 from pacwire.protocol import CodedRows, Player, Shared, Signed, UpTo, message
 from pacwire.protocol.collaborative.codec import Codec
 from pacwire.protocol.collaborative.envelope import BatchReplies
@@ -169,7 +169,7 @@ def test_a_post_is_charged_once_and_travels_with_the_next_request():
 
 def climb(net, checkpoints=True):
     points = net.draw(10)
-    h = Steps(np.array([0]))
+    h = StepFunction(np.array([0]))
     for cut in 2**31 + 2**29, 2**31 + 2**28, 2**31:
         net.label(0, points)
         h.cuts[0] = cut

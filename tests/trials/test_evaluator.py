@@ -9,7 +9,7 @@ import pacwire
 from pacwire.learning import Grid, Sample, Thresholds
 from pacwire.learning.finite import Lookup
 from pacwire.learning.hypotheses import Constant
-from pacwire.learning.line import Steps
+from pacwire.learning.line import StepFunction
 from pacwire.players.distributions import Block, Uniform
 from pacwire.players.sources import SplitRows, Synthetic
 from pacwire.protocol import Halt
@@ -18,7 +18,7 @@ CELLS = 1000
 WORLD = {
     "kind": "custom",
     "distributions": [Uniform(0, CELLS)] * 3,
-    "target": Steps(np.array([0])),
+    "target": StepFunction(np.array([0])),
     "hypotheses": Thresholds(CELLS),
     "space": Grid(CELLS),
 }
@@ -27,7 +27,7 @@ WORLD = {
 def keep_given(me):
     custom = me.setting.options.custom
     if (cut := custom["cuts"][me.id]) is not None:
-        me.keep(Steps(np.array([cut])), accepted=me.id != custom.get("rejects"))
+        me.keep(StepFunction(np.array([cut])), accepted=me.id != custom.get("rejects"))
 
 
 def final_models(net):
@@ -60,7 +60,7 @@ def test_a_player_left_without_an_accepted_classifier_is_a_failure():
 
 
 def give_threshold(net):
-    h = Steps(np.array([net.setting.options.custom["cut"]]))
+    h = StepFunction(np.array([net.setting.options.custom["cut"]]))
     if net.setting.options.custom["halts"]:
         raise Halt("budget-spent", "Cut short.", h)
     return h

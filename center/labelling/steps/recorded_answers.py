@@ -5,7 +5,7 @@ from pydantic import Field
 
 from pacwire.center.labelling.steps.answer_store import AnswerStore, budget_spent
 from pacwire.learning.answers import NO_LABEL, Answers, places_in_groups
-from pacwire.learning.crowds.dawid_skene import Fit, dawid_skene
+from pacwire.learning.crowds.dawid_skene import DawidSkeneFit, dawid_skene
 from pacwire.learning.sample import Indices, Weights
 from pacwire.protocol import ProtocolOptions, RecordedNetwork
 from pacwire.protocol.options import PositiveCount
@@ -73,7 +73,7 @@ class RecordedAnswers:
         with net.phase("pilot"):
             self.buy(np.flatnonzero(np.isin(net.setting.offers.task, gold_first[:tasks])), depth)
 
-    def fit(self, iterations: int | None = None) -> Fit:
+    def fit(self, iterations: int | None = None) -> DawidSkeneFit:
         """Fit the hierarchical Dawid-Skene model to the answers so far."""
         gold = self._net.setting.gold
         return dawid_skene(self.answers, pooled=True, gold=gold, iterations=iterations)

@@ -12,7 +12,7 @@ from pacwire.files.crowd import names
 from pacwire.files.crowd.exports import PLAIN, Export
 from pacwire.files.crowd.names import find_usual_columns, match_columns
 from pacwire.files.crowd.nested import spread
-from pacwire.files.crowd.request import Request
+from pacwire.files.crowd.options import LabelOptions
 from pacwire.files.table import Table
 from pacwire.files.text import fold
 
@@ -35,7 +35,7 @@ class AnswerColumn(NamedTuple):
 
 
 def find_answer_columns(
-    table: Table, export: Export, request: Request, task: pd.Series, worker: pd.Series
+    table: Table, export: Export, request: LabelOptions, task: pd.Series, worker: pd.Series
 ) -> tuple[list[AnswerColumn], list[str]]:
     """The answers, and notes. There are several columns where one row answers several tasks."""
     others = table.rows.drop(columns=[task.name, worker.name], errors="ignore")

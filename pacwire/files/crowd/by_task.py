@@ -11,16 +11,16 @@ from pacwire.files.crowd.choices import NOTHING
 from pacwire.files.crowd.gold import index_by_task
 from pacwire.files.crowd.label_file import LabelFile
 from pacwire.files.crowd.names import LABEL, TASK_OR_ID, find_usual_column
-from pacwire.files.crowd.request import Request
+from pacwire.files.crowd.options import LabelOptions
 from pacwire.files.headers import find_header
 from pacwire.files.table import Table, TableSource, read_grid, with_header
-from pacwire.files.text import Saved, fold
+from pacwire.files.text import TextFormat, fold
 
 TRUTH = ("truth", "truelabel", "groundtruth", "gold", *LABEL)
 TEXT = ("text", "sentence", "content", "body")
 
 
-def read_by_task(source: TableSource, request: Request, known: Collection[str] = ()) -> Table:
+def read_by_task(source: TableSource, request: LabelOptions, known: Collection[str] = ()) -> Table:
     """The table, with its task column first: the one so named, or else the first.
 
     A first row that names a `known` task is no header, and the columns are then numbered.
@@ -33,7 +33,7 @@ def read_by_task(source: TableSource, request: Request, known: Collection[str] =
     def is_header(row: Sequence[str]) -> bool:
         return bool(task_column(row)) and sum(map(bool, row)) > 1
 
-    cells = read_grid(source, is_header, Saved(request.encoding))
+    cells = read_grid(source, is_header, TextFormat(request.encoding))
     name = cells.name
     grid = cells.rows
     if grid.shape[1] < 2:
@@ -50,7 +50,7 @@ def read_by_task(source: TableSource, request: Request, known: Collection[str] =
     return replace(table, rows=table.rows[[first, *table.rows.columns.drop(first)]])
 
 
-def only_value(table: Table, names: Sequence[str]) -> pd.Series:
+def find_value_column(table: Table, names: Sequence[str]) -> pd.Series:
     """The one column beside the task's, or the one with a usual name."""
     others = table.rows.columns[1:]
     if not (column := others[0] if len(others) == 1 else find_usual_column(others, names)):
@@ -63,12 +63,12 @@ def only_value(table: Table, names: Sequence[str]) -> pd.Series:
 
 
 def read_truth(
-    source: TableSource, request: Request, known: Collection[str], notes: list[str]
+    source: TableSource, request: LabelOptions, known: Collection[str], notes: list[str]
 ) -> pd.Series:
     """Labels indexed by task. At least one must be a `known` task."""
     table = read_by_task(source, request, known)
     notes += table.notes
-    labels = index_by_task(table.name, table.rows.iloc[:, 0], only_value(table, TRUTH))
+    labels = index_by_task(table.name, table.rows.iloc[:, 0], find_value_column(table, TRUTH))
     if not labels.index.isin(known).any():
         raise InputError(
             f"{table.name} labels none of the tasks. It has {some_of(labels.index, 3) or 'none'}, "
@@ -78,7 +78,7 @@ def read_truth(
     return labels
 
 
-def strays(what: str, labels: pd.Series, file: LabelFile) -> list[str]:
+def check_unmatched(what: str, labels: pd.Series, file: LabelFile) -> list[str]:
     """Notes on true or gold labels whose task or class is not in the label file."""
     unchosen = file.numbered(labels) == len(file.classes)
     if file.choices is not None:  # a set of choices may be right although nobody chose just that

@@ -3,19 +3,19 @@
 import pandas as pd
 
 from pacwire.errors import some_of
-from pacwire.files.crowd.label_file import LabelSources, listed_sources, read_each_file
-from pacwire.files.crowd.request import Request
+from pacwire.files.crowd.label_file import LabelSources, list_sources, read_each_file
+from pacwire.files.crowd.options import LabelOptions
 from pacwire.files.table import name_of
 
 EXAMPLES_SHOWN = 3
 
 
-def describe_columns(sources: LabelSources, request: Request) -> pd.DataFrame:
+def describe_columns(sources: LabelSources, request: LabelOptions) -> pd.DataFrame:
     """A row for each column of each file: its role, distinct values, blanks and commonest values.
 
     An export's nested JSON is shown as the columns that it was unpacked into.
     """
-    listed = listed_sources(sources)
+    listed = list_sources(sources)
     described = []
     for source, part in zip(listed, read_each_file(listed, request), strict=True):
         for name, column in part.source.items():

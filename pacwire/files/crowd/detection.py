@@ -10,7 +10,7 @@ from pacwire.files.crowd import names
 from pacwire.files.crowd.agreement import agreement_within
 from pacwire.files.crowd.exports import PLAIN, detect_export
 from pacwire.files.crowd.names import find_usual_column, names_one_worker
-from pacwire.files.crowd.request import Layout, Request
+from pacwire.files.crowd.options import LabelOptions, Layout
 from pacwire.files.crowd.worker_columns import find_worker_columns
 from pacwire.files.headers import ROWS_COMPARED, counts_up
 from pacwire.files.spellings import loose_key
@@ -21,7 +21,7 @@ from pacwire.files.values import BLANKS
 MIN_AGREEMENT_OF_WORKERS = 0.2
 
 
-def is_label_header(row: Sequence[str], request: Request) -> bool:
+def is_label_header(row: Sequence[str], request: LabelOptions) -> bool:
     """Whether the row is a known export's header, or names two of task, worker and label."""
     usual_names = (names.TASK_OR_ID, names.WORKER, names.LABEL)
     usual = sum(find_usual_column(row, each) is not None for each in usual_names)
@@ -29,7 +29,7 @@ def is_label_header(row: Sequence[str], request: Request) -> bool:
     return usual + len(given & set(map(fold, row))) >= 2 or detect_export(row) is not PLAIN
 
 
-def detect_layout(grid: Table, request: Request, one_of_many_files: bool) -> Layout:
+def detect_layout(grid: Table, request: LabelOptions, one_of_many_files: bool) -> Layout:
     """The layout of a grid that starts below any title. Raises if none fits."""
     first = grid.rows.iloc[0]
     known_header = is_label_header(first, request)

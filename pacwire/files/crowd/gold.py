@@ -4,7 +4,7 @@ import pandas as pd
 
 from pacwire.errors import InputError, some_of
 from pacwire.files.crowd.classes import merge_classes, parse_answers
-from pacwire.files.crowd.request import GOLD
+from pacwire.files.crowd.options import GOLD
 
 
 def extract_gold(

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +16,7 @@ from pacwire.files.crowd.choices import JOIN, NOTHING, parse_choices
 from pacwire.files.crowd.classes import are_binary, match_classes, merge_classes, parse_answers
 from pacwire.files.crowd.gold import extract_gold
 from pacwire.files.crowd.layouts import read_rows
-from pacwire.files.crowd.request import CHOICES_IN_ROWS, GOLD, ROLES, AnswerRows, Request
+from pacwire.files.crowd.options import CHOICES_IN_ROWS, GOLD, ROLES, AnswerRows, LabelOptions
 from pacwire.files.crowd.sanity_checks import check_classes, check_ids, check_structure
 from pacwire.files.crowd.usable import (
     describe_skipped,
@@ -102,13 +102,13 @@ class LabelFile:
         return hashlib.sha256(names + columns.tobytes()).hexdigest()
 
 
-def listed_sources(sources: LabelSources) -> list[TableSource]:
+def list_sources(sources: LabelSources) -> list[TableSource]:
     return [sources] if isinstance(sources, str | os.PathLike | pd.DataFrame) else list(sources)
 
 
-def read_labels(sources: LabelSources, request: Request) -> LabelFile:
+def read_labels(sources: LabelSources, request: LabelOptions) -> LabelFile:
     """Read one file or DataFrame, or several, as one set of answers."""
-    listed = listed_sources(sources)
+    listed = list_sources(sources)
     parts = read_each_file(listed, request)
     name = name_of(listed[0]) + (f" and {len(listed) - 1:,} more" if len(listed) > 1 else "")
     origins = parts[0].origins
@@ -170,14 +170,16 @@ def read_labels(sources: LabelSources, request: Request) -> LabelFile:
     )
 
 
-def read_each_file(sources: Sequence[TableSource], request: Request) -> list[AnswerRows]:
+def read_each_file(sources: Sequence[TableSource], request: LabelOptions) -> list[AnswerRows]:
     if not sources:
         raise InputError("Name at least one file of labels.")
     workers = _name_file_workers(sources, request)
     return [read_rows(each, request, worker) for each, worker in zip(sources, workers, strict=True)]
 
 
-def _name_file_workers(sources: Sequence[TableSource], request: Request) -> Sequence[str | None]:
+def _name_file_workers(
+    sources: Sequence[TableSource], request: LabelOptions
+) -> Sequence[str | None]:
     """The name that each file would give its worker, if it has no column of workers."""
     if len(sources) == 1 and request.layout != "per-worker":
         return [None]
@@ -251,9 +253,3 @@ def _describe_reading(
         else count_of(answers.classes, "class", "classes"),
     ]
     return f"Read {name} as {' and '.join(formats)}: {', '.join(counts)}."
-
-
-def class_key(labels: list[str]) -> Callable[[str], str]:
-    """How classes are compared. In a yes-or-no question, true is 1 and false is 0."""
-    name_of_label = merge_classes(dict.fromkeys(labels, 1)).name_of
-    return lambda label: loose_key(name_of_label[label])

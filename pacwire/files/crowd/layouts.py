@@ -12,7 +12,7 @@ from pacwire.files.crowd.detection import detect_layout, is_label_header
 from pacwire.files.crowd.exports import refuse_if_unreadable
 from pacwire.files.crowd.long import read_long
 from pacwire.files.crowd.matrices import read_matrix, read_wide
-from pacwire.files.crowd.request import ROLES, AnswerRows, Layout, Request
+from pacwire.files.crowd.options import ROLES, AnswerRows, LabelOptions, Layout
 from pacwire.files.headers import find_header
 from pacwire.files.records import KEYED_TWICE
 from pacwire.files.table import (
@@ -31,7 +31,7 @@ FEWEST_TASKS_TO_EXCHANGE = 6  # with fewer, agreement is mostly luck
 Options = dict[str, Any]
 
 
-def read_rows(source: TableSource, request: Request, file_worker: str | None) -> AnswerRows:
+def read_rows(source: TableSource, request: LabelOptions, file_worker: str | None) -> AnswerRows:
     """`file_worker` is who gave the answers, if this turns out to be one worker's file."""
     is_header = partial(is_label_header, request=request)
     require_applicable(request.text_format, source)
@@ -86,7 +86,7 @@ def _check_way_round(
 
 
 def _read_as(
-    layout: Layout, grid: Table, top: int, request: Request, file_worker: str | None
+    layout: Layout, grid: Table, top: int, request: LabelOptions, file_worker: str | None
 ) -> AnswerRows:
     """`top` is the position of the first row below any title."""
     if layout == "matrix":
@@ -107,7 +107,7 @@ def _without_title(grid: Table, top: int) -> Table:
     return replace(grid, rows=grid.rows.iloc[start:])
 
 
-def _read_wide(grid: Table, top: int, request: Request, row_role: str) -> AnswerRows:
+def _read_wide(grid: Table, top: int, request: LabelOptions, row_role: str) -> AnswerRows:
     header = grid.rows.iloc[top]
     if tuple(header) == KEYED_TWICE:  # JSON, whose outer keys stand for the rows
         task, worker = KEYED_TWICE[:2] if row_role == "task" else KEYED_TWICE[1::-1]
@@ -124,7 +124,7 @@ def _read_wide(grid: Table, top: int, request: Request, row_role: str) -> Answer
     return read_wide(with_header(replace(grid, rows=rows), top), request, row_role)
 
 
-def _read_headerless(grid: Table, request: Request) -> AnswerRows:
+def _read_headerless(grid: Table, request: LabelOptions) -> AnswerRows:
     table = number_columns(grid)
     given = {role: name for role in ROLES if (name := getattr(request, role))}
     if not all(name.isdecimal() for name in given.values()):
@@ -145,7 +145,7 @@ def _read_headerless(grid: Table, request: Request) -> AnswerRows:
 
 
 def _ways_round(
-    layout: Layout, header: Sequence[str], request: Request
+    layout: Layout, header: Sequence[str], request: LabelOptions
 ) -> tuple[Options, Options] | None:
     """The options for this reading, and for the one with tasks and workers exchanged.
 

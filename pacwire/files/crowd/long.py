@@ -9,7 +9,7 @@ from pacwire.files.crowd import names
 from pacwire.files.crowd.answer_columns import AnswerColumn, find_answer_columns
 from pacwire.files.crowd.exports import PLAIN, Export, detect_export
 from pacwire.files.crowd.names import find_usual_columns, match_columns
-from pacwire.files.crowd.request import GOLD, UNASKED, AnswerRows, Request
+from pacwire.files.crowd.options import GOLD, UNASKED, AnswerRows, LabelOptions
 from pacwire.files.table import Table
 from pacwire.files.text import fold
 
@@ -17,7 +17,7 @@ ROW_ORDER = "row"  # --latest row: a later row is a later answer
 MAX_REPEATED_ANSWERS = 0.2  # the share of rows that may repeat a task and its worker
 
 
-def read_long(table: Table, request: Request, file_worker: str | None) -> AnswerRows:
+def read_long(table: Table, request: LabelOptions, file_worker: str | None) -> AnswerRows:
     """`file_worker` gave every answer, if no column names a worker."""
     export = detect_export(table.rows.columns)
     table = _unpack(table, export)
@@ -62,7 +62,7 @@ def _unpack(table: Table, export: Export) -> Table:
 
 
 def _find_worker(
-    table: Table, export: Export, request: Request, file_worker: str | None
+    table: Table, export: Export, request: LabelOptions, file_worker: str | None
 ) -> pd.Series:
     rows = table.rows
     if request.worker:
@@ -85,7 +85,7 @@ def _find_worker(
     return pd.Series(file_worker, rows.index, "str", "the file's name")
 
 
-def _find_task(table: Table, export: Export, request: Request, worker: pd.Series) -> pd.Series:
+def _find_task(table: Table, export: Export, request: LabelOptions, worker: pd.Series) -> pd.Series:
     rows = table.rows
     if request.task and "*" not in request.task:
         is_one = request.task in rows or "+" not in request.task
@@ -128,7 +128,7 @@ def _join_columns(columns: pd.DataFrame) -> pd.Series:
 def _question_rows(
     table: Table,
     export: Export,
-    request: Request,
+    request: LabelOptions,
     worker: pd.Series,
     question: AnswerColumn,
     roles: dict[str, str],
@@ -169,7 +169,7 @@ def _find_statuses(
 
 
 def _check_resent_inputs(
-    table: Table, export: Export, request: Request, questions: list[AnswerColumn]
+    table: Table, export: Export, request: LabelOptions, questions: list[AnswerColumn]
 ) -> list[str]:
     """A note if the same input has several task ids, as when a batch was published twice."""
     task = questions[0].task

@@ -6,7 +6,7 @@ import pandas as pd
 
 from pacwire.errors import InputError, some_of
 from pacwire.files.crowd import names
-from pacwire.files.crowd.request import UNASKED, AnswerRows, Request
+from pacwire.files.crowd.options import UNASKED, AnswerRows, LabelOptions
 from pacwire.files.crowd.worker_columns import find_worker_columns
 from pacwire.files.table import Table, number_columns
 from pacwire.files.text import fold
@@ -19,7 +19,7 @@ _SUMMARY = r"(majority|consensus|gold|(ground)?truth|true|final|adjudicated)(lab
 _OTHER_ROLE = {"task": "worker", "worker": "task"}
 
 
-def read_wide(table: Table, request: Request, row_role: str) -> AnswerRows:
+def read_wide(table: Table, request: LabelOptions, row_role: str) -> AnswerRows:
     """`row_role` says what each row stands for: "task" or "worker". The columns are the other."""
     column_role = _OTHER_ROLE[row_role]
     shape = f"a row for each {row_role} and a column for each {column_role}"
@@ -46,7 +46,7 @@ def read_wide(table: Table, request: Request, row_role: str) -> AnswerRows:
     return AnswerRows(_stack(cells, row_role), shape, origins, source, roles, notes)
 
 
-def read_matrix(grid: Table, request: Request) -> AnswerRows:
+def read_matrix(grid: Table, request: LabelOptions) -> AnswerRows:
     """A wide table with no header. A first column of distinct names, if any, names the tasks."""
     shape = "a row for each task, a column for each worker, and no header"
     request.refuse(shape, "task", "worker", "label", "latest")
@@ -110,7 +110,9 @@ def _find_task_columns(cells: pd.DataFrame) -> list[str]:
     return [name for name, own in values.items() if len(own) < 2 or own & shared]
 
 
-def _check_not_counts(name: str, cells: pd.DataFrame, request: Request, notes: list[str]) -> None:
+def _check_not_counts(
+    name: str, cells: pd.DataFrame, request: LabelOptions, notes: list[str]
+) -> None:
     if not _are_counts(cells):
         return
     problem = (

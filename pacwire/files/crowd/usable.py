@@ -9,7 +9,7 @@ import pandas as pd
 from pacwire.errors import InputError, count_of, some_of, suggest
 from pacwire.files.cells import as_cell
 from pacwire.files.crowd.agreement import agreement_within
-from pacwire.files.crowd.request import CHOICES_IN_ROWS, GOLD, UNASKED, Request
+from pacwire.files.crowd.options import CHOICES_IN_ROWS, GOLD, UNASKED, LabelOptions
 from pacwire.files.spellings import match_spellings, merge_spellings
 from pacwire.files.table import Table
 from pacwire.files.values import ValueParser
@@ -30,7 +30,7 @@ FEWEST_WITH_SEVERAL = 5
 
 
 def select_votes(
-    rows: pd.DataFrame, request: Request, notes: list[str]
+    rows: pd.DataFrame, request: LabelOptions, notes: list[str]
 ) -> tuple[pd.DataFrame, dict[str, int]]:
     """The votes, and a count of the other answers by reason."""
     status = rows["status"].copy()
@@ -51,7 +51,7 @@ def select_votes(
     return rows[status == ""], {reason: int(count) for reason, count in counts.items()}
 
 
-def _find_failures(rows: pd.DataFrame, is_vote: pd.Series, request: Request) -> list[str]:
+def _find_failures(rows: pd.DataFrame, is_vote: pd.Series, request: LabelOptions) -> list[str]:
     """Labels such as "error", unless workers use them as they would a real class."""
     labels = list(filter(None, rows["label"].unique()))
     skipped = set(map(str.casefold, request.skip))

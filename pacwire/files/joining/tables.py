@@ -21,7 +21,7 @@ from pacwire.files.joining.notation import (
 )
 from pacwire.files.spellings import loose_key
 from pacwire.files.table import Table, read_table, require_applicable
-from pacwire.files.text import Saved, fold
+from pacwire.files.text import TextFormat, fold
 from pacwire.files.values import ValueParser
 
 SITE_COLUMN = "site"
@@ -55,14 +55,16 @@ class Joined(NamedTuple):
     has_one_date_order: bool = True
 
 
-def read_each(sources: Mapping[str, Any], required: Sequence[str], saved: Saved) -> list[Table]:
+def read_each(
+    sources: Mapping[str, Any], required: Sequence[str], text_format: TextFormat
+) -> list[Table]:
     """Read each site's table, and spell the columns' names as the first to have them does."""
-    _require_applicable_to_any(saved, sources.values())
+    _require_applicable_to_any(text_format, sources.values())
     tables: list[Table] = []
     spelling_of: dict[str, str] = {}
     for site, source in sources.items():
         name = f"the table of {site}" if isinstance(source, pd.DataFrame) else None
-        table = read_table(source, required, saved, name=name)
+        table = read_table(source, required, text_format, name=name)
         for column in required:
             table.column(column)
         check_size("The sites' data", table.rows.size + sum(each.rows.size for each in tables))
@@ -160,11 +162,11 @@ def _code_alike(
     return list(map(rewrite, parts, rewrites))
 
 
-def _require_applicable_to_any(saved: Saved, sources: Collection[Any]) -> None:
+def _require_applicable_to_any(text_format: TextFormat, sources: Collection[Any]) -> None:
     refusals = []
     for source in sources:
         try:
-            return require_applicable(saved, source)
+            return require_applicable(text_format, source)
         except InputError as refusal:
             refusals.append(refusal)
     raise refusals[0]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from pacwire.errors import InputError
-from pacwire.files.text import Saved
+from pacwire.files.text import TextFormat
 
 WEIGHTS_NOTE = "Weights and other values of edges are ignored: every edge counts the same."
 MOST_LINES = 5_000_000
@@ -33,8 +33,8 @@ class NetworkOptions:
         return all(name and name.isdecimal() for name in (self.source, self.target))
 
     @property
-    def text_format(self) -> Saved:
-        return Saved(self.encoding, self.separator)
+    def text_format(self) -> TextFormat:
+        return TextFormat(self.encoding, self.separator)
 
     def refuse(self, kind: str, *options: str) -> None:
         """Raise if any of these options was given, since a file of this kind cannot use it."""

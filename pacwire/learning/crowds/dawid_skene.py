@@ -32,7 +32,7 @@ MOST_CELLS_WEIGHED = 50_000
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class DawidSkeneFit:
     """`beliefs` is tasks × classes, and `recall` the workers × classes probability of being right.
 
     `weight` is the prior's weight in answers, and 0 without pooling.
@@ -56,7 +56,7 @@ def dawid_skene(
     tolerance: float = TOLERANCE,
     start: Weights | None = None,
     class_prior: Weights | float = 1.0,
-) -> Fit:
+) -> DawidSkeneFit:
     """Run EM from the beliefs `start`. A task's `gold` label, if it has one, is held fixed.
 
     By default the plain model starts from the vote shares and runs to convergence. The pooled one
@@ -87,7 +87,7 @@ def dawid_skene(
         counts = pairs.update_beliefs(beliefs, likelihoods, class_totals, gold)
         if counts.change < tolerance * answered:
             break
-    return Fit(beliefs, recall, prior.weight)
+    return DawidSkeneFit(beliefs, recall, prior.weight)
 
 
 def fit_one_coin(answers: Answers, gold: Indices | None, *, balanced: bool = True) -> Weights:

@@ -16,7 +16,7 @@ from pacwire.learning.crowds.copiers import count_groups_once, find_copiers
 from pacwire.learning.crowds.dawid_skene import (
     MOST_ITERATIONS,
     POOLED_ITERATIONS,
-    Fit,
+    DawidSkeneFit,
     dawid_skene,
     fit_concentration,
     fit_one_coin,
@@ -95,7 +95,7 @@ def fit_pooled(answers: Answers, gold: Indices) -> MethodFit:
     return MethodFit(fit.beliefs)
 
 
-def _fit_without_drift(answers: Answers, gold: Indices) -> Fit:
+def _fit_without_drift(answers: Answers, gold: Indices) -> DawidSkeneFit:
     """The converged fit, or the early one if the converged fit has drifted.
 
     When workers favour different answers and tasks have few, the pooled prior can explain their

@@ -37,7 +37,7 @@ def evaluate_classifiers(
 
     target = finished.setting.epsilon
     hypotheses = finished.setting.hypotheses
-    none_suits_all = finished.aim == "minimax" or finished.world.facts.conflicting
+    none_suits_all = finished.aim == "minimax" or finished.world.ground_truth.conflicting
     if none_suits_all and isinstance(hypotheses, Listed):
         target += min(max(measure(i, h).error for i in honest) for h in hypotheses.members)
 

@@ -7,7 +7,7 @@ from typing import Literal, get_args
 import pandas as pd
 
 from pacwire.errors import InputError, suggest
-from pacwire.files.text import Saved
+from pacwire.files.text import TextFormat
 
 Layout = Literal["long", "headerless", "wide", "by-worker", "matrix", "one-hot", "per-worker"]
 ROLES = ("task", "worker", "label")
@@ -17,7 +17,7 @@ CHOICES_IN_ROWS = "rows"  # --choices rows: each ticked choice has a row of its 
 
 
 @dataclass(frozen=True)
-class Request:
+class LabelOptions:
     """The options for reading a label file. Each is the command-line flag of the same name."""
 
     task: str | None = None
@@ -46,8 +46,8 @@ class Request:
         return [name for name in (self.task, self.worker, self.label) if name]
 
     @property
-    def text_format(self) -> Saved:
-        return Saved(self.encoding, self.separator)
+    def text_format(self) -> TextFormat:
+        return TextFormat(self.encoding, self.separator)
 
     def refuse(self, shape: str, *options: str) -> None:
         """Raise if any of these options was given, since a file of this shape cannot use it."""
