@@ -108,7 +108,7 @@ class NewtonSteps:
 
 
 @dataclass(frozen=True, eq=False)
-class BoostingState:
+class PrivateBoostingState:
     """What the center has posted: the trees so far, and the `next_tree`, which has no values yet.
 
     A site that was away reads all that it missed, and is charged for it.
@@ -123,17 +123,21 @@ class BoostingState:
         return mechanism_for(setting, share, self.next_tree.leaves, CLIP)
 
 
-def first_state(setting: Setting, plan: BoostingPlan) -> BoostingState:
+def first_state(setting: Setting, plan: BoostingPlan) -> PrivateBoostingState:
     ensemble = ObliviousEnsemble(bins_of(setting), plan.start.astype(np.float64))
-    return BoostingState(plan.trees, ensemble, ObliviousTree((), ()))
+    return PrivateBoostingState(plan.trees, ensemble, ObliviousTree((), ()))
 
 
-def with_splits(setting: Setting, state: BoostingState, tree: RandomTree) -> BoostingState:
+def with_splits(
+    setting: Setting, state: PrivateBoostingState, tree: RandomTree
+) -> PrivateBoostingState:
     splits = [ObliviousSplit(each.column, each.code) for each in tree.splits]
     return replace(state, next_tree=state.ensemble.bins.tree_of(splits))
 
 
-def with_steps(setting: Setting, state: BoostingState, steps: NewtonSteps) -> BoostingState:
+def with_steps(
+    setting: Setting, state: PrivateBoostingState, steps: NewtonSteps
+) -> PrivateBoostingState:
     shape = state.next_tree.leaves, len(state.ensemble.start)
     values = VALUE_UNIT * decode_integers(steps.code, math.prod(shape)).reshape(shape)
     return replace(state, ensemble=state.ensemble.with_tree(state.next_tree, values))
@@ -146,7 +150,7 @@ class NoisyLeafSums:
 
 @message
 class ReleaseLeafSums:
-    state: Shared[BoostingState]
+    state: Shared[PrivateBoostingState]
 
     def answer(self, me: Player) -> NoisyLeafSums:
         state = me.read(self.state)
@@ -175,7 +179,10 @@ def choose_size(setting: Setting, census: Census) -> EnsembleSize:
 
 
 def newton_steps(
-    setting: Setting, state: BoostingState, census: Census, replies: Mapping[int, NoisyLeafSums]
+    setting: Setting,
+    state: PrivateBoostingState,
+    census: Census,
+    replies: Mapping[int, NoisyLeafSums],
 ) -> NewtonSteps:
     """The ridge grows with the noise, so that a leaf with few rows hardly moves."""
     mechanism = state.mechanism(setting)

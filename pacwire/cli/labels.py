@@ -37,7 +37,7 @@ def _column(help: str) -> Any:
 
 
 @dataclass
-class LabelOptions:
+class LabelFlags:
     """How to read the label files, and the true labels that go with them."""
 
     truth: Annotated[list[str] | None, _file("True labels, used only to score the result.")] = None
@@ -107,7 +107,7 @@ class ClassifierOptions:
 @spread
 def replay(
     labels: LabelFiles,
-    reading: LabelOptions,
+    reading: LabelFlags,
     classifier: ClassifierOptions,
     trials: Trials,
     view: View,
@@ -128,7 +128,7 @@ def replay(
 @spread
 def aggregate(
     labels: LabelFiles,
-    reading: LabelOptions,
+    reading: LabelFlags,
     trusted: Annotated[
         list[str] | None,
         Option(metavar="WORKER", help="A worker whose answers are never overruled. Repeatable."),
@@ -175,7 +175,7 @@ def aggregate(
     warn(f"Wrote {', '.join(written)} in {out}." if out else "Give --out DIR to keep every row.")
 
 
-def _show_columns(labels: list[str], reading: LabelOptions, as_json: bool) -> None:
+def _show_columns(labels: list[str], reading: LabelFlags, as_json: bool) -> None:
     """Print this first, so that it is seen even if the reading then proves unusable."""
     from pacwire.cli.terminal import print_table, say, warn
     from pacwire.files.crowd.columns import describe_columns

@@ -14,6 +14,7 @@ from pacwire.worlds.keys import FileKey, FilesKey, Text, TextFormatKeys
 from pacwire.worlds.world import Accuracies, RunParameters, World, WorldConfig
 
 if TYPE_CHECKING:
+    from pacwire.files.crowd.options import LabelOptions
     from pacwire.labels.downstream import DownstreamClassifier
     from pacwire.labels.label_set import LabelSet
 
