@@ -107,7 +107,7 @@ def run_claims(
             if progress:
                 progress(len(found), len(names))
             runner = ClaimRunner(
-                replace(plan, out=folder.place(f"runs/{name}"), progress=None), quick
+                replace(plan, out=folder.location_of(f"runs/{name}"), progress=None), quick
             )
             found[CLAIMS[name]] = CLAIMS[name].test(runner)
     if progress:

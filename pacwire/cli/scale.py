@@ -48,6 +48,7 @@ def sweep(
 def run_sweep(scenario: Any, trials: Trials, vary: Vary, unit: Unit, as_json: bool) -> None:
     from pacwire.center.printed import NOTE_START
     from pacwire.cli.terminal import print_frame, print_json, progress, say, warn
+    from pacwire.files.uris import without_keys
     from pacwire.reporting.findings import findings
     from pacwire.reporting.slopes import slope_table
     from pacwire.reporting.tables import cost_table
@@ -81,7 +82,8 @@ def run_sweep(scenario: Any, trials: Trials, vary: Vary, unit: Unit, as_json: bo
         warn(f"{count_of(len(failed), 'trial')} failed. The first: {failed[0]}")
     if len(failed) == len(results):
         raise PacwireError("Every trial failed.")
-    warn(f"For figures and CSV: pacwire report {trials.out}" + (f" --unit {unit}" if unit else ""))
+    folder = without_keys(str(trials.out))
+    warn(f"For figures and CSV: pacwire report {folder}" + (f" --unit {unit}" if unit else ""))
 
 
 def _values(text: str) -> list[Any]:

@@ -1,14 +1,29 @@
 """A folder of results, on disk or at a URI such as s3://bucket/path."""
 
+import logging
+import mimetypes
 import os
-from collections.abc import Iterator
+import re
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, TypeVar
 
 from pacwire.errors import InputError, PacwireError
+from pacwire.files.uris import cause_of, is_uri, without_keys
 from pacwire.files.writing import Location, partial_name, remove_abandoned, write_whole
 
 PERMISSIONS = "pacwire must be allowed to list, read, write and delete there."
+OUTAGE_MINUTES = 10
+RETRY_SECONDS = 5
+# Arrow's names for the errors of S3 that pass by themselves.
+_OUTAGE = re.compile(
+    "NETWORK_CONNECTION|SERVICE_UNAVAILABLE|INTERNAL_FAILURE|REQUEST_TIMEOUT|SLOW_DOWN|THROTTLING"
+    r"|HTTP status 5\d\d"
+)
+
+Outcome = TypeVar("Outcome")
 
 
 class Unreadable(InputError):
@@ -16,22 +31,26 @@ class Unreadable(InputError):
 
 
 class Folder:
-    """Reads and writes files by their relative names. A file appears complete or not at all."""
+    """Reads and writes files by their relative names. A file appears complete or not at all.
+
+    `name` is the location without any keys, for messages. Reading and writing wait out an outage
+    of S3. Listing does not: it comes first, and a wrong address should be reported at once.
+    """
 
     def __init__(self, location: Location) -> None:
-        from pyarrow import fs
-
-        self.name = os.fspath(location)
+        self._location = os.fspath(location)
+        self.name = without_keys(self._location)
         with self._report_errors(InputError, "open"):
-            if "://" in self.name:
-                self._system, self._root = fs.FileSystem.from_uri(self.name)
-            else:
-                self._system = fs.LocalFileSystem()
-                self._root = str(Path(location).absolute())
+            self._system, self._root = _open_file_system(self._location)
 
     def place(self, name: str) -> str:
         """A file's full path or URI, for use in messages."""
-        base, mark, query = self.name.partition("?") if "://" in self.name else (self.name, "", "")
+        return without_keys(self.location_of(name))
+
+    def location_of(self, name: str) -> str:
+        """A full path or URI that can be opened. It may hold keys, so do not show it."""
+        whole = self._location
+        base, mark, query = whole.partition("?") if is_uri(whole) else (whole, "", "")
         return f"{base.rstrip('/')}/{name}{mark}{query}"
 
     def require_writable(self, subfolder: str) -> None:
@@ -56,17 +75,21 @@ class Folder:
     def read(self, name: str) -> bytes | None:
         """Return a file's contents, or None if there is no such file."""
         try:
-            with self._system.open_input_stream(f"{self._root}/{name}") as stream:
-                return bytes(stream.read())
+            return self._outlast_outage(lambda: self._read(name))
         except FileNotFoundError:
             return None
         except OSError as error:
-            cause = str(error.strerror or error).rstrip(".")
-            raise Unreadable(f"Cannot read {self.place(name)}: {cause}. {PERMISSIONS}") from None
+            raise Unreadable(
+                f"Cannot read {self.place(name)}: {cause_of(error)}. {PERMISSIONS}"
+            ) from None
 
     def write(self, name: str, data: bytes) -> None:
         with self._report_errors(PacwireError, f"write {name} in"):
-            self._write(name, data)
+            self._outlast_outage(lambda: self._write(name, data))
+
+    def _read(self, name: str) -> bytes:
+        with self._system.open_input_stream(f"{self._root}/{name}", compression=None) as stream:
+            return bytes(stream.read())
 
     def _write(self, name: str, data: bytes) -> None:
         path = f"{self._root}/{name}"
@@ -74,9 +97,27 @@ class Folder:
             Path(path).parent.mkdir(parents=True, exist_ok=True)
             write_whole({Path(path): data})
             return
+        # With its type, a browser shows report.html instead of downloading it.
+        metadata = {"Content-Type": mimetypes.guess_type(name)[0] or "application/octet-stream"}
         # An object store shows a file only once its upload is complete.
-        with self._system.open_output_stream(path) as stream:
+        with self._system.open_output_stream(path, compression=None, metadata=metadata) as stream:
             stream.write(data)
+
+    def _outlast_outage(self, action: Callable[[], Outcome]) -> Outcome:
+        deadline = time.monotonic() + 60 * OUTAGE_MINUTES
+        has_warned = False
+        while True:
+            try:
+                return action()
+            except OSError as error:
+                if not _OUTAGE.search(str(error)) or time.monotonic() > deadline:
+                    raise
+            if not has_warned:
+                logging.getLogger("pacwire").warning(
+                    "%s does not answer. Trying again for %d minutes.", self.name, OUTAGE_MINUTES
+                )
+                has_warned = True
+            time.sleep(RETRY_SECONDS)
 
     @property
     def _is_local(self) -> bool:
@@ -87,5 +128,19 @@ class Folder:
         try:
             yield
         except (OSError, ValueError, NotImplementedError) as error:
-            cause = getattr(error, "strerror", None) or error
-            raise kind(f"Cannot {action} {self.name}: {cause}.") from None
+            raise kind(f"Cannot {action} {self.name}: {cause_of(error)}.") from None
+
+
+def _open_file_system(location: str) -> tuple[Any, str]:
+    """Arrow's file system for this location, and the location's path in it."""
+    from pyarrow import fs
+
+    if not is_uri(location):
+        return fs.LocalFileSystem(), str(Path(location).absolute())
+    system, root = fs.FileSystem.from_uri(location)
+    if system.type_name == "s3":
+        # Send a small file in one request. By default it takes three, and a kill between them
+        # leaves an unfinished upload, which is hidden and billed.
+        _, (options,) = system.__reduce__()
+        system = fs.S3FileSystem(**options | {"allow_delayed_open": True})
+    return system, root

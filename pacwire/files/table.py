@@ -26,6 +26,7 @@ from pacwire.files.text import (
     strip_code_fence,
     suffix_of,
 )
+from pacwire.files.uris import as_path, is_uri, local_copy, without_keys
 from pacwire.files.workbooks import WORKBOOK_SUFFIXES, read_workbook
 
 TableSource: TypeAlias = "str | os.PathLike[str] | pd.DataFrame"
@@ -99,7 +100,7 @@ def read_table(
     text_format: TextFormat = AUTO_DETECT,
     name: str | None = None,
 ) -> Table:
-    """Read a file or a DataFrame, which messages call `name` if that is given.
+    """Read a file, a URI or a DataFrame, which messages call `name` if that is given.
 
     The names of `expected` columns help to find the header.
     """
@@ -143,7 +144,10 @@ def read_grid(
         check_size(name, source.size)
         grid = frame_to_grid(source)
     else:
-        grid = _read_cells(Path(source), is_header, text_format, notes)
+        with local_copy(source) as path:
+            grid = _read_cells(path, is_header, text_format, notes)
+        if is_uri(source):
+            notes = [note.replace(str(path), name) for note in notes]
     grid = grid.fillna("").apply(lambda column: column.str.strip())
     filled = grid != ""
     if not filled.any(axis=None):
@@ -172,12 +176,12 @@ def _read_cells(
 
 
 def name_of(source: TableSource) -> str:
-    return "the DataFrame" if isinstance(source, pd.DataFrame) else os.fspath(source)
+    return "the DataFrame" if isinstance(source, pd.DataFrame) else without_keys(os.fspath(source))
 
 
 def require_applicable(text_format: TextFormat, source: TableSource) -> None:
     """Raise if the user gave an encoding or a separator that this source cannot have."""
-    path = None if isinstance(source, pd.DataFrame) else Path(source)
+    path = None if isinstance(source, pd.DataFrame) else as_path(source)
     if path is None or is_parquet(path) or suffix_of(path) in WORKBOOK_SUFFIXES:
         text_format.refuse(name_of(source), "not a text file")
     elif suffix_of(path) in JSON_SUFFIXES:

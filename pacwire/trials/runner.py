@@ -81,9 +81,9 @@ class RunPlan:
             yield
             return
         from pacwire.runtime.cluster import cluster
-        from pacwire.runtime.remote import joined
+        from pacwire.runtime.readiness import joined_when_ready
 
-        with joined(self.address) if self.address else cluster():
+        with joined_when_ready(self.address) if self.address else cluster():
             yield
 
     def play(self, jobs: Sequence[Job], *, tasks: bool, keep_artifacts: bool) -> Outcomes:
@@ -107,6 +107,7 @@ class RunPlan:
         from pacwire.runtime.actors import ActorGroup, working_nodes
         from pacwire.runtime.shipping import by_value
         from pacwire.runtime.tasks import as_tasks
+        from pacwire.runtime.versions import on_same_versions
 
         experiments = list(dict.fromkeys(job.experiment for job in jobs))
         with by_value([code for each in experiments for code in each.users_code]):
@@ -115,7 +116,7 @@ class RunPlan:
                     e.world.setting.limits.memory / max(e.memory, 1) for e in experiments
                 )
                 for place, outcome in as_tasks(
-                    partial(_attempt, keep_artifacts=keep_artifacts),
+                    on_same_versions(partial(_attempt, keep_artifacts=keep_artifacts)),
                     jobs,
                     int(trials_in_memory) or 1,
                 ):

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field, PlainSerializer
 
 from pacwire.errors import InputError
+from pacwire.files.uris import without_keys
 from pacwire.protocol.options import ConfigModel
 
 
@@ -17,7 +18,7 @@ def _number_to_text(value: Any) -> Any:
 
 def _name_source(source: Any) -> str | None:
     if isinstance(source, str | os.PathLike):
-        return os.fspath(source)
+        return without_keys(os.fspath(source))
     return None if source is None else "<DataFrame>"
 
 
@@ -47,7 +48,7 @@ def _check_tables(given: Any) -> Any:
 def _name_tables(given: Any) -> Any:
     if isinstance(given, Mapping):
         return [
-            os.fspath(source) if isinstance(source, str | os.PathLike) else str(site)
+            _name_source(source) if isinstance(source, str | os.PathLike) else str(site)
             for site, source in given.items()
         ]
     return _apply_to_each(_name_source, given)

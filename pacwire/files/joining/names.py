@@ -10,8 +10,9 @@ import pandas as pd
 
 from pacwire.errors import InputError
 from pacwire.files.spellings import loose_key
-from pacwire.files.table import TableSource
+from pacwire.files.table import TableSource, name_of
 from pacwire.files.text import unpacked_name
+from pacwire.files.uris import as_path
 
 TableSources: TypeAlias = "TableSource | Sequence[TableSource] | Mapping[Any, TableSource]"
 
@@ -37,7 +38,7 @@ def name_sites(sources: "Sequence[TableSource] | Mapping[Any, TableSource]") -> 
 
 def stem_of(path: str | os.PathLike[str]) -> str:
     """The file's name without its suffixes: "north" for both north.csv and north.csv.gz."""
-    return unpacked_name(Path(Path(path).absolute().name)).stem
+    return unpacked_name(Path(as_path(path).absolute().name)).stem
 
 
 def _names_for(source: TableSource, position: int) -> list[str]:
@@ -45,7 +46,7 @@ def _names_for(source: TableSource, position: int) -> list[str]:
     if isinstance(source, pd.DataFrame):
         return [f"site {position}"]
     stem = stem_of(source)
-    *folders, name = Path(os.path.normpath(Path(source).absolute())).parts
+    *folders, name = Path(os.path.normpath(as_path(source).absolute())).parts
     in_folders = ("/".join([*folders[start:], stem]) for start in range(len(folders) - 1, 0, -1))
     return [stem, name, *in_folders, f"{name} ({position})"]
 
@@ -60,5 +61,5 @@ def _require_different_files(tables: Sequence[TableSource]) -> None:
     for table in tables:
         if not isinstance(table, pd.DataFrame):
             if (real := os.path.realpath(table)) in seen:
-                raise InputError(f"{os.fspath(table)} is given twice. Give each file once.")
+                raise InputError(f"{name_of(table)} is given twice. Give each file once.")
             seen.add(real)
