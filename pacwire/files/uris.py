@@ -76,7 +76,9 @@ def _download(uri: str, folder: Path) -> Path:
         copy = folder / PurePosixPath(path).name
         if not found.is_file:
             copy.mkdir()
-        fs.copy_files(path, str(copy), source_filesystem=system)
+        fs.copy_files(
+            path, str(copy), source_filesystem=system, destination_filesystem=fs.LocalFileSystem()
+        )
     except (OSError, ValueError, NotImplementedError) as error:
         raise InputError(f"Cannot read {name}: {cause_of(error)}.") from None
     return copy

@@ -12,13 +12,14 @@ from typing import Any
 
 from pacwire.errors import InputError
 from pacwire.runtime.sources import is_users, own_files
+from pacwire.runtime.versions import library_versions
 
 _first_seen: dict[Path, tuple[Any, bytes]] = {}
 
 
 def fingerprint(code: Iterable[Any]) -> str:
-    """A digest of pacwire's code, the user's files that define these objects, and their imports."""
-    digest = hashlib.sha256(_pacwire_digest())
+    """A digest of pacwire, its libraries' releases, and the user's files behind these objects."""
+    digest = hashlib.sha256(_pacwire_digest() + str(library_versions()).encode())
     seen = set[Path]()
     for each in code:
         if bound := _bound_values(each):
