@@ -57,7 +57,7 @@ class BinnedRowReceiver:
         self._codes = defaultdict[int, AdaptiveCode](lambda: AdaptiveCode(sizes))
 
     def request(self, wanted: Indices) -> SendBinnedRows:
-        return SendBinnedRows(self._handle, wanted)
+        return SendBinnedRows(self._handle, wanted.astype(np.int64))
 
     def decode(self, site: int, rows: CodedRows, wanted: Indices) -> Sample:
         expected = _expected_classes(wanted, self._counts.counts[site])

@@ -4,6 +4,8 @@ The steps are those of `coded-sample`, but no number is rounded. So the differen
 shows what binning saves. The rows that are sent are not private.
 """
 
+import numpy as np
+
 from pacwire.center.federated.steps.handshake import handshake, setting_of
 from pacwire.center.federated.steps.sampling import (
     RowBatch,
@@ -35,7 +37,7 @@ class ExactRowReceiver:
         self._setting = setting
 
     def request(self, wanted: Indices) -> SendExactRows:
-        return SendExactRows(wanted)
+        return SendExactRows(wanted.astype(np.int64))
 
     def decode(self, site: int, rows: CodedRows, wanted: Indices) -> Sample:
         return decompress_rows(rows, self._setting.space, self._setting.labels)

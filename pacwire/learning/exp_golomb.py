@@ -48,4 +48,5 @@ def decode_integers(bits: NDArray[np.bool_], count: int) -> Indices:
     digits = np.zeros((count, len(places)), np.int64)
     digits[places < widths[:, None]] = bits[ORDER_BITS + ends.max(initial=0) :][: widths.sum()]
     unsigned = digits @ (1 << places) + (1 << widths) - (1 << order)
-    return np.where(unsigned % 2, -(unsigned + 1) // 2, unsigned // 2)
+    signed: Indices = np.where(unsigned % 2, -(unsigned + 1) // 2, unsigned // 2)
+    return signed

@@ -125,7 +125,7 @@ def released(setting: Setting) -> FieldCodec:
     def unpack(packed: Any) -> Released:
         shape, length, data = packed
         steps = decode_integers(unpack_bits(data, 1, length), math.prod(shape))
-        return Released(steps.reshape(shape))
+        return Released(np.asarray(steps, np.int64).reshape(shape))
 
     def price(packed: Any) -> Price:
         return Price(other_bits=packed[1])

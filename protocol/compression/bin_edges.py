@@ -40,7 +40,8 @@ class BinEdges:
         """Each gap starts from the last edge as it will be read, so errors do not add up."""
         chosen = [column for column in columns if len(column.ideal)]
         exponents = [_typical_exponent(column.ideal) for column in chosen]
-        steps, exact = [], []
+        steps: list[int] = []
+        exact = []
         for column, exponent in zip(chosen, exponents, strict=True):
             edge = 0.0
             for ideal, lowest, highest in zip(*column[:3], strict=True):
@@ -48,7 +49,7 @@ class BinEdges:
                 errors = np.where((lowest < reached) & (reached < highest), reached - ideal, np.inf)
                 if np.isfinite(errors[gap := np.abs(errors).argmin()]):
                     edge = reached[gap]
-                    steps.append(FIRST_GAP + gap)
+                    steps.append(FIRST_GAP + int(gap))
                 else:
                     # Between neighbouring float32 values, the midpoint may round up to the higher.
                     edge = float(np.float32(ideal) if np.float32(ideal) < highest else lowest)

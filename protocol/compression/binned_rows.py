@@ -71,7 +71,7 @@ class BlockCode:
         return self._digits.join(rows)
 
     def _models(self, class_counts: Indices) -> list[ColumnDistribution]:
-        return [ColumnDistribution(class_counts + LABEL_PRIOR), *self._columns]
+        return [ColumnDistribution(class_counts.astype(float) + LABEL_PRIOR), *self._columns]
 
 
 class AdaptiveCode:

@@ -117,7 +117,7 @@ def _as_decimals(values: Floats, decimals: int) -> tuple[Indices, NDArray[np.boo
 
 
 def _from_decimals(integers: Indices, decimals: int) -> Floats:
-    return (integers / 10**decimals).astype(np.float32)
+    return np.asarray(integers / 10**decimals, np.float32)
 
 
 def _size(dictionary: Dictionary) -> int:

@@ -12,7 +12,7 @@ import numpy as np
 from pacwire.learning.models.binning import Quantizer
 from pacwire.learning.models.boosted_trees import DecisionTree, TreeSplit
 from pacwire.learning.sample import Indices, Mask, Weights
-from pacwire.protocol.compression.range_coder import Decoder, encode
+from pacwire.protocol.compression.range_coder import Decoder, Run, encode
 from pacwire.protocol.compression.symbol_counts import SymbolCounts
 
 MOST_LEAVES = 48
@@ -51,13 +51,13 @@ class TreeCode:
         )
 
     def encode(self, trees: Sequence[DecisionTree]) -> bytes:
-        runs = [
+        runs: list[Run] = [
             (symbols, getattr(self, name).distributions(contexts))
             for name, contexts, symbols in self._runs(trees)
         ]
         for column, goes_left in (split for tree in trees for split in tree.splits):
             if self.is_category[column]:
-                runs.append((goes_left, _members(len(goes_left), goes_left.sum())))
+                runs.append((goes_left.astype(np.int64), _members(len(goes_left), goes_left.sum())))
         return encode(runs)
 
     def decode(self, code: bytes, tree_count: int) -> list[DecisionTree]:

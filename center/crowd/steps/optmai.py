@@ -29,7 +29,7 @@ def select_top(net: CrowdNetwork, delta: float, top: int) -> Selection:
     rounds = schedule(net.setting, delta, top)
     gold = Gold(net, sum(tests for _, tests in rounds), delta)
     asked = 0
-    active = np.arange(net.setting.workers)
+    active: Indices = np.arange(net.setting.workers)
     accepted = list[int]()
     for _, tests in rounds:
         places = top - len(accepted)

@@ -58,7 +58,7 @@ def workers_needed(setting: CrowdSetting, delta: float) -> int:
     labels = 2 * setting.hypotheses.dimension * log_term / (setting.epsilon * margin_squared)
     tests_each = 2 * setting.workers**0.7 / margin_squared
     if limit > tests_each:
-        top = math.ceil((labels + tests_each * log_term) / (limit - tests_each))
+        top: int = math.ceil((labels + tests_each * log_term) / (limit - tests_each))
         if top <= setting.workers:
             return top
     raise Halt(

@@ -51,11 +51,11 @@ def vote(ballot: Vote, delta: float, a: float, total: int | None = None, done: i
     """
     rows: Indices = np.arange(len(ballot))
     total = max(total or len(ballot), 1)
-    match VotingOptions.of(ballot.pool.net.setting).votes:
+    setting = ballot.pool.net.setting
+    match VotingOptions.of(setting).votes:
         case "fixed":
-            _require_workers(
-                ballot, rows, size := _fixed_votes(ballot.pool.net.setting, total, delta, a)
-            )
+            size = _fixed_votes(setting, total, delta, a)
+            _require_workers(ballot, rows, size)
             ballot.ask(rows, size)
         case "lead":
             needed = lead_size(total, delta, a)

@@ -11,7 +11,7 @@ from pacwire.learning.sample import Indices
 def split_in_proportion(count: int, weights: NDArray[Any]) -> Indices:
     """Whole parts in proportion to `weights`. They sum to `count`, unless every weight is 0."""
     ends = np.rint(np.append(0, weights.cumsum()) * count / (weights.sum() or 1))
-    return np.diff(ends).astype(np.int64)
+    return np.asarray(np.diff(ends), np.int64)
 
 
 def split_equally(count: int, capacities: Indices) -> Indices:

@@ -143,7 +143,8 @@ class WorkerModel:
         truth[self.gold_rows] = self._gold_labels
         tests = answers[truth[answers.task] != NO_LABEL]
         right = tests[tests.label == truth[tests.task]]
-        return (right.load / tests.load.clip(1))[self.ids(workers)]
+        accuracies: Weights = right.load / tests.load.clip(1)
+        return accuracies[self.ids(workers)]
 
     def buy(self, workers: Indices, rows: Indices) -> int:
         """Buy the answers that are new and within the task limit and budget. Return how many."""
@@ -252,10 +253,10 @@ class WorkerModel:
         """
         if self._net.setting.metric.name == "error":  # the default metric when no class is rare
             return log_odds
-        log_odds = log_odds + np.log(self._class_shares)
-        counts = softmax(log_odds).sum(axis=0) + CLASS_PRIOR_WEIGHT
+        with_prior: Weights = log_odds + np.log(self._class_shares)
+        counts = softmax(with_prior).sum(axis=0) + CLASS_PRIOR_WEIGHT
         self._class_shares = counts / counts.sum()
-        return log_odds
+        return with_prior
 
     def _z_score(self, p_right: Weights) -> float:
         """Return how many standard deviations better than guesses these votes are."""

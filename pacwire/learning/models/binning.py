@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pacwire.learning.labels import Classes
 from pacwire.learning.sample import Indices, Points, Sample, Weights
@@ -42,7 +43,7 @@ def choose_edges(values: Points, bins: int, weights: Weights | None = None) -> E
         return NO_EDGES
     counts = np.bincount(which, None if weights is None else weights[known])
     # Edge i lies between distinct[below[i]] and the next value.
-    below = np.arange(len(distinct) - 1)
+    below: Indices = np.arange(len(distinct) - 1)
     if len(distinct) > bins:
         below = _even_gaps(counts, np.diff(distinct), bins)
     slack = (EDGE_SLACK * np.diff([-1, *below, len(distinct) - 1])).astype(np.int64)
@@ -54,7 +55,7 @@ def choose_edges(values: Points, bins: int, weights: Weights | None = None) -> E
     )
 
 
-def _even_gaps(counts: Weights, gaps: Weights, bins: int) -> Indices:
+def _even_gaps(counts: NDArray[Any], gaps: Weights, bins: int) -> Indices:
     """Which of the gaps between neighbouring values get an edge."""
     by_count = (1 - WIDTH_SHARE) * _capped_shares(counts, 1 / bins)
     by_width = WIDTH_SHARE * _capped_shares(gaps, 1 / (WIDTH_SHARE * bins))

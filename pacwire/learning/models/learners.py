@@ -73,7 +73,9 @@ def fit_learner(name: str, binned: Sample, quantizer: Quantizer, classes: int) -
     described = name, classes, quantizer.space, edges, sorted(quantizer.continuous)
     rows = binned.points.tobytes() + binned.labels.tobytes()
     key = hashlib.sha256(repr(described).encode() + rows).digest()
-    _recent_fits[key] = _recent_fits.pop(key, None) or _fit(name, binned, quantizer, classes)
+    if key not in _recent_fits:
+        _recent_fits[key] = _fit(name, binned, quantizer, classes)
+    _recent_fits.move_to_end(key)
     while len(_recent_fits) > len(LEARNERS):
         _recent_fits.popitem(last=False)
     return _recent_fits[key]
