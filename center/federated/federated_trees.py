@@ -101,7 +101,7 @@ class Booster:
         if not sums:
             return False
         self.sites = list(sums)
-        steps = to_value_steps(np.sum(list(sums.values()), axis=0))
+        steps = to_value_steps(np.sum(list(sums.values()), axis=0), net.setting.classes)
         with net.phase("values"):
             values = net.post(net.read(state).encode_values(steps))
         self._states.append(net.share(next_state, state, trees, values))

@@ -20,7 +20,9 @@ from pacwire.protocol import Network, Player, Shared, message
 from pacwire.protocol.compression.range_coder import Decoder, encode
 from pacwire.protocol.compression.symbol_counts import SymbolCounts
 
-LEARNING_RATE = 0.6  # the largest leaf value; about 0.3 of a Newton step
+# The largest leaf values. Each is about twice the share of a Newton step that it stands for.
+RATE_FOR_TWO_CLASSES = 0.5
+RATE_FOR_MORE_CLASSES = 0.8
 RIDGE = 1.5
 # A sum travels as the index of a level. Levels are about a standard error apart for small sums, and
 # 20% apart for large ones.
@@ -106,10 +108,11 @@ def sum_leaves(leaves: Indices, count: int, is_class: Mask, probabilities: Weigh
     return sums
 
 
-def to_value_steps(sums: Weights) -> Indices:
+def to_value_steps(sums: Weights, classes: int) -> Indices:
     """Each leaf's value, in steps of `VALUE_STEP`, from its two sums over all the sites."""
     others, own = sums.T
-    values = LEARNING_RATE * (own - others) / (own + others + RIDGE)
+    rate = RATE_FOR_TWO_CLASSES if classes == 2 else RATE_FOR_MORE_CLASSES
+    values = rate * (own - others) / (own + others + RIDGE)
     steps: Indices = np.rint(values / VALUE_STEP).astype(np.int64)
     return steps
 

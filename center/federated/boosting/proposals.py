@@ -28,10 +28,10 @@ from pacwire.learning.sample import Weights
 from pacwire.protocol import Network, Player, Shared, UpTo, message
 from pacwire.protocol.compression.tree_code import MOST_LEAVES
 
-FREE_LEAVES_FOR_TWO_CLASSES = 12
-FREE_LEAVES_FOR_MORE_CLASSES = 32  # a tree must tell its class from each of the others
+FREE_LEAVES = 24  # a split that gains little at the proposer may still gain elsewhere
 GAIN_PER_BIT = 0.3  # times the gain that a fixed split gets from noise alone
 ONE_CLASS_WEIGHT = 0.02  # how much a row counts towards a turn, at a site with nothing to contrast
+NOISE_VARIANCE = 2  # times the variance that the residuals lack
 
 
 @message
@@ -67,20 +67,21 @@ class ProposeTrees:
 def _add_noise(
     residuals: Weights, hessians: Weights, rng: np.random.Generator
 ) -> tuple[Weights, float]:
-    """Residuals with at least the variance that the model predicts, and their ratio to that.
+    """Add noise to residuals that vary less than the model predicts. Also gives their dispersion.
 
     A site soon fits its own rows, while the others' are still fitted badly. The noise keeps its
     trees varied, so that they go on finding leaves that are useful elsewhere.
     """
     dispersion = float(np.square(residuals).sum() / (hessians.sum() + 1e-9))
-    noise = np.sqrt(max(1 - dispersion, 0) * hessians) * rng.normal(size=len(residuals))
+    noise = np.sqrt(NOISE_VARIANCE * max(1 - dispersion, 0) * hessians) * rng.normal(
+        size=len(residuals)
+    )
     return residuals + noise, max(dispersion, 1)
 
 
 def _growth_limits(me: Player, dispersion: float) -> GrowthLimits:
-    is_binary = me.setting.classes == 2
     return GrowthLimits(
-        free_leaves=FREE_LEAVES_FOR_TWO_CLASSES if is_binary else FREE_LEAVES_FOR_MORE_CLASSES,
+        free_leaves=FREE_LEAVES,
         most_leaves=MOST_LEAVES,
         gain_per_bit=GAIN_PER_BIT * dispersion,
         min_rows=FederatedTreesOptions.of(me.setting).min_rows,

@@ -11,9 +11,9 @@ FIRST_VALIDATION = 12  # rounds
 VALIDATIONS_PER_DOUBLING = 3
 # With one score, boosting goes on while it gains the tolerance in this many rounds. A round costs
 # more with several scores, so the number is divided by the square root of theirs.
-ROUNDS_TO_GAIN_TOLERANCE = 180
-# The standard error of the difference between two nearby models, over that of either one's loss.
-PAIRED_ERROR_RATIO = 0.25
+ROUNDS_TO_GAIN_TOLERANCE = 150
+# The standard deviation, over rows, of the change in loss when the number of rounds doubles.
+CHANGE_DEVIATION = 0.05
 
 
 class ValidationLoss(NamedTuple):
@@ -45,7 +45,8 @@ def should_stop(history: Sequence[ValidationLoss], tolerance: float, scores: int
     gain = min(losses[:-VALIDATIONS_PER_DOUBLING]) - min(losses[-VALIDATIONS_PER_DOUBLING:])
     rounds = history[-1].rounds - history[-1 - VALIDATIONS_PER_DOUBLING].rounds
     required = tolerance * rounds * math.sqrt(scores) / ROUNDS_TO_GAIN_TOLERANCE
-    return gain + _standard_error(history[-1]) < required
+    # With very few validation rows, the allowance for chance alone would keep boosting going.
+    return gain + min(_standard_error(history[-1]), tolerance / 2) < required
 
 
 def best_round(history: Sequence[ValidationLoss]) -> int:
@@ -66,4 +67,5 @@ def _losses(history: Sequence[ValidationLoss]) -> list[float]:
 
 
 def _standard_error(latest: ValidationLoss) -> float:
-    return PAIRED_ERROR_RATIO * math.sqrt(latest.loss / max(latest.rows, 1))
+    """Of a gain. No gain can be larger than the loss that is left."""
+    return min(CHANGE_DEVIATION / math.sqrt(max(latest.rows, 1)), latest.loss)
