@@ -15,6 +15,7 @@ nav:
       - tradeoff.md
       - no-rows.md
       - privacy.md
+      - saved-models.md
       - own-data.md
       - crowdsource.md
       - crowd-labels.md

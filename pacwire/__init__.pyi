@@ -18,6 +18,8 @@ from .results.classifiers import TableClassifier as TableClassifier
 from .results.comparison import Comparison as Comparison
 from .results.result import PlayerResult as PlayerResult
 from .results.result import Result as Result
+from .results.saved_model import SavedModel as SavedModel
+from .results.saved_model import load_model as load_model
 from .results.topology import NetworkCost as NetworkCost
 from .runtime.nodes import local_cluster as local_cluster
 from .studies.calibration import Calibration as Calibration

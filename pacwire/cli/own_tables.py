@@ -12,6 +12,7 @@ from pacwire.cli.simulate import compare
 from pacwire.errors import InputError
 
 if TYPE_CHECKING:
+    from pacwire.results.comparison import Comparison
     from pacwire.trials.experiment import Experiment
 
 app = Typer()
@@ -33,6 +34,13 @@ Tolerance = Annotated[
     float | None,
     Option(
         metavar="E", help="How much worse than the reference model is acceptable. Default 0.01."
+    ),
+]
+ModelFile = Annotated[
+    Path | None,
+    Option(
+        metavar="FILE",
+        help="Save the advised model, or that of the one --protocol, for pacwire predict.",
     ),
 ]
 ShowColumns = Annotated[bool, Option("--columns", help="Show how each column was read.")]
@@ -105,6 +113,7 @@ def collaborate(
     predictions: Annotated[
         Path, Option(metavar="FILE", help="A new CSV file for those labels.")
     ] = Path("predictions.csv"),
+    save_model: ModelFile = None,
     columns: ShowColumns = False,
 ) -> None:
     """Find out whether collaborating pays on your own table."""
@@ -123,7 +132,7 @@ def collaborate(
         for note in check_rows(prepared.world, predict):
             warn(f"Note: {note}")
         require_new_csv(predictions)
-    comparison = compare(prepared, trials, view)
+    comparison = _compare_and_save(prepared, trials, view, save_model)
     if predict:
         write_csv(predictions_of(comparison, predict), predictions)
         warn(f"Wrote {predictions}, with the classifiers of seed {trials.seed}.")
@@ -176,6 +185,7 @@ def tradeoff(
     ] = "auto",
     test: TestFile = None,
     tolerance: Tolerance = None,
+    save_model: ModelFile = None,
     vary: Vary = None,
     columns: ShowColumns = False,
 ) -> None:
@@ -186,7 +196,7 @@ def tradeoff(
     scenario = sites_scenario(
         tables, restrictions.rules(), schema_file=restrictions.schema, **world
     )
-    _run_or_sweep(scenario, tolerance, vary, columns, trials, view)
+    _run_or_sweep(scenario, tolerance, vary, columns, trials, view, save_model)
 
 
 @dataclass
@@ -247,6 +257,7 @@ def _run_or_sweep(
     columns: bool,
     trials: Trials,
     view: View,
+    model_file: Path | None = None,
 ) -> None:
     from pacwire.trials.prepare import prepare
 
@@ -256,13 +267,30 @@ def _run_or_sweep(
         scenario["epsilon"] = tolerance
     if vary and (view.phases or view.networks or view.log or columns):
         raise InputError("--phases, --network, --log and --columns cannot go with --vary.")
+    if vary and model_file:
+        raise InputError("--save-model saves the model of one run, so it cannot go with --vary.")
     if vary:
         run_sweep(scenario, trials, vary, None, view.as_json)
         return
     prepared = prepare(scenario, trials.protocols, trials.overrides())
     if columns:
         _show_columns(prepared, view)
-    compare(prepared, trials, view)
+    _compare_and_save(prepared, trials, view, model_file)
+
+
+def _compare_and_save(
+    prepared: "Experiment", trials: Trials, view: View, model_file: Path | None
+) -> "Comparison":
+    """The results are printed first, so that a model that cannot be saved does not lose them."""
+    if model_file is None:
+        return compare(prepared, trials, view)
+    from pacwire.cli.terminal import warn
+    from pacwire.studies.model_file import require_savable
+
+    require_savable(prepared, model_file)
+    comparison = compare(prepared, trials, view)
+    warn(comparison.save_model(model_file))
+    return comparison
 
 
 def _show_columns(prepared: "Experiment", view: View) -> None:

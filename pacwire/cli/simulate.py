@@ -1,5 +1,6 @@
 """The commands that list, show and run scenarios and protocols."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -53,7 +54,7 @@ def run(scenario: Scenario, trials: Trials, view: View) -> None:
 def compare(prepared: "Experiment", trials: Trials, view: View) -> "pacwire.Comparison":
     """Run an experiment's trials with a progress bar, and print the results."""
     from pacwire.cli.tables import print_comparison
-    from pacwire.cli.terminal import progress
+    from pacwire.cli.terminal import progress, warn
     from pacwire.files.writing import require_new
     from pacwire.trials.runner import RunPlan, run_experiment
 
@@ -64,10 +65,16 @@ def compare(prepared: "Experiment", trials: Trials, view: View) -> "pacwire.Comp
         topologies.append(Topology(network, prepared.world.parties, view.latency, view.bandwidth))
     if view.log:
         require_new(view.log)
+    plan = RunPlan(**trials.placement())
+    plan.jobs([prepared])  # a bad option is refused before any note is printed
+    plan.store()
+    # A note may show that the input was misread, so it should not wait for the run.
+    for note in dict.fromkeys(prepared.header.notes):
+        warn(f"Note: {note}")
     with progress(trials.title) as update:
-        comparison = run_experiment(prepared, RunPlan(progress=update, **trials.placement()))
+        comparison = run_experiment(prepared, replace(plan, progress=update))
     priced = [[each.price(result.ledger) for each in topologies] for result in comparison.results]
-    print_comparison(comparison, priced, view)
+    print_comparison(comparison, priced, view, said=prepared.header.notes)
     if view.log:
         comparison.write_log(view.log)
     return comparison

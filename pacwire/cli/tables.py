@@ -1,6 +1,6 @@
 """A comparison as the terminal shows it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from statistics import fmean
 from typing import TYPE_CHECKING
 
@@ -41,12 +41,15 @@ _UNIT_TITLES = {
 }
 
 
-def print_comparison(comparison: Comparison, priced: NetworkCosts, view: View) -> None:
-    """`priced` has, for each result, its cost on each of the networks that were asked for."""
+def print_comparison(
+    comparison: Comparison, priced: NetworkCosts, view: View, said: Collection[str] = ()
+) -> None:
+    """`priced` has each result's cost on each network. Notes already `said` are not repeated."""
     trials = [*comparison.results, *(r for r in comparison.rivals if r.status == "failed")]
     own_notes = (f"{result.protocol}: {note}" for result in trials for note in result.notes)
     for note in dict.fromkeys([*comparison.notes, *own_notes]):
-        warn(f"Note: {note}")
+        if note not in said:
+            warn(f"Note: {note}")
     if view.as_json:
         document = comparison.to_dict()
         for row, costs in zip(document["results"], priced, strict=True):

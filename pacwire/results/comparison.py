@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from pacwire.errors import count_of, some_of
 from pacwire.results.header import Results
 from pacwire.results.message_log import write_log
+from pacwire.results.model_choice import save_chosen_model
 from pacwire.results.objectives.lookup import objective_of
 from pacwire.results.result import FORMAT, ROW, CurvePoint, row_of
 from pacwire.results.summary import summarise
@@ -71,6 +72,27 @@ class Comparison(Results):
             {"protocol": r.protocol, "seed": r.seed, **p} for r in self.results for p in r.curve
         )
         return pd.DataFrame(rows, columns=["protocol", "seed", *CurvePoint.__annotations__])
+
+    def save_model(self, path: str | os.PathLike[str]) -> str:
+        """Save the first seed's model of the only protocol, or else of the advised one.
+
+        If none is advised, the protocol with the best score is taken.
+
+        Args:
+            path: A new file. One that exists is never replaced.
+
+        Returns:
+            A few sentences that say which model was saved.
+
+        Example:
+            >>> run = pacwire.tradeoff(
+            ...     "tour/sites.csv", label="failed", protocols="one-shot", backend="inprocess",
+            ...     rivals=False,
+            ... )
+            >>> run.save_model("run.pacwire")
+            'Saved the model of one-shot, seed 0, to run.pacwire.'
+        """
+        return save_chosen_model(self, (self.advice or {}).get("protocol"), path)
 
     def write_log(self, path: str | os.PathLike[str]) -> None:
         """Write every result's message log to a new file, as JSON Lines."""

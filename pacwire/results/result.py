@@ -1,5 +1,6 @@
 """What a run found: one `Result` for each protocol and trial."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from statistics import fmean
@@ -139,6 +140,33 @@ class Result:
         if not isinstance(next(iter(self.classifiers.values()), None), TableClassifier):
             raise InputError(f"{self.protocol} has no classifiers learned from a user's table.")
         return predict_by_player(self.classifiers, rows)
+
+    def save_model(self, path: str | os.PathLike[str]) -> str:
+        """Save this trial's model of a table, for `pacwire.load_model` or `pacwire predict`.
+
+        Args:
+            path: A new file. One that exists is never replaced.
+
+        Returns:
+            A few sentences that say what the file holds.
+
+        Example:
+            >>> run = pacwire.tradeoff(
+            ...     "tour/sites.csv", label="failed", protocols="one-shot", backend="inprocess",
+            ...     rivals=False,
+            ... )
+            >>> run.results[0].save_model("trial.pacwire")
+            'Saved the model of one-shot, seed 0, to trial.pacwire.'
+        """
+        from pacwire.results.saving import LearnedModels, save_models
+
+        if self.privacy and self.privacy["noise"] == "secure" and callable(self._artifacts):
+            raise InputError(
+                f"This trial of {self.protocol} was reused, and stored trials hold no model. "
+                "Learning it again would spend more of the privacy budget, so nothing was saved."
+            )
+        rows_at = {player.name: player.examples_drawn for player in self.players}
+        return save_models(LearnedModels(self.protocol, self.seed, self.classifiers, rows_at), path)
 
     def price(
         self, network: "NetworkSource", *, latency: float = 0.02, bandwidth: float = 1e7

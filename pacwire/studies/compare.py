@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from pacwire.results.comparison import Comparison
@@ -94,6 +95,7 @@ def collaborate(
     keep: Names = (),
     group: str | None = None,
     learner: Any = "forest",
+    save_model: str | os.PathLike[str] | None = None,
     protocols: Protocols = None,
     settings: Mapping[str, Any] | None = None,
     **options: Unpack[RunOptions],
@@ -113,6 +115,7 @@ def collaborate(
         keep: Columns to learn from even if they look like row ids.
         group: A column whose rows with the same value are never split between training and test.
         learner: A learner's name, or any scikit-learn classifier.
+        save_model: A new file for the advised model, or for that of the only protocol named.
         protocols: Names or functions, to replace the default protocols.
         settings: Values for dotted scenario keys. `epsilon` is the error that each site aims for.
         **options: Where and how often to run, as in `RunOptions`.
@@ -129,7 +132,7 @@ def collaborate(
     world = {"label": label, "player": player, "positive": positive, "learner": learner}
     world |= _reading(drop, categorical, missing, keep) | {"metric": metric, "group": group}
     scenario = table_scenario("table", table, **world)
-    return run(scenario, protocols=protocols, settings=settings, **options)
+    return _run_and_save(scenario, protocols, settings, RunPlan(**options), save_model)
 
 
 def tradeoff(
@@ -150,6 +153,7 @@ def tradeoff(
     privacy: float | None = None,
     schema: str | os.PathLike[str] | None = None,
     also_non_private: bool = False,
+    save_model: str | os.PathLike[str] | None = None,
     protocols: Protocols = None,
     settings: Mapping[str, Any] | None = None,
     **options: Unpack[RunOptions],
@@ -176,6 +180,7 @@ def tradeoff(
         privacy: Each site's budget ε of differential privacy. It needs a `schema`.
         schema: A file that declares the columns' ranges and levels, which are then public.
         also_non_private: With `privacy`, also simulate protocols that are not private.
+        save_model: A new file for the advised model, or for that of the only protocol named.
         protocols: Names or functions, to replace the default protocols.
         settings: Values for dotted scenario keys. `epsilon` is the tolerance: how much worse
             than the pooled model is acceptable.
@@ -196,7 +201,7 @@ def tradeoff(
     world |= _reading(drop, categorical, missing, keep) | {"metric": metric, "group": group}
     rules = {"no_rows": no_rows, "epsilon": privacy, "also_non_private": also_non_private}
     scenario = sites_scenario(table, rules, learner=learner, schema_file=schema, **world)
-    return run(scenario, protocols=protocols, settings=settings, **options)
+    return _run_and_save(scenario, protocols, settings, RunPlan(**options), save_model)
 
 
 def crowdsource(
@@ -328,6 +333,24 @@ def sites_scenario(table: Any, privacy: Mapping[str, Any], **world: Any) -> dict
         protocols += SENDING_NO_ROWS
     protocols += PRIVATE if has_budget else []
     return table_scenario("sites", table, **world) | {"protocols": protocols, "privacy": privacy}
+
+
+def _run_and_save(
+    scenario: ScenarioSource,
+    protocols: Protocols,
+    settings: Mapping[str, Any] | None,
+    plan: RunPlan,
+    model_file: str | os.PathLike[str] | None,
+) -> Comparison:
+    """What was saved is added to the notes."""
+    experiment = prepare(scenario, protocols, settings)
+    if model_file is None:
+        return run_experiment(experiment, plan)
+    from pacwire.studies.model_file import require_savable
+
+    require_savable(experiment, model_file)
+    comparison = run_experiment(experiment, plan)
+    return replace(comparison, notes=[*comparison.notes, comparison.save_model(model_file)])
 
 
 def _reading(drop: Names, categorical: Names, missing: Values, keep: Names) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Columns of categories."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -14,18 +14,21 @@ from pacwire.learning import Column
 from pacwire.learning.sample import Points
 
 BLANK_CODE = 0
+MIN_ROWS_OF_A_COMMON_LEVEL = 5
 
 
 @dataclass(frozen=True, eq=False)
 class CategoryFeature(Feature):
     """The `levels` are coded from 1 up. Blank and unseen values share the code 0.
 
-    `code_of` gives the code of every spelling that the first table has.
+    `code_of` gives the code of every spelling that the first table has. `rare_levels` are those
+    that only a few of its rows have.
     """
 
     type = "category"
     levels: tuple[str, ...]
     code_of: Mapping[str, int]
+    rare_levels: frozenset[str] = field(default=frozenset(), kw_only=True)
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -70,9 +73,12 @@ class CategoryFeature(Feature):
 
 
 def infer_categories(parser: ValueParser, column: str) -> CategoryFeature:
-    spellings = merge_values(parser.cells(column).categories)
+    counts = parser.cells(column).categories
+    spellings = merge_values(counts)
     levels = tuple(spellings.names)
     codes = {level: code for code, level in enumerate(levels, start=BLANK_CODE + 1)}
     code_of = {text: codes[level] for text, level in spellings.name_of.items()}
     notes = tuple(spellings.notes(f"column {column!r}"))
-    return CategoryFeature(column, levels, code_of, notes=notes)
+    rows = counts.groupby(counts.index.map(spellings.name_of)).sum()
+    rare = frozenset(rows.index[rows < MIN_ROWS_OF_A_COMMON_LEVEL])
+    return CategoryFeature(column, levels, code_of, notes=notes, rare_levels=rare)

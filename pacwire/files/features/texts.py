@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ import pandas as pd
 
 from pacwire.errors import count_of, some_of
 from pacwire.files.features.base import Feature
+from pacwire.files.features.categories import MIN_ROWS_OF_A_COMMON_LEVEL
 from pacwire.files.text import fold
 from pacwire.files.values import ValueParser
 from pacwire.learning import Column
@@ -34,10 +35,14 @@ _SEVERAL_WORDS = rf"[^\s,;|][\s,;|]+[^\s,;|]|[{_UNSPACED}]{{4}}"
 
 @dataclass(frozen=True, eq=False)
 class TextFeature(Feature):
-    """One entry for each of `words`: 1 if the text has that word, and otherwise 0."""
+    """One entry for each of `words`: 1 if the text has that word, and otherwise 0.
+
+    `rare_words` are those that only a few rows of the first table have.
+    """
 
     type = "text"
     words: tuple[str, ...]
+    rare_words: frozenset[str] = field(default=frozenset(), kw_only=True)
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -89,7 +94,14 @@ def infer_texts(parser: ValueParser, column: str) -> TextFeature | None:
         f"Read column {column!r} as text: each row says which of the column's "
         f"{count_of(len(words), 'commonest word')} it has."
     )
-    return TextFeature(column, words, notes=(note,))
+    rare = frozenset(word for word in words if rows_with[word] < MIN_ROWS_OF_A_COMMON_LEVEL)
+    return TextFeature(column, words, notes=(note,), rare_words=rare)
+
+
+def find_words(parser: ValueParser, column: str) -> set[str]:
+    """Every word that occurs in the column."""
+    words_in = _vectorizer().build_analyzer()
+    return {word for text in parser.cells(column).filled.index for word in words_in(text)}
 
 
 def _vectorizer(words: tuple[str, ...] | None = None) -> Any:

@@ -91,4 +91,17 @@ def _fit(name: str, binned: Sample, quantizer: Quantizer, classes: int) -> Fitte
         classifier = LEARNERS[name](binned, quantizer.space, classes)
         with reproducibly():
             classifier.fit(np.where(unusable, 0, inputs), binned.labels.astype(np.int64))
+        if name == EXTRA_TREES:
+            _remove_values_from_thresholds(classifier, quantizer)
     return FittedLearner(classifier, quantizer, is_linear, has_class, unusable)
+
+
+def _remove_values_from_thresholds(forest: Any, quantizer: Quantizer) -> None:
+    """To part one value from the blanks, extra trees take that very value as their threshold.
+
+    A saved model would then hold it. Infinity parts the same rows. All other thresholds are drawn
+    as 64-bit floats, so only these are exact as 32-bit ones.
+    """
+    for tree in (each.tree_ for each in forest.estimators_):
+        is_unbinned = (tree.feature >= 0) & ~np.isin(tree.feature, list(quantizer.edges))
+        tree.threshold[is_unbinned & (tree.threshold == np.float32(tree.threshold))] = np.inf

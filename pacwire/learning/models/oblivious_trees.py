@@ -52,6 +52,12 @@ class DeclaredBins:
     def numeric_columns(self) -> list[int]:
         return [column for column, ends in enumerate(self.bounds) if ends is not None]
 
+    def edges_of(self, column: int) -> Weights:
+        """The edges between the bins of a column of numbers."""
+        ends = self.bounds[column]
+        assert ends is not None
+        return np.asarray(ends[0] + (ends[1] - ends[0]) * _BIN_EDGES)
+
     def transform(self, points: Points) -> Bins:
         """Each row's bins, with a row of the result for each column. A level is its own bin."""
         most = max(BLANK_BIN, *(column.levels or 0 for column in self.space.columns))
@@ -60,7 +66,7 @@ class DeclaredBins:
             if ends is None:
                 bins[column] = values
             else:
-                edges = ends[0] + (ends[1] - ends[0]) * _BIN_EDGES
+                edges = self.edges_of(column)
                 bins[column] = np.where(np.isnan(values), BLANK_BIN, edges.searchsorted(values))
         return bins
 

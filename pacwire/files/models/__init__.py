@@ -1,0 +1,1 @@
+"""The model file, which docs/saved-models.md describes."""
