@@ -164,6 +164,11 @@ class RecordedCrowd:
     """Real workers, who give the answers on record. Those are sorted by task, then worker."""
 
     answers: Answers
+    true_labels: Indices | None = None
+
+    def truth(self, tasks: Indices) -> Indices:
+        assert self.true_labels is not None
+        return self.true_labels[tasks]
 
     def answer(self, workers: Indices, tasks: Indices) -> Indices:
         return self.answers.label[self.answers.rows_of(tasks, workers)]

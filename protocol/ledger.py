@@ -24,7 +24,8 @@ class Cost:
     """A cost in every unit. docs/counting.md defines each.
 
     `total_bits` counts a message once, however many read it. `link_bits` counts it on every link
-    of a star that it crosses, and is None in results that were stored without it.
+    of a star that it crosses, and is None in results that were stored without it. `money` is
+    in whole millionths, and is 0 unless the answers have prices.
     """
 
     examples_drawn: int = 0
@@ -38,6 +39,7 @@ class Cost:
     wire_bytes: int = 0
     messages: int = 0
     rounds: int = 0
+    money: int = 0
 
 
 UNITS = tuple(field.name for field in fields(Cost))
@@ -87,6 +89,7 @@ class Ledger:
         self._entries: list[LedgerEntry] = []
         self._spent: Counter[str] = Counter()
         self._uplink_bits = 0
+        self._payments: Counter[str] = Counter()
         self._contents: dict[str, list[str]] = {}  # what each class of reply reveals
         self._releases: defaultdict[int, list[float]] = defaultdict(list)
         self._posted: set[int] = set()  # the rounds whose replies went on the board
@@ -123,6 +126,10 @@ class Ledger:
             if any(column[party] for column in columns.values())
         }
 
+    def money_by_source(self) -> dict[str, int]:
+        """What each source of answers was paid, in millionths. It sums to `total.money`."""
+        return dict(self._payments)
+
     def privacy_by_player(self, delta: float) -> dict[int, float]:
         """The privacy ε that each player spent, at this δ. Players that spent none are left out."""
         return {
@@ -143,6 +150,10 @@ class Ledger:
 
     def _begin_round(self) -> None:
         self._spent["rounds"] += 1
+
+    def _pay(self, phase: str, source: str, money: int) -> None:
+        self._charge(phase, "local", "Payment", np.array([CENTER]), {"money": money})
+        self._payments[source] += money
 
     def _charge(
         self,

@@ -38,6 +38,7 @@ _UNIT_TITLES = {
     "wire_bytes": "wire bytes",
     "messages": "messages",
     "rounds": "rounds",
+    "money": "money, millionths",
 }
 
 

@@ -98,6 +98,8 @@ class Experiment:
         if record.status == "ok" and not record.models and not spec.is_bundled:
             notes.append("It returned no classifier, and no player kept one.")
         cost = record.ledger.total
+        if payments := record.ledger.money_by_source():
+            result = replace(result, details=result.details | {"money_by_source": payments})
         directions = record.ledger.by_direction()
         return replace(
             result,

@@ -16,6 +16,7 @@ from pacwire.players.crowd import ConfusionModel, PoolCrowd
 from pacwire.players.distributions import Uniform
 from pacwire.players.sources import Synthetic
 from pacwire.protocol import PoolSetting
+from pacwire.protocol.crowds.prices import ANSWERS_PER_TRUE_LABEL, PriceList
 from pacwire.randomness import generator
 from pacwire.results.header import digest_of
 from pacwire.runtime.fingerprint import state_of
@@ -90,6 +91,7 @@ class PoolWorld(Experts, TableKeys):
             space=Grid(rows),
             labels=table.labels,
             metric=metric,
+            prices=self._prices(),
             hypotheses=PoolLearner(estimator, table.rows.points[:0], table.labels.count, metric),
         )
         own_learner = "" if isinstance(self.learner, str) else state_of([estimator])
@@ -105,6 +107,13 @@ class PoolWorld(Experts, TableKeys):
             ground_truth=self._describe_ground_truth(crowd.rates),
             in_trial=_with_the_pool,
         )
+
+    def _prices(self) -> PriceList | None:
+        if self.price is None:
+            return None
+        usual = ANSWERS_PER_TRUE_LABEL * self.price
+        gold_price = usual if self.gold_price is None else self.gold_price
+        return PriceList.of_crowd(self.workers, self.price, gold_price)
 
     def _workers(self, parameters: RunParameters, table: "LabelledTable") -> "FittedCrowd":
         from pacwire.worlds.fitted_crowd import FittedCrowd, fit_crowd

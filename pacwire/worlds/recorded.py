@@ -4,6 +4,7 @@ import hashlib
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
+import numpy as np
 from pydantic import Field
 
 from pacwire.errors import InputError
@@ -26,6 +27,7 @@ class RecordedWorld(WorldConfig, TextFormatKeys):
     """The keys of a replay. They mean what the options of `pacwire replay` do."""
 
     family: ClassVar[str] = "recorded"
+    default_epsilon: ClassVar[float] = 0.05
     kind: Literal["recorded"]
     path: FilesKey
     truth: FileKey = None
@@ -63,6 +65,9 @@ class RecordedWorld(WorldConfig, TextFormatKeys):
             classes=answers.classes,
             offers=Offers(answers.task, answers.worker),
             gold=label_set.gold,
+            tasks_with_truth=np.flatnonzero(np.isin(label_set.truth, range(answers.classes))),
+            epsilon=parameters["epsilon"],
+            delta=parameters["delta"],
             options=parameters["options"],
             limits=parameters["limits"],
         )
@@ -80,7 +85,7 @@ class RecordedWorld(WorldConfig, TextFormatKeys):
         )
         return World(
             setting,
-            lambda seed: RecordedCrowd(answers),
+            lambda seed: RecordedCrowd(answers, label_set.truth),
             names=list(label_set.file.workers),
             read=label_set.file.read,
             notes=[

@@ -10,7 +10,7 @@ from pacwire.errors import ProtocolError
 from pacwire.learning.answers import places_in_groups
 from pacwire.learning.sample import Indices, Labels, Points
 from pacwire.protocol.channel import Halt
-from pacwire.protocol.crowds.envelope import CLOCK, Frame
+from pacwire.protocol.crowds.envelope import CLOCK
 from pacwire.protocol.crowds.label_channel import LabelChannel
 from pacwire.protocol.crowds.setting import CrowdSetting
 from pacwire.protocol.transport import Transport
@@ -144,16 +144,8 @@ class CrowdNetwork(LabelChannel):
             >>> found.results[0].cost.golden_queries
             4
         """
-        asked = np.atleast_1d(points)
-        try:
-            frame = Frame("truth", b"", self._space.pack(asked))
-        except ValueError as error:
-            raise ProtocolError(str(error)) from None
-        self._require_limits(len(asked), "golden_queries", self.setting.bytes_per_example)
-        payload = self._transport.exchange({0: frame})[0]
-        self._transcript.add("golden", frame.points, payload)
-        self._charge_center("Golden", "golden_queries", len(asked))
-        return self.setting.labels.cast(self._replies.unpack(payload))
+        labels = self._ask_expert(np.atleast_1d(points), self.setting.bytes_per_example)
+        return self.setting.labels.cast(labels)
 
     def _waits(self, workers: Indices) -> Indices:
         """Return, for each question, the rounds between its worker's last answer and this one."""

@@ -32,6 +32,7 @@ class LabelChannel(Channel):
         self._space = setting.space
         self._replies = Grid(setting.classes)
         self._budget = setting.options.budget
+        self._prices = setting.prices
         self._bits_per_label = self._space.bits + self._replies.bits
 
     @property
@@ -104,6 +105,7 @@ class LabelChannel(Channel):
             payload = self._replies.pack(parts)
         self._transcript.add("labels", *whole[1:], payload)
         self._charge(workers)
+        self._pay_workers(workers)
         return self._replies.unpack(payload)
 
     def _scatter(
@@ -147,6 +149,28 @@ class LabelChannel(Channel):
         self._ledger._begin_round()
         self._ledger._charge(self._phase, "down", "Question", workers, question)
         self._ledger._charge(self._phase, "up", "Answer", workers, answer)
+
+    def _pay_workers(self, workers: Indices) -> None:
+        if self._prices is None:
+            return
+        counts = np.bincount(self._prices.annotator_of_worker[workers])
+        for number in np.flatnonzero(counts):
+            annotator = self._prices.annotators[number]
+            self._ledger._pay(self._phase, annotator.name, annotator.price * int(counts[number]))
+
+    def _ask_expert(self, points: Points, bytes_each: int) -> Indices:
+        """Buy true labels. They cross no link, and take no round."""
+        try:
+            frame = Frame("truth", b"", self._space.pack(points))
+        except ValueError as error:
+            raise ProtocolError(str(error)) from None
+        self._require_limits(len(points), "golden_queries", bytes_each)
+        payload = self._transport.exchange({0: frame})[0]
+        self._transcript.add("golden", frame.points, payload)
+        self._charge_center("Golden", "golden_queries", len(points))
+        if self._prices and (expert := self._prices.expert):
+            self._ledger._pay(self._phase, expert.name, expert.price * len(points))
+        return self._replies.unpack(payload)
 
     def _charge_center(self, kind: str, unit: str, count: int) -> None:
         self._ledger._charge(self._phase, "local", kind, np.array([CENTER]), {unit: count})

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from pacwire.errors import ProtocolError
 from pacwire.learning.answers import NO_LABEL
 from pacwire.learning.sample import Indices
-from pacwire.protocol.crowds.label_channel import LabelChannel
+from pacwire.protocol.crowds.label_channel import BYTES_PER_LABEL, LabelChannel
 from pacwire.protocol.crowds.setting import RecordedSetting
 from pacwire.protocol.transport import Transport
 
@@ -72,6 +72,29 @@ class RecordedNetwork(LabelChannel):
         if not np.isin(what.astype(np.int64) * self.setting.workers + who, self._offered).all():
             raise ProtocolError("label takes (worker, task) pairs that are in setting.offers")
         return self._buy(who.ravel(), what.ravel()).reshape(who.shape)
+
+    def golden(self, tasks: ArrayLike) -> Indices:
+        """Buy true labels, as if from an expert. Each is charged as a golden query.
+
+        Args:
+            tasks: Tasks' numbers. Each must be in `setting.tasks_with_truth`.
+
+        Returns:
+            Their true classes.
+
+        Example:
+            >>> import numpy as np
+            >>> def ask_the_expert(net):
+            ...     return net.golden(np.arange(net.setting.tasks))
+            >>> given = {"truth": "tour/truth.csv", "backend": "inprocess"}
+            >>> found = pacwire.replay("tour/labels.csv", protocols=ask_the_expert, **given)
+            >>> found.results[0].accuracy
+            1.0
+        """
+        asked = np.atleast_1d(tasks)
+        if not np.isin(asked, self.setting.tasks_with_truth).all():
+            raise ProtocolError("golden takes tasks that are in setting.tasks_with_truth")
+        return self._ask_expert(asked.astype(np.int64), BYTES_PER_LABEL)
 
     @cached_property
     def _offered(self) -> Indices:

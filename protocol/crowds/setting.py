@@ -1,12 +1,15 @@
 """What the center knows about a crowd without asking."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
+
+import numpy as np
 
 from pacwire.learning import Grid, sizes
 from pacwire.learning.answers import NO_LABEL, Offers
 from pacwire.learning.pools import PoolLearner
 from pacwire.learning.sample import Indices, Points
+from pacwire.protocol.crowds.prices import PriceList
 from pacwire.protocol.setting import BaseSetting, LearningSetting
 
 
@@ -22,6 +25,7 @@ class CrowdSetting(LearningSetting):
         alpha: The share of the workers who are honest. The rest may answer in any way.
         best_by_class: The best workers' noise rates on 0s and on 1s, or None if those are equal.
         intermittent: Whether workers are absent from some rounds.
+        prices: What answers and true labels cost. With None, no money is counted.
     """
 
     space: Grid
@@ -31,6 +35,7 @@ class CrowdSetting(LearningSetting):
     alpha: float = 1.0
     best_by_class: tuple[float, float] | None = None
     intermittent: bool = False
+    prices: PriceList | None = None
 
     @property
     def parties(self) -> int:
@@ -113,7 +118,9 @@ class RecordedSetting(BaseSetting):
     """What the center knows about a recorded crowd: who answered what, but not how.
 
     `offers` lists the (task, worker) pairs that can be bought. `gold` has each task's true label
-    where the user gave one, and −1 elsewhere.
+    where the user gave one, and −1 elsewhere. More can be bought for the `tasks_with_truth`.
+    `epsilon` and `delta` are for a protocol that certifies its labels. With no `prices`, no money
+    is counted.
     """
 
     tasks: int
@@ -121,6 +128,10 @@ class RecordedSetting(BaseSetting):
     classes: int
     offers: Offers
     gold: Indices
+    tasks_with_truth: Indices = field(default_factory=lambda: np.zeros(0, np.int64))
+    epsilon: float = 0.05
+    delta: float = 0.05
+    prices: PriceList | None = None
 
     @property
     def parties(self) -> int:

@@ -5,6 +5,7 @@ from statistics import median
 from typing import ClassVar
 
 from pacwire.errors import count_of
+from pacwire.protocol.crowds.prices import ANSWERS_PER_TRUE_LABEL
 from pacwire.results.candidates import Candidate
 from pacwire.results.decision import Outcome
 from pacwire.results.header import Results
@@ -14,8 +15,6 @@ from pacwire.results.objectives.table_run import TableRun
 from pacwire.results.summary import ProtocolSummary
 
 VOTING = "repeated-labels"
-# With no price given, a true label costs this many answers: an expert at 1, and a worker at 0.05.
-ANSWERS_PER_TRUE_LABEL = 20
 POOR_WORKER_ERROR = 0.2
 NEAR_GUESSING = 0.02
 

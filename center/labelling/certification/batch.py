@@ -1,0 +1,185 @@
+"""One batch as it is planned: what is known, what may be spent, and the orders so far."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from pacwire.center.labelling.certification.buying import (
+    BuyingPlan,
+    Supplier,
+    plan_buying,
+    step_from,
+)
+from pacwire.center.labelling.certification.job import Collected, LabellingJob, Order
+from pacwire.center.labelling.certification.progress import Progress
+from pacwire.center.labelling.certification.ranking import Ranking
+from pacwire.center.labelling.certification.schedule import near_free_judges, priced_annotators
+from pacwire.center.labelling.certification.walk import Walk
+from pacwire.learning.sample import Indices
+
+PILOT_ITEMS = 60  # the most that get priced answers
+PILOT_ANSWERS = 6  # for each of them, from a crowd
+PILOT_SHARE = 0.02  # the most that those answers may cost, as a share of the expert alone
+BUDGET_MARGIN = 1.1  # the walk starts only if the budget covers this multiple of the forecast
+RESERVED_DELTA = 0.1  # the share of δ kept for a sample audit, if the budget might run out
+
+
+class BatchPlan:
+    """`open` lists the open items, surest first. Amounts of money are in millionths."""
+
+    def __init__(
+        self,
+        job: LabellingJob,
+        collected: Collected,
+        progress: Progress,
+        ranking: Ranking,
+        money_left: float,
+        rng: np.random.Generator,
+    ) -> None:
+        self.job = job
+        self.collected = collected
+        self.progress = progress
+        self.ranking = ranking
+        self.money_left = money_left
+        self.rng = rng
+        self.open = ranking.surest_first(progress.is_open(collected))
+        self._wanted = np.zeros_like(progress.ordered)
+
+    @cached_property
+    def free_passes(self) -> int:
+        """How many more items could pass with no audit at all, because B errors are allowed."""
+        unused = self.job.errors_allowed - self.progress.passed_unchecked(self.collected)
+        return min(max(unused, 0), len(self.open))
+
+    @property
+    def checks_to_finish(self) -> int:
+        """The expert's work if the job ended now. No batch may ask for more."""
+        return len(self.open) - self.free_passes
+
+    @property
+    def can_surely_finish(self) -> bool:
+        return self.checks_to_finish * self.job.expert_price <= self.money_left
+
+    @property
+    def is_short_of_money(self) -> bool:
+        return not self.can_surely_finish and BUDGET_MARGIN * self.expected_cost > self.money_left
+
+    @property
+    def delta_for_walk(self) -> float:
+        return self.progress.delta_left * (1 if self.can_surely_finish else 1 - RESERVED_DELTA)
+
+    @cached_property
+    def walk(self) -> Walk:
+        """The job's walk, or the one that it would start now."""
+        return self.progress.walk or Walk.start(self.job.errors_allowed, self.delta_for_walk)
+
+    @cached_property
+    def reach(self) -> int:
+        """How many open items the walk is expected to cover before it ends."""
+        errors = np.cumsum(self.ranking.doubts[self.open])
+        return max(int(np.searchsorted(errors, self.walk.errors_ahead)), self.free_passes)
+
+    @cached_property
+    def buying(self) -> BuyingPlan | None:
+        """The answers worth buying for the open items, if any are."""
+        if not any(stage.buy for stage in self.progress.stages):
+            return None
+        suppliers = [
+            Supplier(
+                annotator,
+                self.job.annotators[annotator].price / self.job.expert_price,
+                step,
+                self.answers_left(annotator)[self.open],
+            )
+            for annotator in priced_annotators(self.job)
+            if (step := step_from(self.ranking.leads[annotator]))
+        ]
+        if not suppliers:
+            return None
+        held = self.collected.answers.each[self.open]
+        plan = plan_buying(self.ranking.doubts[self.open], held, suppliers, self.walk)
+        return plan if plan.count.any() and plan.cost < self._checks_without_buying else None
+
+    @property
+    def expected_cost(self) -> int:
+        checks = self.buying.cost if self.buying else self._checks_without_buying
+        return round(checks * self.job.expert_price)
+
+    @property
+    def _checks_without_buying(self) -> float:
+        return min(len(self.open) - (1 - self.walk.audit_rate) * self.reach, self.checks_to_finish)
+
+    def answers_left(self, annotator: int) -> Indices:
+        """How many more answers may be ordered for each item. An abstention uses one up."""
+        answers = self.collected.answers
+        own = answers.task[self.collected.annotator_of_answer == annotator]
+        used = np.maximum(
+            np.bincount(own, minlength=self.job.items), self.progress.ordered[annotator]
+        )
+        left = self.job.annotators[annotator].answers_per_item - used - self._wanted[annotator]
+        if self.collected.on_offer is not None:
+            left = np.minimum(left, self.collected.on_offer[annotator] - self._wanted[annotator])
+        return np.maximum(left, 0)
+
+    @property
+    def checks(self) -> int:
+        return int(self._wanted[self.job.expert].sum())
+
+    @property
+    def cost(self) -> int:
+        counts = self._wanted.sum(axis=1).tolist()
+        return sum(each.price * n for each, n in zip(self.job.annotators, counts, strict=True))
+
+    def affordable(self, annotator: int, limit: float = math.inf) -> float:
+        """How many more answers the batch can order, if it may cost `limit` in all."""
+        money = min(limit, self.money_left) - self.cost
+        price = self.job.annotators[annotator].price
+        return math.inf if not price or money == math.inf else max(money // price, 0)
+
+    def ask(self, annotator: int, tasks: Indices, limit: float = math.inf) -> Indices:
+        """Order answers to as many of these tasks as the money allows, and return those."""
+        tasks = tasks[: int(min(len(tasks), self.affordable(annotator, limit)))]
+        np.add.at(self._wanted[annotator], tasks, 1)
+        return tasks
+
+    def not_yet_asked(self, tasks: Indices) -> Indices:
+        """Those of the tasks that this batch asks neither the expert nor a priced source about."""
+        askers = [self.job.expert, *priced_annotators(self.job)]
+        return tasks[~self._wanted[askers].any(axis=0)[tasks]]
+
+    def ask_judges(self, limit: float) -> None:
+        for judge in near_free_judges(self.job):
+            self.ask(judge, self.open[self.answers_left(judge)[self.open] > 0], limit)
+
+    def ask_pilot(self, size: int, limit: float) -> None:
+        """Have the expert and every priced source label the same random items."""
+        tasks = self.ask(self.job.expert, self.rng.permutation(self.open)[:size], limit)[
+            :PILOT_ITEMS
+        ]
+        priced = priced_annotators(self.job)
+        for annotator in priced:
+            allowed = PILOT_SHARE * self.checks_to_finish * self.job.expert_price / len(priced)
+            left = self.answers_left(annotator)[tasks]
+            by_turns = np.concatenate([tasks[left > turn] for turn in range(PILOT_ANSWERS)])
+            self.ask(annotator, by_turns, min(limit, self.cost + allowed))
+
+    def buy_answers(self, most_per_item: int, limit: float) -> None:
+        if not (self.buying and most_per_item):
+            return
+        for annotator in priced_annotators(self.job):
+            counts = self.buying.count * (self.buying.annotator == annotator)
+            self.ask(annotator, np.repeat(self.open, counts.clip(max=most_per_item)), limit)
+
+    def cancel(self) -> None:
+        self._wanted[:] = 0
+
+    def place_orders(self) -> list[Order]:
+        """Shuffle each annotator's tasks, so that their order hides the ranking and the audits."""
+        self.progress.ordered += self._wanted
+        items = np.arange(self.job.items)
+        return [
+            Order(annotator=annotator, tasks=self.rng.permutation(np.repeat(items, counts)))
+            for annotator, counts in enumerate(self._wanted)
+            if counts.any()
+        ]

@@ -1,0 +1,94 @@
+"""Each item's best cheap label, and the doubt about it. A poor ranking only costs money."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pacwire.center.labelling.certification.job import Collected, LabellingJob
+from pacwire.learning.answers import NO_LABEL, Answers
+from pacwire.learning.crowds import doubt
+from pacwire.learning.crowds.model_annotator import opinions_of_models
+from pacwire.learning.crowds.pooled import fit_pooled
+from pacwire.learning.sample import Indices, Mask, Weights
+
+SMALLEST_DOUBT = 1e-6
+TRAINING_CONFIDENCE = 0.8  # a model also learns from cheap labels that are this sure
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """`order` lists the items, surest first.
+
+    `leads` has, for each annotator, what each of its answers to an item that the expert labelled
+    added to the log-odds of the expert's class.
+    """
+
+    labels: Indices
+    doubts: Weights
+    order: Indices
+    leads: list[Weights]
+
+    def surest_first(self, among: Mask) -> Indices:
+        return self.order[among[self.order]]
+
+
+def rank(job: LabellingJob, collected: Collected, rng: np.random.Generator) -> Ranking:
+    known_classes = collected.answers.classes
+    answers = _with_two_classes(collected.answers)
+    expert = collected.expert
+    counts = 1.0 + np.bincount(expert[expert != NO_LABEL], minlength=answers.classes)
+    opinions: list[doubt.Opinion] = []
+    evidence = np.zeros((0, answers.classes))
+    if len(answers):
+        beliefs = fit_pooled(answers, expert).beliefs
+        counts = 1 + beliefs[(answers.each > 0) | (expert != NO_LABEL)].sum(axis=0)
+        evidence = doubt.evidence_of_answers(answers, beliefs)
+        opinions = doubt.opinions_of_answers(answers, evidence)
+        opinions += _stated_confidences(answers, collected)
+    shares = counts / counts.sum()
+    chances = doubt.combine([*opinions, doubt.opinion_of_shares(shares, job.items, 1)], expert)
+
+    if job.features is not None:
+        is_sure = (answers.each > 0) & (chances.max(axis=1) > TRAINING_CONFIDENCE)
+        targets = np.where(collected.is_unchecked & is_sure, chances.argmax(axis=1), expert)
+        weight = 0.7 if len(answers) else 1.0
+        if models := opinions_of_models(job.features, targets, answers.classes, weight, rng):
+            # A model's predictions already allow for how common each class is.
+            opinions += [*models, doubt.opinion_of_shares(shares, job.items, 1 - weight)]
+            chances = doubt.combine(opinions, expert)
+
+    labels = np.full(job.items, NO_LABEL)
+    if known_classes:
+        labels = chances[:, :known_classes].argmax(axis=1)
+    doubts = (1 - chances[np.arange(job.items), labels]).clip(SMALLEST_DOUBT, 1 - SMALLEST_DOUBT)
+    order = np.lexsort((rng.random(job.items), doubts))
+    return Ranking(labels, doubts, order, _leads(job, collected, evidence))
+
+
+def _with_two_classes(answers: Answers) -> Answers:
+    """While only one class has been seen, another may still turn up."""
+    columns = answers.task, answers.worker, answers.label
+    return Answers(*columns, answers.tasks, answers.workers, max(answers.classes, 2))
+
+
+def _stated_confidences(answers: Answers, collected: Collected) -> list[doubt.Opinion]:
+    """An opinion for each annotator that states its confidence, since each has its own scale."""
+    if collected.confidence is None:
+        return []
+    is_stated = np.isfinite(collected.confidence)
+    annotators = collected.annotator_of_answer
+    by_annotator = (is_stated & (annotators == each) for each in np.unique(annotators[is_stated]))
+    return [
+        doubt.opinion_of_confidence(answers[rows], collected.confidence[rows])
+        for rows in by_annotator
+    ]
+
+
+def _leads(job: LabellingJob, collected: Collected, evidence: Weights) -> list[Weights]:
+    truth = collected.expert[collected.answers.task]
+    rows = np.flatnonzero(truth != NO_LABEL)
+    classes = evidence.shape[1]
+    # The evidence is centred, so this is the true class's lead over the mean of the others.
+    leads = evidence[rows, truth[rows]] * classes / (classes - 1)
+    annotators = collected.annotator_of_answer[rows]
+    return [leads[annotators == each] for each in range(len(job.annotators))]
