@@ -17,13 +17,13 @@ if TYPE_CHECKING:
 
 app = Typer()
 TableFile = Annotated[
-    str, Argument(metavar="TABLE", help="A CSV, JSON Lines, Parquet or xlsx file.")
+    str, Argument(metavar="TABLE", help="A CSV, JSON Lines, Parquet, xlsx or npz file.")
 ]
 TableFiles = Annotated[
     list[str],
     Argument(
         metavar="TABLE...",
-        help="A CSV, JSON Lines, Parquet or xlsx file, or one such file for each site.",
+        help="A CSV, JSON Lines, Parquet, xlsx or npz file, or one such file for each site.",
     ),
 ]
 TestFile = Annotated[

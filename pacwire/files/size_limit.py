@@ -4,8 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from pacwire.errors import InputError
+
 # The memory in which a file at the usual limits can be read as text.
 MEMORY_FOR_USUAL_LIMITS = 4e9
+# A trial holds about four copies of its examples.
+MOST_BYTES_OF_NUMBERS = 10**9
+FLOAT32_BYTES = 4
 
 _scale = ContextVar("scale", default=1.0)
 
@@ -23,3 +28,13 @@ def limits_for_memory(memory: float) -> Iterator[None]:
         yield
     finally:
         _scale.reset(token)
+
+
+def check_numbers(source: object, count: int, bytes_each: int = FLOAT32_BYTES) -> None:
+    """Refuse too many numbers. Narrow ones count as the 32-bit floats that they will become."""
+    size = count * max(bytes_each, FLOAT32_BYTES)
+    if size > (limit := scaled(MOST_BYTES_OF_NUMBERS)):
+        raise InputError(
+            f"{source} would take {size / 1e9:,.3g} GB, and the limit is {limit / 1e9:,.3g} GB. "
+            "To go ahead, raise limits.memory_gb to four times that size."
+        )

@@ -11,7 +11,8 @@ from typing import TypeAlias
 import pandas as pd
 
 from pacwire.errors import InputError, count_of, some_of, suggest
-from pacwire.files.cells import NAMES_ROW, IsHeader, check_size, frame_to_grid
+from pacwire.files.arrays import Pair
+from pacwire.files.cells import NAMES_ROW, IsHeader, as_text, check_size, frame_to_grid
 from pacwire.files.delimited import read_delimited
 from pacwire.files.headers import find_header, is_number, starts_with_values
 from pacwire.files.ml_formats import is_arff, is_libsvm, read_arff, read_libsvm
@@ -39,6 +40,7 @@ class Table:
     Attributes:
         name: The source's name, for messages.
         rows: The cells, without surrounding spaces. The index is each row's number in the source.
+            Only `read_examples` leaves columns of numbers here.
         notes: What the user should know about how the table was read.
         has_header: False if the source has no header, so that the columns are named "1", "2", ...
         repeated_names: The names that the header gave to several different columns.
@@ -83,9 +85,17 @@ class Table:
                     "the one that should not be used."
                 )
 
-    def place(self, column: str, value: str) -> str:
+    def is_numeric(self, column: str) -> bool:
+        return bool(self.rows[column].dtype.kind in "iuf")
+
+    def text(self, column: str) -> pd.Series:
+        """The column as text, even if it was kept as numbers."""
+        return as_text(self.rows[[column]])[0] if self.is_numeric(column) else self.rows[column]
+
+    def place(self, column: str, value: str | float) -> str:
         """Where a value first appears, for a message."""
-        row = (self.rows[column] == value).idxmax()
+        cells = self.text(column) if isinstance(value, str) else self.rows[column]
+        row = (cells == value).idxmax()
         return f"{self.name}, row {row}, column {column!r}"
 
     def digest(self) -> str:
@@ -176,12 +186,14 @@ def _read_cells(
 
 
 def name_of(source: TableSource) -> str:
+    if isinstance(source, Pair):
+        return "(x, y)"
     return "the DataFrame" if isinstance(source, pd.DataFrame) else without_keys(os.fspath(source))
 
 
 def require_applicable(text_format: TextFormat, source: TableSource) -> None:
     """Raise if the user gave an encoding or a separator that this source cannot have."""
-    path = None if isinstance(source, pd.DataFrame) else as_path(source)
+    path = None if isinstance(source, pd.DataFrame | Pair) else as_path(source)
     if path is None or is_parquet(path) or suffix_of(path) in WORKBOOK_SUFFIXES:
         text_format.refuse(name_of(source), "not a text file")
     elif suffix_of(path) in JSON_SUFFIXES:

@@ -24,7 +24,7 @@ _SIGNATURES = {
     b"%PDF": "a PDF",
     b"PAR1\x15": "a Parquet file (name it .parquet)",
     b"ARROW1": "an Arrow or Feather file (save it as Parquet)",
-    b"\x93NUMPY": "a NumPy array (save it as CSV)",
+    b"\x93NUMPY": "a NumPy array (save it as CSV, or with its labels as .npz)",
     b"\x89HDF": "an HDF5 file (save it as CSV or Parquet)",
     b"SQLite format 3\0": "an SQLite database (export the table as CSV)",
 }

@@ -67,6 +67,11 @@ class ColumnCells:
     def quantities(self) -> Quantities:
         return parse_quantities(self.filled.index.to_series())
 
+    @property
+    def decimal_mark(self) -> DecimalMark | None:
+        """The mark that the column shows, if it shows one."""
+        return self.quantities.decimal_mark
+
     @cached_property
     def dates(self) -> DateTexts:
         return DateTexts(self.filled.index.to_series())
@@ -74,6 +79,35 @@ class ColumnCells:
     def _counts_without(self, blanks: frozenset[str]) -> pd.Series:
         texts = self.counts.index
         return self.counts[~(texts.str.lower().isin(blanks) | texts.isin(self.declared_missing))]
+
+
+class NumberCells(ColumnCells):
+    """A column that arrived as numbers. Its distinct values stand in for their own texts."""
+
+    def __init__(self, cells: pd.Series, missing: Sequence[str] = ()) -> None:
+        codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+        self._values = distinct.to_numpy(np.float64, na_value=np.nan)
+        # By position, since two long whole numbers can be one float.
+        self.counts = pd.Series(np.bincount(codes))
+        self.declared_missing = self.counts.index[_is_one_of(distinct.to_series(), missing)]
+        self._codes = codes.astype(np.min_scalar_type(len(distinct)))
+
+    @cached_property
+    def filled(self) -> pd.Series:
+        return self.counts[~np.isnan(self._values)].drop(self.declared_missing, errors="ignore")
+
+    @cached_property
+    def has_digits(self) -> bool:
+        return not self.filled.empty
+
+    @cached_property
+    def quantities(self) -> Quantities:
+        values = pd.Series(self._values[self.filled.index], self.filled.index)
+        return Quantities(values, values, pd.Series("", values.index))
+
+    @property
+    def decimal_mark(self) -> DecimalMark | None:
+        return "." if (self._values > np.floor(self._values)).any() else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,25 +129,32 @@ class ValueParser:
         column = self.table.column(column)
         if column not in self._cells:
             missing = self._codes_in(self.missing, column)
-            self._cells[column] = ColumnCells(self.table.rows[column], missing)
+            self._cells[column] = ColumnCells(self.table.text(column), missing)
         return self._cells[column]
+
+    def number_cells(self, column: str) -> ColumnCells:
+        """As `cells`, for reading numbers. A column that holds numbers is not made text first."""
+        column = self.table.column(column)
+        if column not in self._number_cells:
+            if not self.table.is_numeric(column):
+                return self.cells(column)
+            missing = self._codes_in(self.missing, column)
+            self._number_cells[column] = NumberCells(self.table.rows[column], missing)
+        return self._number_cells[column]
 
     def describe_unused_codes(self) -> Iterator[str]:
         """A note on each of the `missing` values that no cell holds."""
         for setting in self.missing:
-            columns = ((name, self._codes_in([setting], name)) for name in self.table.rows)
-            if all(
-                _matching(self.cells(name).declared_missing, codes).empty for name, codes in columns
-            ):
+            if not any(self._holds(name, setting) for name in self.table.rows):
                 yield f"--missing {setting} matches no cell of {self.table.name}."
 
-    def place(self, column: str, text: str) -> str:
+    def place(self, column: str, text: str | float) -> str:
         """Where a text first appears, for a message."""
         return self.table.place(self.table.column(column), text)
 
     def decimal_mark(self, column: str) -> DecimalMark | None:
         """The mark that the column shows, or else the one given, or else the other columns'."""
-        shown = self.cells(column).quantities.decimal_mark
+        shown = self.number_cells(column).decimal_mark
         return shown or self.decimal or self._decimal_mark_of_table
 
     def is_day_first(self, column: str) -> bool | None:
@@ -125,7 +166,7 @@ class ValueParser:
 
     def numbers(self, column: str, usual_mark: DecimalMark | None = None) -> pd.Series:
         """Each filled text's number, or NaN. `usual_mark` is used if this table shows none."""
-        quantities = self.cells(column).quantities
+        quantities = self.number_cells(column).quantities
         mark = quantities.decimal_mark
         if mark is None and not quantities.ambiguous.empty:
             mark = self.decimal_mark(column) or usual_mark
@@ -155,6 +196,13 @@ class ValueParser:
             )
         return dates.days(bool(usually_day_first if day_first is None else day_first))
 
+    def _holds(self, column: str, setting: str) -> bool:
+        """Whether the column holds one of the `missing` values."""
+        codes = self._codes_in([setting], column)
+        if self.table.is_numeric(column):
+            return bool(_is_one_of(self.table.rows[column], codes).any())
+        return not _matching(self.cells(column).declared_missing, codes).empty
+
     def _codes_in(self, missing: Sequence[str], column: str) -> list[str]:
         """The `missing` values that apply to this column."""
         codes = []
@@ -171,20 +219,21 @@ class ValueParser:
         return {}
 
     @cached_property
+    def _number_cells(self) -> dict[str, ColumnCells]:
+        return {}
+
+    @cached_property
     def _decimal_mark_of_table(self) -> DecimalMark | None:
-        columns = (cells.quantities for cells in self._columns_with_digits())
         return _agreed(
-            each.decimal_mark
-            for each in columns
-            if not each.numbers(each.decimal_mark or ".").hasnans
+            cells.decimal_mark
+            for cells in map(self.number_cells, self.table.rows)
+            if cells.has_digits and not cells.quantities.numbers(cells.decimal_mark or ".").hasnans
         )
 
     @cached_property
     def _day_first_of_table(self) -> bool | None:
-        return _agreed(cells.dates.shows_day_first for cells in self._columns_with_digits())
-
-    def _columns_with_digits(self) -> Iterator[ColumnCells]:
-        return (cells for cells in map(self.cells, self.table.rows) if cells.has_digits)
+        texts = (self.cells(name) for name in self.table.rows if not self.table.is_numeric(name))
+        return _agreed(cells.dates.shows_day_first for cells in texts if cells.has_digits)
 
 
 def _agreed(findings: Iterable[T | None]) -> T | None:
@@ -198,8 +247,21 @@ def _matching(texts: pd.Index, codes: Sequence[str]) -> pd.Index:
     if texts.empty or not codes:
         return texts[:0]
     matches = texts.str.casefold().isin([code.strip().casefold() for code in codes])
-    code_numbers = parse_quantities(pd.Index(codes, dtype="str").unique().to_series())
-    wanted = code_numbers.with_point.fillna(code_numbers.with_comma).dropna()
     quantities = parse_quantities(texts.to_series())
     numbers = quantities.numbers(quantities.decimal_mark or ".").fillna(quantities.with_point)
-    return texts[matches | numbers.isin(wanted).to_numpy()]
+    return texts[matches | numbers.isin(_as_numbers(codes)).to_numpy()]
+
+
+def _is_one_of(numbers: pd.Series, codes: Sequence[str]) -> NDArray[np.bool_]:
+    """At the column's own precision, so that -99.9 is found among 32-bit floats."""
+    found = np.zeros(len(numbers), np.bool_)
+    for code in _as_numbers(codes):
+        found |= (numbers == code).to_numpy(np.bool_, na_value=False)
+    return found
+
+
+def _as_numbers(codes: Sequence[str]) -> list[float]:
+    if not codes:
+        return []
+    quantities = parse_quantities(pd.Index(codes, dtype="str").unique().to_series())
+    return list(quantities.with_point.fillna(quantities.with_comma).dropna())

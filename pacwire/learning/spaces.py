@@ -99,6 +99,8 @@ class Vectors:
 
     Args:
         columns: What each entry of a row can hold.
+        shape: If the rows were made from arrays, such as images, the shape of one of them.
+        dtype: The name of those arrays' NumPy type.
 
     Example:
         >>> from pacwire.learning import Column, Vectors
@@ -107,6 +109,14 @@ class Vectors:
     """
 
     columns: tuple[Column, ...]
+    shape: tuple[int, ...] | None = None
+    dtype: str | None = None
+
+    def as_given(self, points: Points) -> Points:
+        """The points in the shape and type of the arrays that they were made from, if any."""
+        if self.shape is None:
+            return points
+        return points.reshape(len(points), *self.shape).astype(self.dtype, copy=False)
 
     @property
     def features(self) -> int:

@@ -10,9 +10,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pacwire.errors import InputError, suggest
+from pacwire.files.examples import read_examples
 from pacwire.files.schema import TableSchema
 from pacwire.files.sites import UNKNOWN_SITE, match_sites
-from pacwire.files.table import TableSource, read_table
+from pacwire.files.table import TableSource
 from pacwire.files.text import TextFormat
 from pacwire.files.values import ValueParser
 from pacwire.learning import Hypothesis
@@ -84,7 +85,9 @@ class TableClassifier:
         return probabilities_of(self._hypothesis, new.points, len(self.classes))
 
     def _read(self, rows: TableSource) -> NewRows:
-        table = read_table(rows, self._schema.feature_names, TextFormat(self._encoding))
+        named = [self._schema.label.name, self._player_column]
+        expected, text_format = self._schema.feature_names, TextFormat(self._encoding)
+        table = read_examples(rows, expected, text_format, named=named)
         parser = self._schema.parser_for(table)
         return NewRows(parser, self._schema.encode(parser), list(self._schema.mismatches(parser)))
 

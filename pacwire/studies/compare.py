@@ -11,7 +11,7 @@ from pacwire.trials.runner import Backend, Progress, RunPlan, run_experiment
 from pacwire.trials.scenario import ScenarioSource
 
 if TYPE_CHECKING:
-    from pacwire.files.joining.names import TableSources
+    from pacwire.files.joining.names import Examples, TableSources
     from pacwire.files.table import TableSource
 
 Names = str | Sequence[str]
@@ -85,7 +85,7 @@ def run(
 def collaborate(
     table: "TableSources",
     *,
-    label: str,
+    label: str = "y",
     player: str | None = None,
     positive: str | float | None = None,
     metric: str | None = None,
@@ -103,8 +103,8 @@ def collaborate(
     """Find out whether each site gets a better model by collaborating than it could alone.
 
     Args:
-        table: A file or a DataFrame, or one for each site: a list of files, or a dict by name.
-        label: The column to predict.
+        table: A file, a DataFrame or arrays `(x, y)`. Or one for each site, in a list or a dict.
+        label: The column to predict. Arrays `(x, y)` need none.
         player: The column that names each row's site. One table needs it.
         positive: A label to tell from all the others, which makes two classes.
         metric: `error`, `auc`, `balanced-error`, `f1` or `log-loss`. The default is `error`, or
@@ -138,9 +138,9 @@ def collaborate(
 def tradeoff(
     table: "TableSources",
     *,
-    label: str,
+    label: str = "y",
     player: str | None = None,
-    test: "TableSource | None" = None,
+    test: "Examples | None" = None,
     positive: str | float | None = None,
     metric: str | None = None,
     drop: Names = (),
@@ -161,8 +161,8 @@ def tradeoff(
     """Find out how few bits the sites must send for a model as good as one of all their rows.
 
     Args:
-        table: A file or a DataFrame, or one for each site: a list of files, or a dict by name.
-        label: The column to predict.
+        table: A file, a DataFrame or arrays `(x, y)`. Or one for each site, in a list or a dict.
+        label: The column to predict. Arrays `(x, y)` need none.
         player: The column that names each row's site. Without it, one table is dealt to ten
             simulated sites.
         test: Rows to score on. Without them, a fifth of the table is held out.
@@ -205,10 +205,10 @@ def tradeoff(
 
 
 def crowdsource(
-    table: "TableSource",
+    table: "Examples",
     *,
-    label: str,
-    test: "TableSource | None" = None,
+    label: str = "y",
+    test: "Examples | None" = None,
     like: "TableSource | None" = None,
     like_truth: "TableSource | None" = None,
     price: float | None = None,
@@ -228,7 +228,7 @@ def crowdsource(
     """Find out how many labels from a simulated crowd would train a model on a table's rows.
 
     Args:
-        table: A file or a DataFrame.
+        table: A file, a DataFrame or arrays `(x, y)`.
         label: The column of true labels.
         test: Rows to score on. Without them, a quarter of the table is held out.
         like: Real workers' labels, to which the simulated crowd is fitted.

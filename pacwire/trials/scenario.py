@@ -13,6 +13,7 @@ from pydantic_core import ErrorDetails
 
 from pacwire.center.registry import every_bundled
 from pacwire.errors import InputError, suggest
+from pacwire.files.size_limit import MEMORY_FOR_USUAL_LIMITS, limits_for_memory
 from pacwire.files.text import read_text
 from pacwire.protocol.options import ConfigModel, Limits, Options
 from pacwire.protocol.privacy.rules import Privacy
@@ -78,7 +79,8 @@ class Scenario(ConfigModel):
             limits=self.limits,
             privacy=self.privacy,
         )
-        return self.world.build(parameters)
+        with limits_for_memory(max(self.limits.memory, MEMORY_FOR_USUAL_LIMITS)):
+            return self.world.build(parameters)
 
 
 def scenarios() -> dict[str, str]:

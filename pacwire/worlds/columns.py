@@ -47,8 +47,9 @@ def assign_roles(table: Table, keys: TableKeys, player: str | None, has_test: bo
 def summarise(source: str, rows: int, roles: ColumnRoles, schema: TableSchema) -> str:
     """One sentence that says what was read."""
     named = {"label": roles.label, "site": roles.site, "group": roles.group}
+    kind = " as a table" if schema.space.shape is None else ""
     return (
-        f"Read {source} as a table "
+        f"Read {source}{kind} "
         f"({', '.join(f'{role}: {name}' for role, name in named.items() if name)}): "
         f"{count_of(rows, 'row')}, {count_of(len(schema.space.columns), 'feature')}, "
         f"{count_of(len(schema.label.classes), 'class', 'classes')}."

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field, PlainSerializer
 
 from pacwire.errors import InputError
+from pacwire.files.arrays import Pair, as_pair
 from pacwire.files.uris import without_keys
 from pacwire.protocol.options import ConfigModel
 
@@ -19,6 +20,8 @@ def _number_to_text(value: Any) -> Any:
 def _name_source(source: Any) -> str | None:
     if isinstance(source, str | os.PathLike):
         return without_keys(os.fspath(source))
+    if isinstance(source, Pair):
+        return "<arrays>"
     return None if source is None else "<DataFrame>"
 
 
@@ -29,19 +32,27 @@ def _require_table_source(source: Any) -> Any:
     return source
 
 
+def _require_examples(source: Any) -> Any:
+    """A table, or a pair `(x, y)`."""
+    source = as_pair(source)
+    if hasattr(source, "shape") and not hasattr(source, "columns"):
+        raise InputError("An array of examples needs its labels too: give the pair (x, y).")
+    return source if isinstance(source, Pair) else _require_table_source(source)
+
+
 def _apply_to_each(change: Callable[[Any], Any], given: Any) -> Any:
     return list(map(change, given)) if isinstance(given, list | tuple) else change(given)
 
 
 def _check_tables(given: Any) -> Any:
     """A list of one table is that table."""
-    if not is_several(given):
-        return _require_table_source(given)
-    tables = list(given.values() if isinstance(given, Mapping) else given)
-    if not tables or any(_require_table_source(each) is None for each in tables):
+    if not is_several(as_pair(given)):
+        return _require_examples(given)
+    tables = list(map(_require_examples, given.values() if isinstance(given, Mapping) else given))
+    if not tables or any(each is None for each in tables):
         raise InputError("Expected the name of a file or a DataFrame for each site.")
     if isinstance(given, Mapping):
-        return given
+        return dict(zip(given, tables, strict=True))
     return tables if len(tables) > 1 else tables[0]
 
 
@@ -69,6 +80,7 @@ FilesKey = Annotated[
     BeforeValidator(lambda given: _apply_to_each(_require_table_source, given)),
     PlainSerializer(lambda given: _apply_to_each(_name_source, given)),
 ]
+ExamplesKey = Annotated[Any, BeforeValidator(_require_examples), PlainSerializer(_name_source)]
 # One table, or a list or dict with a table for each site.
 TablesKey = Annotated[Any, BeforeValidator(_check_tables), PlainSerializer(_name_tables)]
 

@@ -16,6 +16,7 @@ from pacwire.files.classes import (
     infer_classes,
     skip_incomplete_rows,
 )
+from pacwire.files.examples import ArrayTable, holds_arrays, read_examples, with_labels
 from pacwire.files.features import Feature, infer_features
 from pacwire.files.features.numbers import DateFeature, NumberFeature
 from pacwire.files.joining.names import name_sites
@@ -24,13 +25,14 @@ from pacwire.files.schema import TableSchema
 from pacwire.files.schema_file import SchemaFile, read_schema_file
 from pacwire.files.sites import SiteColumn, read_sites
 from pacwire.files.spellings import loose_key
-from pacwire.files.table import read_table, require_applicable
+from pacwire.files.table import require_applicable
 from pacwire.files.text import TextFormat
 from pacwire.files.values import ValueParser
 from pacwire.learning import Classes, Sample, Vectors
 from pacwire.learning.labels import label_space
 from pacwire.learning.sample import Indices, Mask, Points
 from pacwire.results.classifiers import TableClassifier
+from pacwire.worlds.arrays import in_numeric_order, open_arrays
 from pacwire.worlds.columns import (
     ColumnRoles,
     assign_roles,
@@ -48,6 +50,8 @@ from pacwire.worlds.site_checks import (
     describe_labels_by_site,
     describe_scales_by_site,
 )
+
+NO_IDS = RowIds(set(), set(), [])
 
 
 @dataclass(frozen=True, eq=False)
@@ -190,7 +194,7 @@ def _read(
             return np.zeros(len(points), np.bool_)
         return find_overlap(content.points, without_ids(points), training_has_copies=is_copied)
 
-    test_table = read_table(test, [roles.label], text_format)
+    test_table = read_examples(test, [roles.label], text_format, named=[roles.label, roles.site])
     held_out = read_test_rows(test_table, schema, sites, is_training_row)
     return replace(
         labelled,
@@ -209,11 +213,16 @@ def _open(
     parse = partial(
         ValueParser, decimal=keys.decimal, day_first=keys.day_first, missing=keys.missing
     )
+    sources = name_sites(keys.path) if is_several(keys.path) else {"": keys.path}
+    if any(map(holds_arrays, sources.values())):
+        table, site = open_arrays(sources, keys, player, is_declared)
+        return Joined(parse(table), site)
     if not is_several(keys.path):
         source = digits() if keys.path is None else keys.path
         require_applicable(text_format, source)
-        return Joined(parse(read_table(source, required, text_format)), player)
-    sources = name_sites(keys.path)
+        named = [keys.label, player, keys.group]
+        return Joined(parse(read_examples(source, required, text_format, named=named)), player)
+    sources = {site: with_labels(source, keys.label) for site, source in sources.items()}
     tables = read_each(sources, required, text_format)
     return join_tables(
         dict(zip(sources, map(parse, tables), strict=True)),
@@ -243,9 +252,13 @@ def _infer(parser: ValueParser, roles: ColumnRoles, keys: TableKeys) -> EncodedT
     parser = skip_incomplete_rows(parser, roles.label, blanks, roles.site)
     label_is_categorical = roles.label in roles.categorical
     label = infer_classes(parser, roles.label, keys.positive, categorical=label_is_categorical)
+    are_arrays = isinstance(parser.table, ArrayTable)
+    label = in_numeric_order(label) if are_arrays else label
     labels = label.encode(parser)
     features = infer_features(parser, roles.features, roles.categorical)
     entries = {feature: feature.encode(parser) for feature in features}
+    if are_arrays:
+        return EncodedTable(parser, TableSchema(features, label), entries, labels, NO_IDS, [])
     row_ids = find_row_ids(entries, labels, kept=roles.kept | roles.categorical)
     entries = {each: entries[each] for each in features if each.name not in row_ids.left_out}
     schema = TableSchema(tuple(entries), label, keys.decimal, keys.day_first, tuple(keys.missing))
@@ -278,8 +291,7 @@ def _by_schema_file(
     parser = skip_incomplete_rows(parser, roles.label, schema.label.blanks_in(parser), roles.site)
     entries = {feature: feature.encode(parser) for feature in schema.features}
     notes += schema.mismatches(parser)
-    no_ids = RowIds(set(), set(), [])
-    return EncodedTable(parser, schema, entries, schema.label.encode(parser), no_ids, notes)
+    return EncodedTable(parser, schema, entries, schema.label.encode(parser), NO_IDS, notes)
 
 
 def _named_groups(parser: ValueParser, column: str) -> Indices:

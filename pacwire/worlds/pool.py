@@ -22,7 +22,7 @@ from pacwire.results.header import digest_of
 from pacwire.runtime.fingerprint import state_of
 from pacwire.worlds.crowds import Experts, Share
 from pacwire.worlds.holdout import Holdout
-from pacwire.worlds.keys import FileKey, TableKeys, Text
+from pacwire.worlds.keys import ExamplesKey, FileKey, TableKeys, Text
 from pacwire.worlds.learners import Learner, hypothesis_class
 from pacwire.worlds.metric import choose_metric
 from pacwire.worlds.sites import FEWEST_ROWS, NO_GUARANTEE
@@ -60,7 +60,7 @@ class PoolWorld(Experts, TableKeys):
     kind: Literal["pool"]
     path: FileKey = None
     label: Text = "digit"
-    test: FileKey = None
+    test: ExamplesKey = None
     metric: MetricName | None = None
     learner: Learner = "logistic"
     learner_options: dict[str, Any] = Field({})

@@ -20,7 +20,7 @@ from pacwire.protocol.options import Count, PositiveCount
 from pacwire.randomness import generator, key
 from pacwire.runtime.fingerprint import state_of
 from pacwire.worlds.holdout import NO_SITE, Holdout
-from pacwire.worlds.keys import FileKey, TableKeys, TablesKey, Text, is_several
+from pacwire.worlds.keys import ExamplesKey, FileKey, TableKeys, TablesKey, Text, is_several
 from pacwire.worlds.learners import Learner, hypothesis_class
 from pacwire.worlds.metric import choose_metric, choose_metric_privately
 from pacwire.worlds.split import held_out_count, partition, train_test_split
@@ -67,7 +67,7 @@ class SitesWorld(WorldConfig, TableKeys):
     path: TablesKey = None
     label: Text = "digit"
     player: Text | None = None
-    test: FileKey = None
+    test: ExamplesKey = None
     schema_file: FileKey = None
     metric: MetricName | None = None
     learner: Learner = "auto"

@@ -4,6 +4,8 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from pacwire.files.examples import ArrayTable
+from pacwire.files.features.arrays import ArrayFeature, infer_array
 from pacwire.files.features.base import Feature
 from pacwire.files.features.categories import infer_categories
 from pacwire.files.features.lists import infer_lists
@@ -28,7 +30,10 @@ def infer_features(
 
 def space_of(features: Sequence[Feature]) -> Vectors:
     """The space of the points that these features make."""
-    return Vectors(tuple(column for feature in features for column in feature.columns))
+    columns = tuple(column for feature in features for column in feature.columns)
+    if features and isinstance(array := features[0], ArrayFeature):
+        return Vectors(columns, array.shape, array.dtype)
+    return Vectors(columns)
 
 
 def encode(features: Sequence[Feature], parser: ValueParser) -> Points:
@@ -37,7 +42,9 @@ def encode(features: Sequence[Feature], parser: ValueParser) -> Points:
 
 
 def _infer(parser: ValueParser, column: str) -> Feature:
-    if parser.cells(column).has_digits:
+    if isinstance(parser.table, ArrayTable):
+        return infer_array(parser.table)
+    if parser.number_cells(column).has_digits:
         for infer in (infer_numbers, infer_dates, infer_lists):
             if feature := infer(parser, column):
                 return feature

@@ -67,18 +67,22 @@ class OrderedFeature(Feature):
         unusable = values.isna() | (np.isfinite(values) & (values.abs() > LARGEST_NUMBER))
         if unusable.any():
             text = unusable.idxmax()
+            cell = text if isinstance(text, str) else float(values[text])
             raise InputError(
-                f"{parser.place(self.name, text)}: {text[:40]!r} is not {self._expected}. Correct "
-                "it, read it as blank with --missing, or give the column to --categorical or "
-                "--drop."
+                f"{parser.place(self.name, cell)}: {str(cell)[:40]!r} is not {self._expected}. "
+                "Correct it, read it as blank with --missing, or give the column to --categorical "
+                "or --drop."
             )
         margin = (self.high - self.low) or 1
         finite = np.nan_to_num(values, posinf=self.high + margin, neginf=self.low - margin)
         entries = pd.Series(finite - self.offset, values.index, np.float32)
-        return parser.cells(self.name).by_row(entries)[:, None]
+        return self._cells(parser).by_row(entries)[:, None]
+
+    def count_blanks(self, parser: ValueParser) -> int:
+        return len(parser.table.rows) - int(self._cells(parser).filled.sum())
 
     def mismatches(self, parser: ValueParser) -> Iterator[str]:
-        values, cells = self.parse(parser), parser.cells(self.name)
+        values, cells = self.parse(parser), self._cells(parser)
         rows = int(cells.filled.sum())
         outside = cells.rows_with(values.index[~values.between(self.low, self.high)])
         if rows >= MIN_ROWS_TO_COMPARE_RANGES and outside > rows / 2:
@@ -87,6 +91,9 @@ class OrderedFeature(Feature):
                 f"are outside the training table's range, {self.summary}. Check that both files "
                 "measure it in the same way."
             )
+
+    def _cells(self, parser: ValueParser) -> ColumnCells:
+        return parser.cells(self.name)
 
     @property
     def _expected(self) -> str:
@@ -122,7 +129,7 @@ class NumberFeature(OrderedFeature):
         return f"{_format(self.low * scale)} to {_format(self.high * scale)} {self.unit}".strip()
 
     def parse(self, parser: ValueParser) -> pd.Series:
-        cells = parser.cells(self.name)
+        cells = self._cells(parser)
         own_unit = commonest_unit(cells)
         unit = self.unit or (own_unit if is_symbol(own_unit) else "")
         return in_unit(parser.numbers(self.name, self.decimal), cells, unit)
@@ -133,6 +140,9 @@ class NumberFeature(OrderedFeature):
         if new_codes := [code for code in codes if not self.low <= code <= self.high]:
             yield _describe_codes(new_codes, f"{parser.table.name}, column {self.name!r}")
 
+    def _cells(self, parser: ValueParser) -> ColumnCells:
+        return parser.number_cells(self.name)
+
     @property
     def _expected(self) -> str:
         return f"a number in {self.unit!r}, like the others" if self.unit else super()._expected
@@ -140,7 +150,7 @@ class NumberFeature(OrderedFeature):
 
 def infer_numbers(parser: ValueParser, column: str) -> Feature | None:
     """The column's feature if it holds numbers. Codes too long for a float are categories."""
-    cells = parser.cells(column)
+    cells = parser.number_cells(column)
     unit = commonest_unit(cells)
     numbers = parser.numbers(column)
     values = in_unit(numbers, cells, unit)
@@ -256,7 +266,7 @@ def _find_missing_codes(values: pd.Series) -> list[float]:
     """The usual codes for a blank that stand apart from all the other values."""
     distinct = _finite(values)
     ends = np.union1d(distinct[:3], distinct[-3:])
-    codes = [float(end) for end in ends if _USUAL_MISSING_CODE.fullmatch(f"{end:.12g}")]
+    codes = [float(end) for end in ends if _USUAL_MISSING_CODE.fullmatch(_as_written(end))]
     others = np.setdiff1d(distinct, codes) if codes else distinct
     if len(others) < 2:
         return []
@@ -276,12 +286,18 @@ def _describe_special_values(column: str, values: pd.Series, cells: ColumnCells)
 
 
 def _describe_codes(codes: list[float], where: str) -> str:
-    written = [f"{code:.12g}" for code in codes]
+    written = list(map(_as_written, codes))
     options = " ".join(f"--missing {code}" for code in written)
     return (
         f"{where} holds {' and '.join(written)}, far from its other values. If that is a code for "
         f"a missing value, give {options}."
     )
+
+
+def _as_written(number: float) -> str:
+    """A fraction that arrived as a 32-bit float, such as -99.9, has only seven true digits."""
+    is_single_precision = number % 1 and float(np.float32(number)) == number
+    return f"{number:.7g}" if is_single_precision else f"{number:.12g}"
 
 
 def _describe_merged(column: str, merged: int) -> str:

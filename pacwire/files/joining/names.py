@@ -6,15 +6,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import pandas as pd
-
 from pacwire.errors import InputError
 from pacwire.files.spellings import loose_key
 from pacwire.files.table import TableSource, name_of
 from pacwire.files.text import unpacked_name
 from pacwire.files.uris import as_path
 
-TableSources: TypeAlias = "TableSource | Sequence[TableSource] | Mapping[Any, TableSource]"
+Examples: TypeAlias = "TableSource | tuple[Any, Any]"  # the second is (x, y)
+TableSources: TypeAlias = "Examples | Sequence[Examples] | Mapping[Any, Examples]"
 
 
 def name_sites(sources: "Sequence[TableSource] | Mapping[Any, TableSource]") -> dict[str, Any]:
@@ -43,7 +42,7 @@ def stem_of(path: str | os.PathLike[str]) -> str:
 
 def _names_for(source: TableSource, position: int) -> list[str]:
     """Ever longer names for one source. No other source has the last."""
-    if isinstance(source, pd.DataFrame):
+    if not isinstance(source, str | os.PathLike):
         return [f"site {position}"]
     stem = stem_of(source)
     *folders, name = Path(os.path.normpath(as_path(source).absolute())).parts
@@ -59,7 +58,7 @@ def _shortest_distinct(choices: list[list[str]]) -> list[str]:
 def _require_different_files(tables: Sequence[TableSource]) -> None:
     seen = set()
     for table in tables:
-        if not isinstance(table, pd.DataFrame):
+        if isinstance(table, str | os.PathLike):
             if (real := os.path.realpath(table)) in seen:
                 raise InputError(f"{name_of(table)} is given twice. Give each file once.")
             seen.add(real)
