@@ -137,10 +137,9 @@ def _open_file_system(location: str) -> tuple[Any, str]:
 
     if not is_uri(location):
         return fs.LocalFileSystem(), str(Path(location).absolute())
-    system, root = fs.FileSystem.from_uri(location)
-    if system.type_name == "s3":
+    if location.startswith("s3://"):
         # Send a small file in one request. By default it takes three, and a kill between them
         # leaves an unfinished upload, which is hidden and billed.
-        _, (options,) = system.__reduce__()
-        system = fs.S3FileSystem(**options | {"allow_delayed_open": True})
+        location += f"{'&' if '?' in location else '?'}allow_delayed_open=true"
+    system, root = fs.FileSystem.from_uri(location)
     return system, root

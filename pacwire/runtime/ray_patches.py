@@ -29,9 +29,11 @@ with mock.patch.dict(os.environ, LOOPBACK):
 # Otherwise a fresh worker's glibc hands each large array back to the system, and a quarter of a
 # trial's time goes on page faults.
 KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
-# This runs in a subprocess, because Ray's client cannot be given a timeout for connecting.
+# This runs in a subprocess, because Ray's client cannot be given a timeout for connecting. The
+# clock starts after the import, which can itself take that long on a busy machine.
 LIST_NODES = """
-import sys, ray
+import faulthandler, sys, ray
+faulthandler.dump_traceback_later(float(sys.argv[2]), exit=True)
 nodes = ray._raylet.GcsClient(sys.argv[1]).get_all_node_info(timeout=3).values()
 alive = sorted((not n.is_head_node, n.node_manager_address) for n in nodes if n.state == n.ALIVE)
 print("nodes:", *(address for _, address in alive))

@@ -89,12 +89,9 @@ def _resolve_addresses(address: str) -> tuple[str, str]:
 
 def _list_nodes(address: str) -> list[str]:
     """The addresses of the live nodes, with the head's first."""
-    try:
-        command = [sys.executable, "-P", "-c", LIST_NODES, address]
-        asked = subprocess.run(command, capture_output=True, text=True, timeout=ANSWER_SECONDS)
-        failure = f"failed: {asked.stdout}{asked.stderr}".lower() if asked.returncode else ""
-    except subprocess.TimeoutExpired:
-        failure = "timed out"
+    command = [sys.executable, "-P", "-c", LIST_NODES, address, str(ANSWER_SECONDS)]
+    asked = subprocess.run(command, capture_output=True, text=True)
+    failure = f"failed: {asked.stdout}{asked.stderr}".lower() if asked.returncode else ""
     if "authenticat" in failure or "token" in failure:
         raise InputError(
             f"The cluster at {address} needs its token, and ours is wrong or missing. Put it in "
