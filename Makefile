@@ -4,7 +4,7 @@ BIN := .venv/bin
 export UV_COMPILE_BYTECODE := 1
 INSTALL := $(BIN)/uv pip install --python $(BIN)/python -c constraints.txt
 
-.PHONY: demo test test-slow test-all lint lowest bench bench-quick site serve install
+.PHONY: demo test test-slow test-all lint lowest bench bench-quick rehearse rehearse-aws site serve install
 
 demo: install
 	@$(BIN)/pacwire run digit-sites --protocol local --protocol send-all \
@@ -40,6 +40,13 @@ bench: build/peers/installed build/flower/installed
 bench-quick: build/peers/installed build/flower/installed
 	build/peers/bin/python benchmarks/run_all.py build/flower/bin/python --quick
 
+# Clusters in network namespaces, with no route out. Both need Linux and root.
+rehearse: install build/s3/installed
+	PATH="$(CURDIR)/build/s3/bin:$$PATH" $(BIN)/python deploy/rehearsal/cluster.py
+
+rehearse-aws: build/ssh/installed build/aws/installed
+	PATH="$(CURDIR)/build/ssh/bin:$$PATH" build/aws/bin/python deploy/rehearsal/aws.py
+
 site: .venv/dev-installed
 	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
 
@@ -71,4 +78,21 @@ build/peers/installed: .venv/installed
 build/flower/installed: .venv/installed
 	$(BIN)/uv venv --clear --python $(BIN)/python build/flower
 	$(BIN)/uv pip install --python build/flower 'flwr[simulation]'
+	@touch $@
+
+CONDA ?= micromamba
+
+build/s3/installed:
+	$(CONDA) create --yes --quiet --prefix $(CURDIR)/build/s3 --channel conda-forge seaweedfs
+	@touch $@
+
+build/ssh/installed:
+	$(CONDA) create --yes --quiet --prefix $(CURDIR)/build/ssh --channel conda-forge openssh rsync
+	@touch $@
+
+# The mock of AWS, and pacwire's dependencies. The nodes install pacwire itself from the upload.
+build/aws/installed: .venv/installed
+	$(BIN)/uv venv --clear --python $(BIN)/python build/aws
+	$(BIN)/uv pip install --python build/aws -c constraints.txt -r pyproject.toml --extra cluster \
+		'moto[server]==5.2.7' setuptools
 	@touch $@

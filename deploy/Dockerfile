@@ -1,11 +1,7 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t pacwire:0.1.0 .
 FROM python:3.11-slim
 
-# KubeRay's health probes call wget.
-RUN apt-get update \
-    && apt-get install -y --no-install-recommends wget \
-    && rm -rf /var/lib/apt/lists/* \
-    && useradd --create-home --uid 1000 ray
+RUN useradd --create-home --uid 1000 ray
 
 COPY . /opt/pacwire
 RUN pip install --no-cache-dir -c /opt/pacwire/constraints.txt "/opt/pacwire[cluster]"

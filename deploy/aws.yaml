@@ -1,5 +1,6 @@
 # For aws.sh, which hands it to Ray's cluster launcher. Set the region and both images.
-# The launcher's security group lets in only SSH, and its role for the head can write to S3.
+# aws.sh adds the cluster's name, its key, the source to install, and the roles and firewall of
+# aws-access.yaml. Do not give this file to `ray up` yourself: the launcher's own are wide open.
 cluster_name: pacwire
 max_workers: 8
 idle_timeout_minutes: 2
@@ -18,11 +19,13 @@ available_node_types:
     resources: { CPU: 0 }
     node_config:
       InstanceType: m6i.large
-      # Every node ends itself after four hours, in case the machine that started it goes away.
+      # Every node ends itself four hours after the run began, in case the machine that started it
+      # goes away. aws.sh puts that time in place of DEADLINE.
       InstanceInitiatedShutdownBehavior: terminate
       UserData: &time_limit |
         #!/bin/sh
-        shutdown -h +240
+        minutes=$(( (DEADLINE - $(date +%s)) / 60 ))
+        shutdown -h +$(( minutes > 0 ? minutes : 0 ))
       ImageId: ami-YOUR-UBUNTU-24-04
       BlockDeviceMappings: &disk
         - DeviceName: /dev/sda1
@@ -42,8 +45,6 @@ available_node_types:
 
 file_mounts:
   ~/.ray/auth_token: ~/.ray/auth_token
-  ~/pacwire: .
-rsync_exclude: ["**/.git", "**/.git/**", "**/.venv", "**/.venv/**"]
 
 # These replace the launcher's own, which would install a nightly Ray.
 setup_commands:
@@ -58,10 +59,8 @@ head_setup_commands: []
 worker_setup_commands: []
 
 head_start_ray_commands:
-  - ray stop
   - >-
     ulimit -n 65536; RAY_AUTH_MODE=token ray start --head --port=6379 --dashboard-host=127.0.0.1
     --disable-usage-stats --autoscaling-config=~/ray_bootstrap_config.yaml
 worker_start_ray_commands:
-  - ray stop
   - ulimit -n 65536; RAY_AUTH_MODE=token ray start --address=$RAY_HEAD_IP:6379

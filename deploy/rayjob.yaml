@@ -4,6 +4,7 @@ kind: RayJob
 metadata:
   name: pacwire
 spec:
+  # To run your own command, add it: ... tradeoff s3://YOUR-BUCKET/table.csv --label outcome
   entrypoint: sh /opt/pacwire/deploy/job.sh s3://YOUR-BUCKET/pacwire
   shutdownAfterJobFinishes: true
   ttlSecondsAfterFinished: 60
@@ -15,6 +16,7 @@ spec:
       mode: token
     enableInTreeAutoscaling: true
     autoscalerOptions:
+      version: v2 # Ray would choose it anyway, but KubeRay sets the pods up for it only if told
       idleTimeoutSeconds: 60
     headGroupSpec:
       # The job is submitted through this service, which is reachable only inside Kubernetes.

@@ -48,6 +48,7 @@ def check_rayjob(job, crd=None):
     pins = (HERE.parent / "constraints.txt").read_text().split()
     require(f"ray=={cluster['rayVersion']}" in pins, "rayVersion is not the image's")
     require(cluster["authOptions"]["mode"] == "token", "the cluster takes no token")
+    require(cluster["autoscalerOptions"].get("version") == "v2", "the autoscaler is not v2")
     require(job["spec"]["shutdownAfterJobFinishes"], "the cluster outlives the job")
     require(job["spec"].get("activeDeadlineSeconds"), "the job has no deadline")
     if crd:
