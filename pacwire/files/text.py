@@ -38,7 +38,7 @@ _DECOMPRESSORS: dict[str, Callable[..., Any]] = {
 }
 _ARCHIVE_NAMES = {".gz": "gzip", ".bz2": "bzip2", ".xz": "xz", ".zip": "zip"}
 # zipfile raises RuntimeError for an archive that has a password.
-_ARCHIVE_ERRORS = (EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+ARCHIVE_ERRORS = (EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ def unpacked_name(path: Path) -> Path:
         try:
             with zipfile.ZipFile(path) as archive:
                 return Path(_only_member(path, archive))
-        except (OSError, *_ARCHIVE_ERRORS):
+        except (OSError, *ARCHIVE_ERRORS):
             return path  # read_bytes reports the cause
     return path.with_suffix("") if suffix in _DECOMPRESSORS else path
 
@@ -111,7 +111,7 @@ def read_bytes(path: Path) -> bytes:
     """The file's contents, unpacked. A missing, empty or oversized file raises `InputError`."""
     try:
         data = _read_to_limit(path) if path.stat().st_size <= scaled(LARGEST_FILE) else None
-    except (OSError, *_ARCHIVE_ERRORS) as error:
+    except (OSError, *ARCHIVE_ERRORS) as error:
         if reason := getattr(error, "strerror", None):
             raise InputError(f"{path}: {reason}.") from None
         kind = _ARCHIVE_NAMES[path.suffix.lower()]

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import zipfile
 
 import pandas as pd
 import pytest
@@ -237,3 +238,26 @@ def test_an_argilla_export_without_statuses_says_which_export_has_them(read):
 def test_an_export_that_lacks_workers_or_tasks_is_refused_by_name(read, name, records, cause):
     with pytest.raises(InputError, match=cause):
         read(lines(records), name)
+
+
+def test_doccanos_archive_has_a_file_for_each_worker_and_no_other_archive_does(tmp_path):
+    def archive(extra):
+        with zipfile.ZipFile(path := tmp_path / "export.zip", "w") as file:
+            for worker in {w for _, w, _ in ROWS}:
+                own = ({"id": t, "label": [x], **extra} for t, w, x in ROWS if w == worker)
+                file.writestr(f"{worker}.jsonl", lines(own))
+        return path
+
+    assert triples(read_labels(archive({"Comments": []}), LabelOptions())) == set(ROWS)
+    with pytest.raises(InputError, match="Unpack it"):
+        read_labels(archive({}), LabelOptions())
+
+
+@pytest.mark.parametrize("answer", [str, lambda label: json.dumps([{"selected": label}])])
+def test_label_studios_history_is_no_label_and_its_pairwise_choice_is(tmp_path, answer):
+    rows = [
+        row | {"fruit": answer(row["fruit"]), "history": f"[{number % 2}]"}
+        for number, row in enumerate(flat_studio(ROWS))
+    ]
+    file = read_labels(saved(tmp_path, "studio.csv", csv(rows)), LabelOptions())
+    assert triples(file) == set(ROWS)

@@ -137,7 +137,7 @@ EXPORTS = (
         worker=("annotator",),
         never=(
             *("annotation_id", "*created_at", "*updated_at", "updated_by", "lead_time"),
-            *("agreement", "was_cancelled", "ground_truth"),
+            *("agreement", "was_cancelled", "ground_truth", "history"),
         ),
         withdrawn={"was_cancelled": {"true": "cancelled"}},
         marks_gold="ground_truth",

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from pacwire.errors import InputError, count_of, some_of
+from pacwire.files.crowd.archives import with_workers_files
 from pacwire.files.crowd.choices import JOIN, NOTHING, parse_choices
 from pacwire.files.crowd.classes import are_binary, match_classes, merge_classes, parse_answers
 from pacwire.files.crowd.gold import extract_gold
@@ -173,8 +174,9 @@ def read_labels(sources: LabelSources, request: LabelOptions) -> LabelFile:
 def read_each_file(sources: Sequence[TableSource], request: LabelOptions) -> list[AnswerRows]:
     if not sources:
         raise InputError("Name at least one file of labels.")
-    workers = _name_file_workers(sources, request)
-    return [read_rows(each, request, worker) for each, worker in zip(sources, workers, strict=True)]
+    with with_workers_files(sources) as files:
+        workers = _name_file_workers(files, request)
+        return [read_rows(file, request, name) for file, name in zip(files, workers, strict=True)]
 
 
 def _name_file_workers(
@@ -184,7 +186,7 @@ def _name_file_workers(
     if len(sources) == 1 and request.layout != "per-worker":
         return [None]
     paths = [
-        str(number) if isinstance(source, pd.DataFrame) else os.fspath(source)
+        str(number) if isinstance(source, pd.DataFrame) else name_of(source)
         for number, source in enumerate(sources, 1)
     ]
     stems = [unpacked_name(Path(path)).stem for path in paths]
