@@ -19,6 +19,7 @@ nav:
       - own-data.md
       - crowdsource.md
       - crowd-labels.md
+      - labelling-jobs.md
       - advice.md
       - tables.md
       - files.md

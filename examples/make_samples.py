@@ -40,3 +40,20 @@ pd.DataFrame(parts).to_csv(folder / "sites.csv", index=False)
 # 24 homes, each within reach of three of 8 wells.
 pairs = [(f"well{w}", f"home{h}") for h in range(24) for w in rng.choice(8, 3, replace=False)]
 pd.DataFrame(pairs, columns=["source", "target"]).to_csv(folder / "edges.csv", index=False)
+
+# 800 short reviews. The verdict follows the opinions in them, and mixed ones could go either way.
+parts_of_a_meal = ["food", "service", "room", "coffee", "dessert", "menu", "bread", "soup"]
+opinions = {"superb": 3, "lovely": 2, "good": 1, "fine": 0.5, "dull": -1, "poor": -2, "awful": -3}
+reviews = []
+for number in range(800):
+    things, words = rng.choice(parts_of_a_meal, 2, replace=False), rng.choice(list(opinions), 2)
+    text = f"The {things[0]} was {words[0]} and the {things[1]} was {words[1]}."
+    liking = sum(opinions[word] for word in words) + rng.normal(0, 0.8)
+    reviews.append((f"r{number:03}", text, "positive" if liking > 0 else "negative"))
+table = pd.DataFrame(reviews, columns=["task", "text", "label"])
+table[["task", "text"]].to_csv(folder / "reviews.csv", index=False)
+table[["task", "label"]].to_csv(folder / "reviews-truth.csv", index=False)
+(folder / "sources.toml").write_text(
+    '[[source]]\nname = "expert"\nprice = 1.0\ntrusted = true\n\n'
+    '[[source]]\nname = "crowd"\nprice = 0.05\n'
+)

@@ -10,6 +10,8 @@ from .claims.reproduction import reproduce as reproduce
 from .errors import InputError as InputError
 from .errors import PacwireError as PacwireError
 from .errors import ProtocolError as ProtocolError
+from .jobs.labelling import label as label
+from .jobs.status import JobStatus as JobStatus
 from .labels.aggregation import aggregate as aggregate
 from .labels.result import Aggregation as Aggregation
 from .reporting.build import figures as figures

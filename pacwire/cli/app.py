@@ -8,7 +8,7 @@ from typing import Annotated
 
 from typer import Exit, Option, Typer
 
-from pacwire.cli import labels, networks, own_tables, predict, scale, schema, simulate
+from pacwire.cli import jobs, labels, networks, own_tables, predict, scale, schema, simulate
 from pacwire.errors import InputError, PacwireError
 
 # At Python's default, a tenth of a short command goes on tracing the libraries that it imports.
@@ -26,9 +26,10 @@ app.add_typer(own_tables.app)
 app.add_typer(predict.app)
 app.add_typer(schema.app)
 app.add_typer(labels.app)
+app.add_typer(jobs.app)
 app.add_typer(scale.app)
 app.add_typer(networks.app, name="resilience")
-for module in simulate, own_tables, predict, schema, labels, scale, networks:
+for module in simulate, own_tables, predict, schema, labels, jobs, scale, networks:
     for command in module.app.registered_commands:
         # Click wraps a short help that it is given, and cuts off one that it makes.
         command.short_help = (inspect.getdoc(command.callback) or "").partition("\n\n")[0]

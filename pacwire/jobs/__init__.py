@@ -1,0 +1,1 @@
+"""Labelling jobs: real items and real annotators, with the whole state kept in a folder."""
