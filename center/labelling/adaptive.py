@@ -3,7 +3,8 @@
 A pilot buys many answers to a few tasks, to rate the workers. After that, each round buys one more
 answer for every open task and refits the model. A task closes when its label reaches
 `options.confidence`, or when its remaining workers could not overturn the label. It reopens if
-new estimates of its workers change that.
+new estimates of its workers change that. With prices, it asks whoever gives the most information
+for the money.
 
 The default confidence is very high because real workers make the same mistakes, while the model
 assumes that they are independent.
@@ -52,7 +53,8 @@ def _find_open_tasks(
     is_uncertain = log_odds < math.log(confidence / (1 - confidence))
     could_change = log_odds < MAX_NET_DISSENT * unbought_weight
     has_too_few = recorded.answers.each < MIN_ANSWERS
-    is_open: Mask = ((is_uncertain & could_change) | has_too_few) & (setting.gold == NO_LABEL)
+    is_unknown = recorded.known_labels == NO_LABEL
+    is_open: Mask = ((is_uncertain & could_change) | has_too_few) & is_unknown
     return is_open
 
 
@@ -77,4 +79,7 @@ def adaptive(net: RecordedNetwork) -> Indices:
             if not len(candidates):
                 return recorded.aggregate()
             tasks, workers = offers.task[candidates], offers.worker[candidates]
-            recorded.buy(candidates, 1, information(fit.beliefs[tasks], fit.recall[workers]))
+            value = information(fit.beliefs[tasks], fit.recall[workers])
+            if net.setting.prices:
+                value = value / net.setting.prices.price_of_worker[workers].clip(1)
+            recorded.buy(candidates, 1, value)

@@ -48,9 +48,10 @@ def batches(net: RecordedNetwork) -> Indices:
         first_answers = 2 if budget >= BUDGET_FOR_TWO_ANSWERS * setting.tasks else 1
         recorded.buy(recorded.unbought_offers, first_answers, at_most=budget)
         for batches_left in range(options.batches - 1, 0, -1):
-            priority, poor = rank_tasks(recorded.answers, setting.gold)
+            known = recorded.known_labels
+            priority, poor = rank_tasks(recorded.answers, known)
             candidates = recorded.unbought_offers
-            candidates = candidates[setting.gold[offers.task[candidates]] == NO_LABEL]
+            candidates = candidates[known[offers.task[candidates]] == NO_LABEL]
             if options.exclude:
                 candidates = candidates[~poor[offers.worker[candidates]]]
             on_offer = np.bincount(offers.task[candidates], minlength=setting.tasks)

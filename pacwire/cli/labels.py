@@ -28,6 +28,12 @@ LabelFiles = Annotated[
 ShowColumns = Annotated[bool, Option("--columns", help="Show how each column was read.")]
 
 
+Sources = Annotated[
+    str | None,
+    Option(metavar="FILE", help="A TOML file with each source's price, and the trusted worker."),
+]
+
+
 def _file(help: str) -> Any:
     return Option(metavar="FILE", help=help)
 
@@ -111,16 +117,26 @@ def replay(
     classifier: ClassifierOptions,
     trials: Trials,
     view: View,
+    sources: Sources = None,
+    epsilon: Annotated[
+        float | None,
+        Option(metavar="E", help="For certified: the share of labels that may be wrong."),
+    ] = None,
+    delta: Annotated[
+        float | None, Option(metavar="D", help="For certified: the chance that more are wrong.")
+    ] = None,
     columns: ShowColumns = False,
 ) -> None:
     """Find out how few of your crowd's labels would have been enough."""
-    from pacwire.studies.compare import table_scenario
+    from pacwire.studies.compare import replay_scenario
     from pacwire.trials.prepare import prepare
 
     if columns:
         _show_columns(labels, reading, view.as_json)
     path = labels[0] if len(labels) == 1 else labels
-    scenario = table_scenario("recorded", path, **reading.as_keywords(), **vars(classifier))
+    scenario = replay_scenario(path, sources, **reading.as_keywords(), **vars(classifier))
+    bounds = {"epsilon": epsilon, "delta": delta}
+    scenario |= {name: value for name, value in bounds.items() if value is not None}
     compare(prepare(scenario, trials.protocols, trials.overrides()), trials, view)
 
 

@@ -12,6 +12,7 @@ from pacwire.trials.scenario import ScenarioSource
 
 if TYPE_CHECKING:
     from pacwire.files.joining.names import Examples, TableSources
+    from pacwire.files.sources_file import SourcesLike
     from pacwire.files.table import TableSource
 
 Names = str | Sequence[str]
@@ -270,6 +271,7 @@ def replay(
     *,
     truth: "TableSource | None" = None,
     gold: "TableSource | None" = None,
+    sources: "SourcesLike | None" = None,
     features: "TableSource | None" = None,
     texts: "TableSource | None" = None,
     test_features: "TableSource | None" = None,
@@ -289,6 +291,7 @@ def replay(
         labels: The workers' answers, in one or more files or DataFrames that `aggregate` reads.
         truth: True labels, used only for scoring.
         gold: True labels that the protocols may use.
+        sources: A sources file, or its tables as dictionaries, with prices and a trusted worker.
         features: A row for each task. A classifier is then trained on each protocol's labels.
         texts: A text for each task, in place of `features`.
         test_features: Rows to score that classifier on. Without them it is cross-validated.
@@ -313,7 +316,7 @@ def replay(
     files = {"truth": truth, "gold": gold, "features": features, "texts": texts}
     tests = {"test_features": test_features, "test_texts": test_texts, "test_truth": test_truth}
     columns = {"task": task, "worker": worker, "label": label, "layout": layout}
-    scenario = table_scenario("recorded", labels, **files, **tests, **columns)
+    scenario = replay_scenario(labels, sources, **files, **tests, **columns)
     return run(scenario, protocols=protocols, settings=settings, **options)
 
 
@@ -322,6 +325,15 @@ def table_scenario(kind: str, table: Any, **world: Any) -> dict[str, Any]:
     given = {key: value for key, value in world.items() if value is not None}
     protocols = DEFAULT_PROTOCOLS.get(kind, "").split()
     return {"protocols": protocols, "world": given | {"kind": kind, "path": table}}
+
+
+def replay_scenario(labels: Any, sources: "SourcesLike | None", **world: Any) -> dict[str, Any]:
+    """The scenario for `replay`. With prices, the cheap sources alone are one more baseline."""
+    if sources is None:
+        return table_scenario("recorded", labels, **world)
+    given = os.fspath(sources) if isinstance(sources, str | os.PathLike) else list(sources)
+    scenario = table_scenario("recorded", labels, sources=given, **world)
+    return scenario | {"protocols": [*scenario["protocols"], "cheap-sources"]}
 
 
 def sites_scenario(table: Any, privacy: Mapping[str, Any], **world: Any) -> dict[str, Any]:

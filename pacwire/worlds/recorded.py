@@ -1,7 +1,7 @@
 """Real workers, who answer as a user's label file says they did."""
 
 import hashlib
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
@@ -32,6 +32,7 @@ class RecordedWorld(WorldConfig, TextFormatKeys):
     path: FilesKey
     truth: FileKey = None
     gold: FileKey = None
+    sources: str | list[dict[str, Any]] | None = None
     features: FileKey = None
     texts: FileKey = None
     test_features: FileKey = None
@@ -51,7 +52,10 @@ class RecordedWorld(WorldConfig, TextFormatKeys):
 
     def build(self, parameters: RunParameters) -> World:
         from pacwire.files.crowd.options import LabelOptions
+        from pacwire.files.sources_file import read_sources
         from pacwire.labels.label_set import read_label_set
+        from pacwire.labels.prices import price_workers
+        from pacwire.labels.trusted import TrustedAnswers
 
         request = LabelOptions(
             **{each.name: getattr(self, each.name) for each in fields(LabelOptions)}
@@ -59,6 +63,11 @@ class RecordedWorld(WorldConfig, TextFormatKeys):
         label_set = read_label_set(self.path, request, self.truth, self.gold)
         downstream = self._read_classifier(label_set, request)
         answers = label_set.file.answers
+        prices, price_notes, known = None, list[str](), label_set.gold
+        if self.sources is not None:
+            prices, price_notes = price_workers(label_set.file, read_sources(self.sources))
+            known = TrustedAnswers(answers, prices.is_trusted_worker).add_to_gold(known)
+        with_trusted = replace(label_set, gold=known)
         setting = RecordedSetting(
             tasks=answers.tasks,
             workers=answers.workers,
@@ -66,6 +75,7 @@ class RecordedWorld(WorldConfig, TextFormatKeys):
             offers=Offers(answers.task, answers.worker),
             gold=label_set.gold,
             tasks_with_truth=np.flatnonzero(np.isin(label_set.truth, range(answers.classes))),
+            prices=prices,
             epsilon=parameters["epsilon"],
             delta=parameters["delta"],
             options=parameters["options"],
@@ -76,13 +86,15 @@ class RecordedWorld(WorldConfig, TextFormatKeys):
             learned = downstream.accuracy(outcome.labels, seed) if downstream else None
             if (right := label_set.accuracy(outcome.labels)) is not None:
                 return Accuracies(right, learned)
-            return Accuracies(None, learned, label_set.agreement(outcome.labels))
+            return Accuracies(None, learned, with_trusted.agreement(outcome.labels))
 
         choice_notes = [CHOICES_AS_CLASSES] if label_set.file.choices else []
         digest = hashlib.sha256(label_set.gold.tobytes() + label_set.truth.tobytes())
         digest.update(
             (label_set.file.digest() + (downstream.digest if downstream else "")).encode()
         )
+        if prices:
+            digest.update(repr(prices.annotators).encode() + prices.annotator_of_worker.tobytes())
         return World(
             setting,
             lambda seed: RecordedCrowd(answers, label_set.truth),
@@ -90,6 +102,7 @@ class RecordedWorld(WorldConfig, TextFormatKeys):
             read=label_set.file.read,
             notes=[
                 *label_set.notes,
+                *price_notes,
                 *choice_notes,
                 *(downstream.notes if downstream else ()),
                 NO_GUARANTEE,

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pacwire.learning.sample import Indices
+from pacwire.learning.sample import Indices, Mask
 
 MILLIONTHS = 1_000_000
 CROWD_ANSWERS_PER_ITEM = 8
@@ -14,6 +14,12 @@ ANSWERS_PER_TRUE_LABEL = 20
 
 def to_millionths(money: float) -> int:
     return round(money * MILLIONTHS)
+
+
+def format_money(amount: float) -> str:
+    """Two decimals, or as many as a small amount needs."""
+    is_tiny = amount < 0.1 and round(amount, 2) != round(amount, 6)
+    return f"{amount:.6f}".rstrip("0") if is_tiny else f"{amount:,.2f}"
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,11 @@ class Annotator:
     price: int
     trusted: bool = False
     answers_per_item: int = 1
+
+    @property
+    def is_crowd(self) -> bool:
+        """Whether it stands for many workers, so that it can answer an item more than once."""
+        return self.answers_per_item > 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,3 +63,13 @@ class PriceList:
     def expert(self) -> Annotator | None:
         """The trusted annotator, if there is one."""
         return next((each for each in self.annotators if each.trusted), None)
+
+    @property
+    def price_of_worker(self) -> Indices:
+        """The price of each worker's answer, in millionths."""
+        return np.array([each.price for each in self.annotators])[self.annotator_of_worker]
+
+    @property
+    def is_trusted_worker(self) -> Mask:
+        """Whether each worker is the expert."""
+        return np.array([each.trusted for each in self.annotators])[self.annotator_of_worker]

@@ -24,7 +24,7 @@ CASES = [
     ("labelers", ["good-labelers"], {}),
     (
         {"world": {"kind": "recorded", "path": SAMPLES / "labels.csv"}},
-        ["all-labels", "fixed-redundancy", "adaptive", "best-workers", "batches"],
+        ["all-labels", "fixed-redundancy", "adaptive", "best-workers", "batches", "cheap-sources"],
         {},
     ),
     (

@@ -42,6 +42,17 @@ class RecordedAnswers:
         """The answers bought, in the order of the offers, so that buying order changes no fit."""
         return self._store.answers[np.argsort(self._bought_offers)]
 
+    @property
+    def known_labels(self) -> Indices:
+        """The gold, and on other tasks any answer that was bought from the trusted worker."""
+        setting, answers = self._net.setting, self._store.answers
+        if setting.prices is None:
+            return setting.gold
+        trusted = answers[setting.prices.is_trusted_worker[answers.worker]]
+        labels = np.full(setting.tasks, NO_LABEL)
+        labels[trusted.task] = trusted.label
+        return np.where(setting.gold == NO_LABEL, labels, setting.gold)
+
     def buy(
         self,
         offers: Indices,
@@ -75,11 +86,10 @@ class RecordedAnswers:
 
     def fit(self, iterations: int | None = None) -> DawidSkeneFit:
         """Fit the hierarchical Dawid-Skene model to the answers so far."""
-        gold = self._net.setting.gold
-        return dawid_skene(self.answers, pooled=True, gold=gold, iterations=iterations)
+        return dawid_skene(self.answers, pooled=True, gold=self.known_labels, iterations=iterations)
 
     def aggregate(self) -> Indices:
         """Return each task's label, by the default method of `pacwire aggregate`."""
         from pacwire.learning.crowds.pooled import decide
 
-        return decide(self.answers, self._net.setting.gold)
+        return decide(self.answers, self.known_labels)

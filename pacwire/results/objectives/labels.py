@@ -2,12 +2,14 @@
 
 from typing import ClassVar
 
+from pacwire.protocol.crowds.prices import MILLIONTHS, format_money
 from pacwire.results.header import Results
 from pacwire.results.objectives.base import Columns, Objective, number
 from pacwire.results.objectives.pac import cost_columns
 from pacwire.results.summary import ProtocolSummary, summarise
 
 ACCURACY_ALLOWED = 0.01  # the loss within which a report calls a saving safe
+CHEAP_SOURCES = "cheap-sources"
 NO_TRUTH = "Give true labels to see what each saving costs in accuracy."
 
 
@@ -17,6 +19,16 @@ class LabelAccuracyObjective(Objective):
     def columns(self, run: Results) -> Columns:
         summaries = summarise(run)
         columns = cost_columns(run)
+        if _has_prices(run):
+            # A ratio of answers would hide that they have different prices.
+            kept = {title: columns[title] for title in ("labels", "golden") if title in columns}
+            money: Columns = {"money": lambda each: format_money(_money(each))}
+            columns = {
+                "protocol": columns["protocol"],
+                **money,
+                **kept,
+                "rounds": columns["rounds"],
+            }
         if any(_agreement(each) is not None for each in summaries):
             columns["agrees with all labels"] = lambda each: number(_agreement(each), ".1%")
         else:
@@ -30,6 +42,7 @@ class LabelAccuracyObjective(Objective):
     def verdicts(self, run: Results, unit: str | None = None) -> list[str]:
         """A recorded crowd has no ε to meet, so each saving is given with the accuracy it cost."""
         sentences = [_describe_saving(run, each) for each in _savers(run)]
+        sentences += _compare_with_cheap_sources(run)
         has_truth = any(result.accuracy is not None for result in run.results)
         return sentences if has_truth else [*sentences, NO_TRUTH]
 
@@ -45,9 +58,9 @@ class LabelAccuracyObjective(Objective):
         with_all = f"With every answer, {full:.1%} of the tasks get the right label."
         if not safe:
             return ["No protocol stayed within 1 point of buying every answer.", with_all, replayed]
-        best = min(safe, key=lambda each: each.cost("labels") or 0)
+        best = min(safe, key=lambda each: (_money(each), each.cost("labels") or 0))
         choice = f"{best.protocol} was the cheapest to stay within 1 point of buying every answer."
-        return [choice, _describe_saving(run, best), with_all]
+        return [choice, _describe_saving(run, best), with_all, *_compare_with_cheap_sources(run)]
 
 
 def _savers(run: Results) -> list[ProtocolSummary]:
@@ -57,6 +70,8 @@ def _savers(run: Results) -> list[ProtocolSummary]:
 def _describe_saving(run: Results, summary: ProtocolSummary) -> str:
     share = (summary.cost("labels") or 0) / run.baseline["cost"]
     sentence = f"{summary.protocol} bought {share:.0%} of the labels"
+    if _has_prices(run):
+        sentence += f" for {format_money(_money(summary))}"
     if golden := summary.cost("golden_queries"):
         sentence += f", was given {golden:,.0f} true ones besides,"
     if (full := _full_accuracy(run)) is not None and (own := _accuracy(summary)) is not None:
@@ -68,6 +83,35 @@ def _describe_saving(run: Results, summary: ProtocolSummary) -> str:
     if summary.other_statuses:
         sentence += f" ({', '.join(summary.other_statuses)})"
     return sentence.removesuffix(",") + "."
+
+
+def _compare_with_cheap_sources(run: Results) -> list[str]:
+    """A saving over buying everything is no saving if the cheap sources alone would have done."""
+    cheap = ProtocolSummary(CHEAP_SOURCES, run.of(CHEAP_SOURCES))
+    if not cheap.results or (alone := _accuracy(cheap)) is None:
+        return []
+    dearer = [each for each in summarise(run) if _money(each) > _money(cheap)]
+    if not dearer:
+        return []
+    reached = f"The cheap sources alone reach {alone:.1%} for {format_money(_money(cheap))}."
+    gains = {each.protocol: (_accuracy(each) or 0) - alone for each in dearer}
+    if not (better := [each for each in dearer if round(100 * gains[each.protocol], 1) > 0]):
+        return [reached, "No protocol that costs more is more accurate."]
+    best = min(better, key=lambda each: (_money(each) - _money(cheap)) / gains[each.protocol])
+    extra = format_money(_money(best) - _money(cheap))
+    return [
+        reached,
+        f"The best value beyond that is {best.protocol}, which pays {extra} more to gain "
+        f"{100 * gains[best.protocol]:.1f} points.",
+    ]
+
+
+def _has_prices(run: Results) -> bool:
+    return run.scenario["world"].get("sources") is not None
+
+
+def _money(summary: ProtocolSummary) -> float:
+    return (summary.cost("money") or 0) / MILLIONTHS
 
 
 def _full_accuracy(run: Results) -> float | None:
