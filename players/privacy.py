@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pacwire.learning.sample import Indices
+from pacwire.learning.sample import Indices, Weights
 from pacwire.players.spending_record import Refusal, reserve_budget
 from pacwire.protocol.privacy import accountant
 from pacwire.protocol.privacy.mechanisms import (
@@ -41,6 +41,18 @@ class PrivacyAccount:
         released = rounded(mechanism, self._with_noise(sums, mechanism.noise * UNITS_PER_CLIP))
         self._issued.add(released)
         return released
+
+    def release_test_sums(self, sums: Weights, sensitivity: float) -> Weights:
+        """Noisy sums over the site's test rows, once a trial. They may use the whole budget again.
+
+        No row is both a training row and a test row, so the two costs do not add up.
+        """
+        if not self._spent and self._rules.record:
+            reserve_budget(self._rules, self._site)
+        # Only the last sum can be a fraction, and rounding moves it by one unit at most.
+        deviation = self._rules.noise_multiplier * (sensitivity * UNITS_PER_CLIP + 1)
+        whole = np.rint(sums * UNITS_PER_CLIP).astype(np.int64)
+        return np.divide(self._with_noise(whole, deviation), UNITS_PER_CLIP, dtype=np.float64)
 
     @property
     def is_simulated(self) -> bool:

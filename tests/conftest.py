@@ -11,7 +11,7 @@ settings.load_profile("seeded")
 
 # Modules that start Ray without the `ray_cluster` fixture.
 START_RAY = {"test_commands", "test_faults", "test_local_cluster"}
-START_RAY |= {"test_nothing_travels_free", "test_transports"}
+START_RAY |= {"test_nothing_travels_free", "test_site_actors", "test_transports"}
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -19,13 +19,11 @@ app = Typer()
 TableFile = Annotated[
     str, Argument(metavar="TABLE", help="A CSV, JSON Lines, Parquet, xlsx or npz file.")
 ]
-TableFiles = Annotated[
-    list[str],
-    Argument(
-        metavar="TABLE...",
-        help="A CSV, JSON Lines, Parquet, xlsx or npz file, or one such file for each site.",
-    ),
-]
+_TABLES = Argument(
+    metavar="TABLE...",
+    help="A CSV, JSON Lines, Parquet, xlsx or npz file, or one such file for each site.",
+)
+TableFiles = Annotated[list[str], _TABLES]
 TestFile = Annotated[
     str | None,
     Option(metavar="TABLE", help="Score on these rows, instead of holding some of TABLE's out."),
@@ -169,11 +167,17 @@ class PrivacyOptions:
 @app.command()
 @spread
 def tradeoff(
-    tables: TableFiles,
     target: TableOptions,
     restrictions: PrivacyOptions,
     trials: Trials,
     view: View,
+    tables: Annotated[list[str] | None, _TABLES] = None,
+    sites: Annotated[
+        str | None,
+        Option(
+            metavar="FILE", help="In place of TABLE: a list of sites that open their own tables."
+        ),
+    ] = None,
     player: Annotated[str | None, _PLAYER] = None,
     learner: Annotated[
         str,
@@ -194,7 +198,7 @@ def tradeoff(
 
     world = {"player": player, "learner": learner, "test": test, **target.world()}
     scenario = sites_scenario(
-        tables, restrictions.rules(), schema_file=restrictions.schema, **world
+        tables or None, restrictions.rules(), sites, schema_file=restrictions.schema, **world
     )
     _run_or_sweep(scenario, tolerance, vary, columns, trials, view, save_model)
 
@@ -260,6 +264,7 @@ def _run_or_sweep(
     model_file: Path | None = None,
 ) -> None:
     from pacwire.trials.prepare import prepare
+    from pacwire.trials.runner import RunPlan
 
     if tolerance is not None:
         if not 0 < tolerance < 1:
@@ -272,10 +277,11 @@ def _run_or_sweep(
     if vary:
         run_sweep(scenario, trials, vary, None, view.as_json)
         return
-    prepared = prepare(scenario, trials.protocols, trials.overrides())
-    if columns:
-        _show_columns(prepared, view)
-    _compare_and_save(prepared, trials, view, model_file)
+    with RunPlan(**trials.placement()).holding_sites():
+        prepared = prepare(scenario, trials.protocols, trials.overrides())
+        if columns:
+            _show_columns(prepared, view)
+        _compare_and_save(prepared, trials, view, model_file)
 
 
 def _compare_and_save(

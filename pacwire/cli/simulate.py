@@ -47,8 +47,10 @@ def samples(
 def run(scenario: Scenario, trials: Trials, view: View) -> None:
     """Compare protocols on a scenario."""
     from pacwire.trials.prepare import prepare
+    from pacwire.trials.runner import RunPlan
 
-    compare(prepare(scenario, trials.protocols, trials.overrides()), trials, view)
+    with RunPlan(**trials.placement()).holding_sites():
+        compare(prepare(scenario, trials.protocols, trials.overrides()), trials, view)
 
 
 def compare(prepared: "Experiment", trials: Trials, view: View) -> "pacwire.Comparison":

@@ -9,7 +9,9 @@ from pacwire.results.summary import ProtocolSummary, mean_of, summarise
 def site_table(run: Results) -> list[dict[str, str]]:
     """A row for each site and a column for each protocol, or no rows if the sites are simulated."""
     summaries = [each for each in summarise(run, with_rivals=True) if _has_site_scores(each)]
-    are_real = run.scenario["world"].get("player") or run.known.get("rows")
+    world = run.scenario["world"]
+    has_a_file_each = world["kind"] == "site-files" or isinstance(world.get("path"), list)
+    are_real = has_a_file_each or world.get("player") or run.known.get("rows")
     if not (summaries and are_real):
         return []
     metric = METRICS[summaries[0].averaged[0].metric or "error"]

@@ -10,6 +10,7 @@ from typing import Any
 
 from pacwire.errors import InputError, PacwireError
 from pacwire.protocol.transport import HostLost
+from pacwire.runtime.link import Encoded, Link
 from pacwire.runtime.ray_patches import ray
 from pacwire.runtime.shipping import pack, unpack
 from pacwire.runtime.trial import Trial, TrialRecord
@@ -22,15 +23,19 @@ class HostActor:
     """The process in which one host and its players live."""
 
     def load(self, maker: bytes) -> None:
-        self._host = unpack(maker)()
-        self._calls = 0
+        self.hold(unpack(maker)())
 
-    def serve(self, number: int, call: Any) -> Any:
+    def hold(self, host: Any) -> None:
+        self._host = host
+        self._calls = 0
+        self._link = Link()
+
+    def serve(self, number: int, call: Encoded) -> Encoded:
         """Answer the center's call. Its number reveals a call that was lost or repeated."""
         if number != self._calls:
             raise PacwireError(f"a host got call {number} when it expected call {self._calls}")
         self._calls += 1
-        return self._host.serve(call)
+        return self._link.encode(self._host.serve(self._link.decode(call)))
 
     def final_models(self) -> bytes:
         """The players' final models, or the error that arose in collecting them."""
@@ -47,14 +52,17 @@ class RayTransport:
         self.hosts = len(actors)
         self._actors = actors
         self._calls = [0] * len(actors)
+        self._links = [Link() for _ in actors]
 
     def exchange(self, calls: Mapping[int, Any]) -> dict[int, Any]:
         pending = []
         for host, call in calls.items():
-            pending.append(self._actors[host].serve.remote(self._calls[host], call))
+            encoded = self._links[host].encode(call)
+            pending.append(self._actors[host].serve.remote(self._calls[host], encoded))
             self._calls[host] += 1
         try:
-            return dict(zip(calls, ray.get(pending), strict=True))
+            answers = zip(calls, ray.get(pending), strict=True)
+            return {host: self._links[host].decode(answer) for host, answer in answers}
         except ray.exceptions.RayTaskError as error:
             raise error.cause from None
         except ray.exceptions.RayError:
@@ -68,6 +76,19 @@ class CenterActor:
             return pack(unpack(center).run(RayTransport(hosts)))
         except (PacwireError, HostLost) as failure:
             return pack(failure)
+
+
+def start_actor(kind: type, node: str, *arguments: Any) -> Any:
+    """An actor on this node and no other.
+
+    No CPU is reserved: the center mostly waits, and reserving could deadlock. Task events are off,
+    because Ray would report every call to the head.
+    """
+    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+    there = NodeAffinitySchedulingStrategy(node, soft=False)
+    remote: Any = ray.remote(num_cpus=0, scheduling_strategy=there, enable_task_events=False)
+    return remote(kind).remote(*arguments)
 
 
 def working_nodes() -> list[str]:
@@ -123,15 +144,11 @@ class ActorGroup:
         return silent
 
     def _start(self, avoided: set[str]) -> None:
-        from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
-
         nodes = [node for node in working_nodes() if node not in avoided] or working_nodes()
         kinds = [CenterActor] + [HostActor] * self._size
         self._nodes = [nodes[place % len(nodes)] for place in range(len(kinds))]
         for kind, node in zip(kinds, self._nodes, strict=True):
-            # No CPU is reserved: the center mostly waits, and reserving could deadlock.
-            there = NodeAffinitySchedulingStrategy(node, soft=False)
-            self._actors.append(ray.remote(num_cpus=0, scheduling_strategy=there)(kind).remote())
+            self._actors.append(start_actor(kind, node))
 
     def _attempt(self, trial: Trial, avoided: set[str]) -> TrialRecord:
         if not self._actors:

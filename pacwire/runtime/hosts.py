@@ -44,12 +44,14 @@ class CollaboratorHost:
         self._meter = Meter()
         self._players = {}
         self._guards: dict[int, tuple[ReplyGuard, Oracle]] = {}
+        self._accounts: dict[int, PrivacyAccount] = {}
         for i, source in sources.items():
             oracle = Oracle(source, setting.noise[i], seed, i, setting.labels, self._meter)
             account = None
             if setting.privacy.epsilon is not None:
                 noise = partial(generator, seed, "privacy", i)
                 account = PrivacyAccount(setting.privacy, setting.name_of(i), noise)
+                self._accounts[i] = account
             if setting.privacy.is_restricted:
                 self._guards[i] = ReplyGuard(setting.name_of(i), source.rows, account), oracle
             self._players[i] = Collaborator(
@@ -82,7 +84,8 @@ class CollaboratorHost:
         encode = self._codecs[reply_kind].encode if reply_kind else _no_replies
         encoded = _encode(encode, replies, errors, settled)
         failures = {
-            batch.players[s]: _blamed(errors[s], batch.players[s]) for s in sorted(errors)[:1]
+            batch.players[s]: self._describe_failure(errors[s], batch.players[s])
+            for s in sorted(errors)[:1]
         }
         if change := self._board.changed(recently=True):
             # Listed before any player, so that the error cannot depend on who shares a host.
@@ -111,6 +114,9 @@ class CollaboratorHost:
                 errors[len(replies)] = error
                 replies.append(None)
         return replies, errors
+
+    def _describe_failure(self, error: Exception, player: int) -> Exception:
+        return error if isinstance(error, Halt) else add_context(error, f"player {player}")
 
     def _withhold_forbidden(
         self,
@@ -170,10 +176,6 @@ def _no_replies(replies: list[Any]) -> list[None]:
     if any(reply is not None for reply in replies):
         raise ProtocolError("a local step, or an answer annotated None, must not return a value")
     return replies
-
-
-def _blamed(error: Exception, player: int) -> Exception:
-    return error if isinstance(error, Halt) else add_context(error, f"player {player}")
 
 
 def hosts_of_collaborators(

@@ -52,6 +52,7 @@ class TrialRecord:
     notes: list[str]
     has_unpaid_reads: bool
     checkpoints: list[Checkpoint]
+    site_scores: list[Any] | None = None  # where the sites keep their own test rows
 
     def with_players_models(self, at_hosts: Sequence[Mapping[int, FinalModel]]) -> "TrialRecord":
         """Add what players kept themselves. What the protocol returned takes precedence."""

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
+from pacwire.errors import InputError
 from pacwire.results.comparison import Comparison
 from pacwire.trials.prepare import Protocols, prepare
 from pacwire.trials.runner import Backend, Progress, RunPlan, run_experiment
@@ -80,7 +81,9 @@ def run(
         >>> result.cost.examples_drawn, result.success
         (2670016, True)
     """
-    return run_experiment(prepare(scenario, protocols, settings), RunPlan(**options))
+    plan = RunPlan(**options)
+    with plan.holding_sites():
+        return run_experiment(prepare(scenario, protocols, settings), plan)
 
 
 def collaborate(
@@ -137,9 +140,10 @@ def collaborate(
 
 
 def tradeoff(
-    table: "TableSources",
+    table: "TableSources | None" = None,
     *,
     label: str = "y",
+    sites: str | os.PathLike[str] | None = None,
     player: str | None = None,
     test: "Examples | None" = None,
     positive: str | float | None = None,
@@ -164,6 +168,7 @@ def tradeoff(
     Args:
         table: A file, a DataFrame or arrays `(x, y)`. Or one for each site, in a list or a dict.
         label: The column to predict. Arrays `(x, y)` need none.
+        sites: In place of `table`, a TOML file that lists sites which open their own tables.
         player: The column that names each row's site. Without it, one table is dealt to ten
             simulated sites.
         test: Rows to score on. Without them, a fifth of the table is held out.
@@ -201,7 +206,9 @@ def tradeoff(
     world = {"label": label, "player": player, "test": test, "positive": positive}
     world |= _reading(drop, categorical, missing, keep) | {"metric": metric, "group": group}
     rules = {"no_rows": no_rows, "epsilon": privacy, "also_non_private": also_non_private}
-    scenario = sites_scenario(table, rules, learner=learner, schema_file=schema, **world)
+    scenario = sites_scenario(
+        table, rules, sites=sites, learner=learner, schema_file=schema, **world
+    )
     return _run_and_save(scenario, protocols, settings, RunPlan(**options), save_model)
 
 
@@ -336,9 +343,23 @@ def replay_scenario(labels: Any, sources: "SourcesLike | None", **world: Any) ->
     return scenario | {"protocols": [*scenario["protocols"], "cheap-sources"]}
 
 
-def sites_scenario(table: Any, privacy: Mapping[str, Any], **world: Any) -> dict[str, Any]:
+def sites_scenario(
+    table: Any, privacy: Mapping[str, Any], sites: Any = None, **world: Any
+) -> dict[str, Any]:
     """The scenario for `tradeoff`, with the default protocols that its `privacy` table allows."""
     has_budget = privacy["epsilon"] is not None
+    if (table is None) == (sites is None):
+        raise InputError("Give either a table, or --sites with a file that lists the sites.")
+    if sites is not None:
+        for key in "player", "test":
+            if world.get(key) is not None:
+                raise InputError(
+                    f"--{key} cannot go with --sites, where each site has its own table and sets "
+                    "its own test rows aside."
+                )
+        protocols = PRIVATE if has_budget else [LOCAL, *SENDING_NO_ROWS]
+        scenario = table_scenario("site-files", sites, **world)
+        return scenario | {"protocols": list(protocols), "privacy": privacy}
     protocols = [LOCAL]
     if not has_budget or privacy["also_non_private"]:
         protocols += [] if privacy["no_rows"] else SENDING_ROWS
@@ -355,14 +376,15 @@ def _run_and_save(
     model_file: str | os.PathLike[str] | None,
 ) -> Comparison:
     """What was saved is added to the notes."""
-    experiment = prepare(scenario, protocols, settings)
-    if model_file is None:
-        return run_experiment(experiment, plan)
-    from pacwire.studies.model_file import require_savable
+    with plan.holding_sites():
+        experiment = prepare(scenario, protocols, settings)
+        if model_file is None:
+            return run_experiment(experiment, plan)
+        from pacwire.studies.model_file import require_savable
 
-    require_savable(experiment, model_file)
-    comparison = run_experiment(experiment, plan)
-    return replace(comparison, notes=[*comparison.notes, comparison.save_model(model_file)])
+        require_savable(experiment, model_file)
+        comparison = run_experiment(experiment, plan)
+        return replace(comparison, notes=[*comparison.notes, comparison.save_model(model_file)])
 
 
 def _reading(drop: Names, categorical: Names, missing: Values, keep: Names) -> dict[str, Any]:

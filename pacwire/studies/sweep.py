@@ -49,16 +49,17 @@ def sweep(
     if (count := math.prod(map(len, grid.values()))) > MOST_CONFIGURATIONS:
         limit = f"{MOST_CONFIGURATIONS:,}"
         raise InputError(f"That grid has {count:,} configurations, and the limit is {limit}.")
-    experiments = {}
-    for values in itertools.product(*grid.values()):
-        varied = dict(zip(grid, values, strict=True))
-        experiment = prepare(scenario, protocols, {**(settings or {}), **varied})
-        experiments[experiment.header.point] = experiment  # a repeated value runs once
     plan = RunPlan(**options)
-    plan.jobs(list(experiments.values()))  # refuses a bad plan before anything is written
-    if len(experiments) > 1 and (store := plan.store()):
-        save_order(store.folder, list(experiments))
-    return Sweep(*run_grid(list(experiments.values()), plan))
+    with plan.holding_sites():
+        experiments = {}
+        for values in itertools.product(*grid.values()):
+            varied = dict(zip(grid, values, strict=True))
+            experiment = prepare(scenario, protocols, {**(settings or {}), **varied})
+            experiments[experiment.header.point] = experiment  # a repeated value runs once
+        plan.jobs(list(experiments.values()))  # refuses a bad plan before anything is written
+        if len(experiments) > 1 and (store := plan.store()):
+            save_order(store.folder, list(experiments))
+        return Sweep(*run_grid(list(experiments.values()), plan))
 
 
 def _values(key: str, values: Iterable[Any]) -> list[Any]:

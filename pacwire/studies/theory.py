@@ -189,7 +189,8 @@ def _problem_size(comparison: Comparison) -> ProblemSize | None:
 
 
 def _forecast_formula(comparison: Comparison, protocol: str, unit: str) -> str:
-    if comparison.scenario["world"]["kind"] == "sites":  # its protocols only share these names
+    # The protocols for a table across sites only share these names.
+    if comparison.scenario["world"]["kind"] in ("sites", "site-files"):
         return ""
     formula = FORECASTS.get(protocol, {}).get(unit, "")
     if formula == _ALL_LOCAL_SAMPLES:

@@ -1,9 +1,10 @@
 """A scenario that has passed every check, and how one of its trials becomes a result."""
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from pacwire.center.forecast import Forecast
@@ -84,9 +85,12 @@ class Experiment:
             with error_context("the world"):
                 population = self.world.populate(seed)
             setting = self.world.in_trial(contender.setting, population)
-            trial = Trial(contender.run, self.family.adapter, setting, population, seed)
+            protocol = contender.run
+            if self.world.before_protocol and not spec.baseline:
+                protocol = partial(self.world.before_protocol, protocol)
+            trial = Trial(protocol, self.family.adapter, setting, population, seed)
             started = time.perf_counter()
-            record = run(trial)
+            record = self.world.sites.run(trial) if self.world.sites else run(trial)
             seconds = time.perf_counter() - started
             with error_context("the evaluator"):
                 finished = FinishedTrial(name, spec.aim, self.world, trial, record)
@@ -95,7 +99,8 @@ class Experiment:
         except ProtocolError as error:
             raise ProtocolError(f"{name}, seed {seed}, at {error}") from error.__cause__
         notes = list(dict.fromkeys(record.notes))
-        if record.status == "ok" and not record.models and not spec.is_bundled:
+        has_models = record.models or any(each.assigned for each in result.players)
+        if record.status == "ok" and not has_models and not spec.is_bundled:
             notes.append("It returned no classifier, and no player kept one.")
         cost = record.ledger.total
         if payments := record.ledger.money_by_source():
@@ -114,7 +119,7 @@ class Experiment:
             ),
             curve=curve,
             predicted=contender.forecast.costs() if contender.forecast else None,
-            overhead=getattr(cost, self.family.unit) / contender.setting.single_size,
+            overhead=getattr(cost, self.family.unit) / (contender.setting.single_size or math.inf),
             phases=record.ledger.by_phase(),
             notes=notes,
             _artifacts=Artifacts(record.ledger, self._classifiers(record), self.world.parties),

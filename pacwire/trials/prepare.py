@@ -62,7 +62,7 @@ def prepare(
     notes += describe_unread_options(
         _options_set_by_user(source, overrides, scenario, specs), specs.values(), family
     )
-    notes += notes_on(scenario.privacy)
+    notes += notes_on(scenario.privacy, sites_score=world.sites is not None)
     prepared = {}
     for name, spec in specs.items():
         rules = rules_for(name, spec, scenario.privacy)
@@ -202,7 +202,8 @@ def _prepare_rivals(
         with suppress(InputError):
             setting = replace(world.setting, privacy=rules_for(name, spec, world.setting.privacy))
             is_forbidden = name == SEND_ALL and setting.privacy.no_rows
-            if name not in asked_for and not is_forbidden:
+            cannot_be_scored = world.sites is not None and setting.privacy.epsilon is not None
+            if name not in asked_for and not (is_forbidden or cannot_be_scored):
                 rivals[name] = _prepare_protocol(name, spec, setting, family)
     return rivals
 

@@ -23,6 +23,8 @@ def check_rules(scenario: Scenario, family: Family) -> None:
                 raise InputError(f"privacy.{key} needs a privacy budget: give --privacy.")
     elif scenario.world.kind not in ("sites", "site-files"):
         raise InputError("A privacy budget is for tradeoff, or a world of the kind sites.")
+    elif scenario.world.kind == "site-files" and rules.noise != "secure":
+        raise InputError("With --sites the noise is real, so privacy.noise must be 'secure'.")
     elif (rules.noise == "secure") != (rules.record is not None):
         raise InputError(
             "privacy.noise = 'secure' and privacy.record go together: real noise spends a real "
@@ -47,8 +49,15 @@ def rules_for(name: str, spec: ProtocolSpec, rules: Privacy) -> Privacy:
     return rules
 
 
-def notes_on(rules: Privacy) -> Iterator[str]:
+def notes_on(rules: Privacy, *, sites_score: bool) -> Iterator[str]:
     if rules.epsilon is None:
+        return
+    if sites_score:
+        yield (
+            "The privacy noise is real, and the scores and counts of test rows have noise too. "
+            "A site's own model is not private, so local is not scored. Each site records what it "
+            f"spends in {rules.record} on its node."
+        )
         return
     if rules.noise == "seeded":
         yield (

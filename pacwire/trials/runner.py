@@ -1,7 +1,7 @@
 """Runs checked scenarios' trials on a backend."""
 
 from collections.abc import Callable, Container, Generator, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal, NamedTuple
@@ -12,6 +12,7 @@ from pacwire.results.comparison import Comparison
 from pacwire.results.result import Result, as_stored
 from pacwire.results.store import Store
 from pacwire.runtime.inprocess import run_in_process
+from pacwire.runtime.sites import holding_sites
 from pacwire.trials.experiment import Experiment
 from pacwire.worlds.world import require_memory
 
@@ -86,6 +87,11 @@ class RunPlan:
         with joined_when_ready(self.address) if self.address else cluster():
             yield
 
+    def holding_sites(self) -> AbstractContextManager[None]:
+        """Sites that open their own tables are asked while preparing, so do that in this block."""
+        self.check()
+        return holding_sites(None if self.backend == "inprocess" else self.connected)
+
     def play(self, jobs: Sequence[Job], *, tasks: bool, keep_artifacts: bool) -> Outcomes:
         """Each job's outcome as it ends. A result's artifacts are its ledger and classifiers."""
         report = self.progress or (lambda finished, total: None)
@@ -111,6 +117,9 @@ class RunPlan:
 
         experiments = list(dict.fromkeys(job.experiment for job in jobs))
         with by_value([code for each in experiments for code in each.users_code]):
+            if any(each.world.sites for each in experiments):  # they have actors of their own
+                yield from ((job, _attempt(*job, keep_artifacts=keep_artifacts)) for job in jobs)
+                return
             if tasks and self.hosts is None:
                 trials_in_memory = min(
                     e.world.setting.limits.memory / max(e.memory, 1) for e in experiments
@@ -139,6 +148,8 @@ class RunPlan:
         _require_range("trials", self.trials, 1, MOST_TRIALS)
 
     def _check_hosts(self, experiment: Experiment) -> None:
+        if self.hosts is not None and experiment.world.sites:
+            raise InputError("--hosts cannot go with --sites, where each site has its own actor.")
         if self.hosts is not None:
             _require_range("hosts", self.hosts, 1, len(experiment.world.parties))
         if self.backend == "ray" and self.hosts and not self.address:

@@ -23,6 +23,7 @@ from pacwire.worlds.listed import LongServedioWorld, RivalsWorld
 from pacwire.worlds.nested import NestedWorld
 from pacwire.worlds.pool import PoolWorld
 from pacwire.worlds.recorded import RecordedWorld
+from pacwire.worlds.site_files.world import REAL_PRIVACY, SiteFilesWorld
 from pacwire.worlds.sites import SitesWorld
 from pacwire.worlds.synthetic import BlocksWorld, IntervalsWorld
 from pacwire.worlds.tables import DigitsWorld, TableWorld
@@ -39,6 +40,7 @@ AnyWorld = (
     | TableWorld
     | CustomWorld
     | SitesWorld
+    | SiteFilesWorld
     | ExpertsWorld
     | AdversariesWorld
     | HalfspacesWorld
@@ -115,6 +117,9 @@ def load_scenario(source: ScenarioSource, settings: Mapping[str, Any]) -> Scenar
     kind = world.get("kind") if isinstance(world, dict) else None
     if str(kind) in WORLDS:
         data.setdefault("epsilon", WORLDS[kind].default_epsilon)
+    rules = data.get("privacy")
+    if kind == "site-files" and isinstance(rules, dict) and rules.get("epsilon") is not None:
+        data["privacy"] = REAL_PRIVACY | rules
     with explained(source, WORLDS.get(str(kind))):
         return Scenario.model_validate(data)
 

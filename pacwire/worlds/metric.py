@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pacwire.learning.metrics import METRICS, Metric, MetricName
-from pacwire.learning.sample import Labels
+from pacwire.learning.sample import Indices, Labels
 
 # Where one label is this common, error hardly tells a good model from a constant one.
 IMBALANCED_SHARE = 0.85
@@ -25,6 +25,14 @@ def choose_metric(
     Of two classes, the positive one is the second if the user named it, and otherwise the rarer.
     """
     counts = np.bincount(labels, minlength=classes)
+    return choose_metric_by_counts(name, counts[:classes], named_positive=named_positive)
+
+
+def choose_metric_by_counts(
+    name: MetricName | None, counts: Indices, *, named_positive: bool
+) -> ChosenMetric:
+    """As `choose_metric`, from the number of rows of each class."""
+    classes = len(counts)
     commonest_share = counts.max() / counts.sum()
     positive = 1 if named_positive or counts[1] <= counts[0] else 0
     notes = []

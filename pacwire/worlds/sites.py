@@ -10,13 +10,15 @@ from pydantic import Field
 
 from pacwire.center.assumptions import GroundTruth
 from pacwire.errors import InputError
-from pacwire.learning import HypothesisClass, Sample
+from pacwire.learning import HypothesisClass, Sample, Vectors
+from pacwire.learning.labels import label_space
 from pacwire.learning.metrics import Metric, MetricName
 from pacwire.learning.reference import ReferenceLearner
 from pacwire.learning.sample import Indices, Labels
 from pacwire.players.sources import Dropout, Site
 from pacwire.protocol import SitesSetting
 from pacwire.protocol.options import Count, PositiveCount
+from pacwire.protocol.privacy.rules import Privacy
 from pacwire.randomness import generator, key
 from pacwire.runtime.fingerprint import state_of
 from pacwire.worlds.holdout import NO_SITE, Holdout
@@ -41,6 +43,24 @@ def _costly_names(schema: bytes) -> Iterator[str]:
             f"Naming the columns and their categories costs {bits:,} bits, in every protocol that "
             "sends anything. --drop any column of ids."
         )
+
+
+def require_schema(rules: Privacy, schema_file: object) -> None:
+    if rules.epsilon is not None and schema_file is None:
+        raise InputError(
+            "--privacy needs --schema: the columns' ranges and levels must be declared, since "
+            "reading them from the rows would leak. pacwire schema TABLE drafts one."
+        )
+
+
+def pooled_learner(
+    learner: Learner, options: dict[str, Any], space: Vectors, metric: Metric
+) -> HypothesisClass:
+    if learner != "auto":
+        return hypothesis_class(learner, options, space, label_space(metric.classes))
+    if options:
+        raise InputError("world.learner_options are for a learner: name one with --learner.")
+    return ReferenceLearner(space, metric)
 
 
 class Sites(list[Site]):
@@ -81,11 +101,7 @@ class SitesWorld(WorldConfig, TableKeys):
     def build(self, parameters: RunParameters) -> World:
         from pacwire.worlds.labelled import read_labelled
 
-        if parameters["privacy"].epsilon is not None and self.schema_file is None:
-            raise InputError(
-                "--privacy needs --schema: the columns' ranges and levels must be declared, since "
-                "reading them from the rows would leak. pacwire schema TABLE drafts one."
-            )
+        require_schema(parameters["privacy"], self.schema_file)
         table = read_labelled(self, self.player, self.test, self.schema_file)
         k = len(table.players.names) if table.players else self.players
         test_rows = held_out_count(table, TEST_SHARE)
@@ -101,7 +117,7 @@ class SitesWorld(WorldConfig, TableKeys):
             )
         else:
             metric, metric_notes = choose_metric_privately(self.metric, table.labels.count)
-        hypotheses = self._hypotheses(table, metric)
+        hypotheses = pooled_learner(self.learner, self.learner_options, table.space, metric)
         setting = SitesSetting(
             **parameters,
             space=table.space,
@@ -128,13 +144,6 @@ class SitesWorld(WorldConfig, TableKeys):
             users_objects=[self.learner] if is_users_object else [],
             ground_truth=GroundTruth(adversaries=self.adversaries),
         )
-
-    def _hypotheses(self, table: "LabelledTable", metric: Metric) -> HypothesisClass:
-        if self.learner != "auto":
-            return hypothesis_class(self.learner, self.learner_options, table.space, table.labels)
-        if self.learner_options:
-            raise InputError("world.learner_options are for a learner: name one with --learner.")
-        return ReferenceLearner(table.space, metric)
 
     def _check(self, table: "LabelledTable", k: int, rows: int) -> None:
         for name in ("players", "skew") if table.players else ():

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Any, ClassVar, NamedTuple, TypedDict
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, TypedDict
 
 from pydantic import Discriminator, Field, Tag
 
@@ -11,6 +11,9 @@ from pacwire.errors import InputError
 from pacwire.protocol.options import ConfigModel, Limits, Options, Sizes
 from pacwire.protocol.privacy.rules import Privacy
 from pacwire.protocol.setting import BaseSetting
+
+if TYPE_CHECKING:
+    from pacwire.runtime.sites import SiteGroup
 
 BYTES_PER_COLLABORATOR = 3000
 
@@ -47,6 +50,8 @@ class World:
     `read` and `columns` say how it was read. For a recorded crowd,
     `accuracies(outcome, seed)` scores the labels and a classifier from them.
     `in_trial(setting, population)` adds what is public but differs from seed to seed.
+    Where `sites` open their own tables, trials run on them, and `before_protocol(protocol, net)`
+    may send what they must agree on first.
     """
 
     setting: BaseSetting
@@ -61,6 +66,8 @@ class World:
     ground_truth: GroundTruth = field(default_factory=GroundTruth)
     in_trial: Callable[[BaseSetting, Any], BaseSetting] = lambda setting, population: setting
     accuracies: Callable[[Any, int], Accuracies] | None = None
+    sites: "SiteGroup | None" = None
+    before_protocol: Callable[[Any, Any], Any] | None = None
 
     @property
     def parties(self) -> Sequence[Any]:

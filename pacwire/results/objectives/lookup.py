@@ -6,10 +6,12 @@ from pacwire.results.objectives.collaboration import CollaborationObjective
 from pacwire.results.objectives.labels import LabelAccuracyObjective
 from pacwire.results.objectives.pac import PacObjective
 from pacwire.results.objectives.pool import PoolObjective
+from pacwire.results.objectives.site_files import SiteFilesObjective
 from pacwire.results.objectives.sites import SitesObjective
 
 _OBJECTIVES: dict[str, Objective] = {
     "sites": SitesObjective(),
+    "site-files": SiteFilesObjective(),
     "pool": PoolObjective(),
     "table": CollaborationObjective(),
     "digits": CollaborationObjective(),

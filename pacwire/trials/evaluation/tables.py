@@ -15,6 +15,7 @@ from pacwire.results.curves import meets
 from pacwire.results.result import PlayerResult, PrivacySpent, Result
 from pacwire.trials.evaluation.finished import FinishedTrial
 from pacwire.trials.evaluation.scores import Scores, WeightedPredictions
+from pacwire.trials.evaluation.site_files import evaluate_from_sums
 from pacwire.worlds.holdout import NO_SITE, Holdout
 from pacwire.worlds.sites import Sites
 
@@ -25,6 +26,8 @@ def evaluate_sites(finished: FinishedTrial) -> Result:
     Sites that were simulated share one population. So each of their models is scored on all the
     test rows, and the scores are averaged by the sites' sizes.
     """
+    if finished.record.site_scores is not None:
+        return _with_disclosures(evaluate_from_sums(finished), finished)
     sites: Sites = finished.trial.population
     holdout = sites.holdout
     models = {i: model.classifier for i, model in finished.record.models.items()}
