@@ -19,7 +19,7 @@ ROOT = HERE.parents[1]
 SUBNET = "10.77.0"
 HOME = "/run/home"
 LOGS = Path("/run/logs")
-PATIENCE_SECONDS = 600
+PATIENCE_SECONDS = 900
 NAMESPACES = ["--net", "--mount", "--uts", "--pid"]
 UNSHARE = ["unshare", *NAMESPACES, "--fork", "--mount-proc", "--kill-child"]
 # Commands get this environment and no other, so the user's own cloud keys cannot reach them.
@@ -34,8 +34,13 @@ ENVIRONMENT = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "disabled",
     "RAY_DEFAULT_OBJECT_STORE_MAX_MEMORY_BYTES": "200000000",
+    # With Ray's defaults, its processes starve or time out on a busy machine.
     "RAY_enable_worker_prestart": "0",
-    "RAY_worker_niceness": "0",  # at Ray's default of 15, workers starve on a busy machine
+    "RAY_worker_niceness": "0",
+    "RAY_agent_register_timeout_ms": "300000",
+    "RAY_worker_register_timeout_seconds": "300",
+    "RAY_DASHBOARD_STARTUP_TIMEOUT_S": "300",
+    "RAY_DASHBOARD_SUBPROCESS_MODULE_WAIT_READY_TIMEOUT": "300",
 }
 
 
