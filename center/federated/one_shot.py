@@ -16,12 +16,13 @@ from pacwire.center.federated.steps.handshake import (
     setting_of,
 )
 from pacwire.center.federated.steps.retries import broadcast_until_answered, by_site
-from pacwire.center.federated.steps.scales import agree_on_scales, make_trainer
+from pacwire.center.federated.steps.scales import agree_on_scales
 from pacwire.center.forecast import Forecast
 from pacwire.center.registry import register
 from pacwire.learning import Hypothesis
-from pacwire.learning.models.mlp import MLP, Architecture
+from pacwire.learning.models.mlp import MLP, Architecture, TrainableMLP, logit_offsets
 from pacwire.learning.models.preprocessing import Preprocessor
+from pacwire.learning.models.trainable import BATCH_SIZE, shuffled_batches
 from pacwire.protocol import Network, Player, Shared, SitesSetting, message
 
 EPOCHS = 20
@@ -44,10 +45,12 @@ class FitLinearModel:
     totals: Shared[ClassCounts]
 
     def answer(self, me: Player) -> LinearWeights:
-        trainer = make_trainer(me, self.preprocessor, self.totals)
-        linear = linear_architecture(setting_of(me))
-        start = linear.initial_weights()
-        weights = trainer.train(linear, start, EPOCHS * trainer.rows, LEARNING_RATE)
+        inputs = me.read(self.preprocessor).transform(me.own_rows().points)
+        labels = me.own_rows().labels.astype(np.int64)
+        offsets = logit_offsets(labels, me.read(self.totals).counts)
+        model = TrainableMLP(linear_architecture(setting_of(me)), offsets)
+        batches = shuffled_batches(inputs, labels, EPOCHS * len(labels), BATCH_SIZE, me.rng)
+        weights = model.train(model.initial(0), batches, LEARNING_RATE, me.rng)
         return LinearWeights(weights.astype(np.float16))
 
 

@@ -14,6 +14,10 @@ from pacwire.protocol.collaborative.field_codec import FieldCodec, Price, each
 from pacwire.protocol.collaborative.setting import Setting
 from pacwire.protocol.privacy.mechanisms import Released
 
+# The types and shapes of a code's parts are free, as a message's length is, so they must be few.
+MOST_PARTS = 8
+MOST_DIMENSIONS = 4
+
 
 @dataclass(frozen=True)
 class CodedRows:
@@ -21,6 +25,13 @@ class CodedRows:
 
     count: int
     code: bytes
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """What a compressor gave: bytes, an array or a number, or a tuple of a few of those."""
+
+    code: Any
 
 
 def is_array(annotation: Any) -> bool:
@@ -35,7 +46,7 @@ def declared_dtype(annotation: Any) -> np.dtype[Any] | None:
     return np.dtype(scalar) if scalar in np.sctypeDict.values() else None
 
 
-def array(declared: np.dtype[Any] | None) -> FieldCodec:
+def array(declared: np.dtype[Any] | None, *, writable: bool = True) -> FieldCodec:
     """An entry costs its dtype's width, and a Boolean one bit. Only reals may be rounded to fit."""
 
     def pack(value: Any) -> tuple[str, tuple[int, ...], Any]:
@@ -59,7 +70,8 @@ def array(declared: np.dtype[Any] | None) -> FieldCodec:
         dtype, shape, data = packed
         if np.dtype(dtype) == np.bool_:
             return BINARY.unpack(data, math.prod(shape)).reshape(shape)
-        return np.frombuffer(data, dtype).reshape(shape).copy()
+        received = np.frombuffer(data, dtype).reshape(shape)
+        return received.copy() if writable else received
 
     def price(packed: Any) -> Price:
         dtype, shape, data = packed
@@ -99,6 +111,42 @@ def _bytes(value: Any) -> bytes:
 
 def raw_bytes(setting: Setting) -> FieldCodec:
     return FieldCodec(each(_bytes), None, lambda packed: Price(other_bits=8 * len(packed)))
+
+
+def encoded(setting: object = None) -> FieldCodec:
+    """Each part costs what an array of it would. Arrays arrive read-only, which saves a copy."""
+    arrays = array(None, writable=False)
+
+    def pack_part(part: Any) -> Any:
+        if isinstance(part, bytes | bytearray):
+            return bytes(part)
+        values = np.asarray(part)
+        if values.dtype.kind not in "biufc" or values.ndim > MOST_DIMENSIONS:
+            raise TypeError(
+                f"encode must return bytes, numbers or arrays of at most {MOST_DIMENSIONS} "
+                f"dimensions, alone or in a tuple, and not {part!r:.60}"
+            )
+        # An empty array costs nothing, so its shape must not carry numbers.
+        return arrays.pack([values if values.size else values.ravel()])[0]
+
+    def pack(value: Encoded) -> tuple[bool, list[Any]]:
+        parts = value.code if (is_tuple := isinstance(value.code, tuple)) else (value.code,)
+        if len(parts) > MOST_PARTS:
+            raise ValueError(f"encode may return at most {MOST_PARTS} parts: concatenate them")
+        return is_tuple, list(map(pack_part, parts))
+
+    def unpack_part(part: Any) -> Any:
+        assert arrays.unpack
+        return part if isinstance(part, bytes) else arrays.unpack(part)[()]
+
+    def unpack(packed: Any) -> Encoded:
+        is_tuple, parts = packed
+        return Encoded(tuple(map(unpack_part, parts)) if is_tuple else unpack_part(parts[0]))
+
+    def bits(part: Any) -> int:
+        return 8 * len(part) if isinstance(part, bytes) else arrays.price_of(part).other_bits
+
+    return FieldCodec(each(pack), unpack, lambda packed: Price(0, sum(map(bits, packed[1]))))
 
 
 def coded_rows(setting: Setting) -> FieldCodec:

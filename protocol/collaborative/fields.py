@@ -19,9 +19,11 @@ from pacwire.learning.sample import Sample
 from pacwire.protocol.collaborative.board import Shared
 from pacwire.protocol.collaborative.bulk import (
     CodedRows,
+    Encoded,
     array,
     coded_rows,
     declared_dtype,
+    encoded,
     is_array,
     model,
     raw_bytes,
@@ -211,6 +213,7 @@ _PLAIN: dict[Any, FieldType] = {
     Hypothesis: model,
     CodedRows: coded_rows,
     Released: released,
+    Encoded: encoded,
 }
 _CONTENTS: dict[Any, str] = {
     _examples: "rows",

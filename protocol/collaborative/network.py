@@ -6,8 +6,10 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pacwire.errors import ProtocolError
+from pacwire.learning.models.preprocessing import Floats
 from pacwire.learning.sample import Indices
 from pacwire.protocol.channel import Channel, LimitReached, past_limit
 from pacwire.protocol.collaborative.board import (
@@ -22,7 +24,7 @@ from pacwire.protocol.collaborative.codec import Codecs
 from pacwire.protocol.collaborative.dispatcher import Dispatcher
 from pacwire.protocol.collaborative.envelope import BatchReplies
 from pacwire.protocol.collaborative.field_codec import Price
-from pacwire.protocol.collaborative.messages import Layout, Request, contents_of, layout_of
+from pacwire.protocol.collaborative.messages import Layout, Request, contents_of, layout_of, message
 from pacwire.protocol.collaborative.player import Player
 from pacwire.protocol.collaborative.relays import Reads, RelayTracker
 from pacwire.protocol.collaborative.setting import Setting
@@ -328,6 +330,20 @@ def deliver_handles(net: Network, handles: Mapping[int, Shared[Any]]) -> None:
     for player, handle in handles.items():
         reads.setdefault(handle._index, []).append(player)
     net._relay(reads, between_rounds=True)
+
+
+@message
+class WholeArray:
+    values: NDArray[np.float32]
+
+
+def post_value_if_cheaper(net: Network, handle: Shared[Floats], players: Iterable[int]) -> None:
+    """Post a shared array itself, for those players who lack posts that would cost more."""
+    values = net.read(handle)
+    index, bits = handle._index, 8 * values.nbytes
+    if behind := [i for i in players if net._relays.needs_more_than(bits, index, i)]:
+        posted = net.post(WholeArray(values))
+        net._relays.add_shortcut(index, posted._index, behind)
 
 
 def as_players_compute(net: Network, handles: Mapping[int, Shared[T]]) -> dict[int, T]:

@@ -33,6 +33,24 @@ class RelayTracker:
         self._board = board
         self._players = players
         self._holders: defaultdict[int, int] = defaultdict(int)
+        self._shortcuts: dict[int, tuple[int, int]] = {}
+
+    def needs_more_than(self, bits: int, index: int, player: int) -> bool:
+        """Whether the posts that the player lacks for this handle come to more than `bits`."""
+        pending, seen = [index], set()
+        while pending and bits >= 0:
+            if (index := pending.pop()) not in seen and not self._holders[index] >> player & 1:
+                seen.add(index)
+                entry = self._board.entries[index]
+                if isinstance(entry, Deferred):
+                    pending += entry.inputs
+                elif isinstance(entry, Post):
+                    bits -= int(np.broadcast_to(entry.bits, len(entry.players)).sum())
+        return bits < 0
+
+    def add_shortcut(self, index: int, post: int, players: Sequence[int]) -> None:
+        """These players get the handle's value from `post`, and not by computing it."""
+        self._shortcuts[index] = post, self._as_set(players)
 
     def relays_for(self, reads: Reads) -> list[Relay]:
         """The relays that these reads need, in board order. They are then taken as made."""
@@ -44,7 +62,9 @@ class RelayTracker:
                 self._holders[index] |= lacking
                 entry = self._board.entries[index]
                 if isinstance(entry, Deferred):
-                    pending += [(source, lacking) for source in entry.inputs]
+                    post, direct = self._shortcuts.get(index, (index, 0))
+                    pending += [(source, lacking & ~direct) for source in entry.inputs]
+                    pending += [(post, lacking & direct)]
                 else:
                     new_readers[index] |= lacking
         return [self._relay(index, new_readers[index]) for index in sorted(new_readers)]

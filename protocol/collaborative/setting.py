@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from pacwire.learning import Vectors, sizes
+from pacwire.learning.models.trainable import Trainable
 from pacwire.protocol.collaborative.supply import Finite, Supply
 from pacwire.protocol.setting import LearningSetting
 
@@ -76,12 +77,14 @@ class SitesSetting(Setting):
     `schema` is the compressed names of the columns and their levels, which the center holds.
     `bounds` has the lowest and highest value of each column of numbers, if the user declared them.
     Under a privacy budget `total_rows` is secret, and is given as 0.
+    `model` is the user's own model, if there is one.
     """
 
     space: Vectors
     total_rows: int
     schema: bytes
     bounds: tuple[tuple[float, float] | None, ...] | None = None
+    model: Trainable | None = None
 
     @property
     def single_size(self) -> int:

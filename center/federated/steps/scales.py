@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pacwire.center.federated.steps.columns import assign_columns
-from pacwire.center.federated.steps.handshake import ClassCounts, LabelCounts, setting_of
+from pacwire.center.federated.steps.handshake import LabelCounts, setting_of
 from pacwire.center.federated.steps.retries import ask_until_answered, by_site
-from pacwire.learning.models.mlp import SGDTrainer
-from pacwire.learning.models.preprocessing import Preprocessor, measure_scale
+from pacwire.learning.models.preprocessing import Preprocessor, measure_scale, needs_scale
 from pacwire.protocol import Network, Player, Shared, message
 
 
@@ -35,8 +34,7 @@ class MeasureScales:
 
 
 def agree_on_scales(net: Network, counts: LabelCounts) -> Shared[Preprocessor]:
-    """Categories, and columns of zeros and ones, need no scale."""
-    columns = np.array([not c.categorical and c.levels != 2 for c in setting_of(net).space.columns])
+    columns = np.array([needs_scale(column) for column in setting_of(net).space.columns])
     if not columns.any():
         return net.share(merge_scales)
     with net.phase("scales"):
@@ -54,12 +52,3 @@ def merge_scales(setting: Any, *rounds: Mapping[int, Scales]) -> Preprocessor:
         means[scales.columns] = scales.means
         deviations[scales.columns] = scales.deviations
     return Preprocessor(setting.space, is_logarithmic, means, deviations)
-
-
-def make_trainer(
-    me: Player, preprocessor: Shared[Preprocessor], totals: Shared[ClassCounts]
-) -> SGDTrainer:
-    """A site's rows, scaled as agreed and ready to train on."""
-    rows = me.own_rows()
-    inputs = me.read(preprocessor).transform(rows.points)
-    return SGDTrainer(inputs, rows.labels, me.read(totals).counts, me.rng)

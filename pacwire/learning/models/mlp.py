@@ -11,10 +11,12 @@ from pacwire.learning.estimators import reproducibly
 from pacwire.learning.labels import label_space
 from pacwire.learning.metrics import Metric
 from pacwire.learning.models.preprocessing import Floats, Preprocessor, count_inputs
+from pacwire.learning.models.trainable import BATCH_SIZE, Adjustment, Batches
 from pacwire.learning.sample import Indices, Labels, Points, Weights
 from pacwire.learning.spaces import Vectors
 
-BATCH_SIZE = 32
+DEFAULT_RATE = 0.3
+MOST_ACTIVATIONS = 2**21  # in one layer at once, when predicting
 Layers = Sequence[tuple[Floats, Floats]]
 
 
@@ -38,15 +40,15 @@ class Architecture:
         """Each layer's matrix and biases, as views of `weights`."""
         layers = []
         for inputs, outputs in pairwise(self.widths):
-            block, weights = np.split(weights, [(inputs + 1) * outputs])
+            block, weights = weights[: (inputs + 1) * outputs], weights[(inputs + 1) * outputs :]
             layers.append((block[:-outputs].reshape(inputs, outputs), block[-outputs:]))
         return layers
 
-    def initial_weights(self) -> Floats:
-        """Zeros for a linear model, and otherwise random, from a seed that everybody knows."""
+    def initial_weights(self, seed: int = 0) -> Floats:
+        """Zeros for a linear model, and otherwise random."""
         weights = np.zeros(self.size, np.float32)
         if len(layers := self.layers(weights)) > 1:
-            rng = np.random.default_rng(0)
+            rng = np.random.default_rng(seed)
             for matrix, _ in layers:
                 matrix[:] = rng.normal(0, 1 / math.sqrt(len(matrix)), matrix.shape)
         return weights
@@ -63,63 +65,100 @@ class MLP:
     class_shares: Weights
 
     def predict_proba(self, points: Points) -> Weights:
-        layers = self.architecture.layers(self.weights)
-        with reproducibly():
-            logits = _forward(layers, self.preprocessor.transform(points))[-1]
-        return _softmax(logits.astype(np.float64))
+        inputs = self.preprocessor.transform(points)
+        return TrainableMLP(self.architecture).predict_proba(self.weights, inputs)
 
     def predict(self, points: Points) -> Labels:
         labels = self.metric.decide(self.predict_proba(points), self.class_shares)
         return label_space(len(self.class_shares)).cast(labels)
 
 
-class SGDTrainer:
-    """Trains on one site's preprocessed rows. `class_totals` counts the classes at all the sites.
+@dataclass(frozen=True, eq=False)
+class TrainableMLP:
+    """The network as a `Trainable`, trained by plain SGD.
 
-    The log of the site's class shares over everybody's is added to the logits (Menon et al. 2021),
-    so that a site which sees few of a class does not teach the model to avoid it.
+    `offsets` are added to the logits in training. The loss is the generalised cross-entropy
+    (1 − pᵠ)/q of Zhang and Sabuncu (2018), which at q = 0 is the cross-entropy. It scales a row's
+    gradient by pᵠ, so rows whose labels the network finds unlikely count for less.
     """
 
-    def __init__(
-        self, inputs: Floats, labels: Labels, class_totals: Indices, rng: np.random.Generator
-    ) -> None:
-        self.rows = len(labels)
-        self._inputs = inputs
-        self._targets = np.eye(len(class_totals), dtype=np.float32)[labels.astype(np.int64)]
-        own, overall = np.bincount(labels, minlength=len(class_totals)) + 0.5, class_totals + 0.5
-        self._offsets = np.log(own / own.sum() * overall.sum() / overall).astype(np.float32)
-        self._rng = rng
+    architecture: Architecture
+    offsets: Floats | float = 0.0
+    q: float = 0.0
+    weight_decay: float = 0.0
+    batch_size: int = BATCH_SIZE
+    buffers = 0
+
+    @property
+    def size(self) -> int:
+        return self.architecture.size
+
+    def initial(self, seed: int) -> Floats:
+        return self.architecture.initial_weights(seed)
 
     def train(
-        self, architecture: Architecture, weights: Floats, examples: int, rate: float
+        self,
+        weights: Floats,
+        batches: Batches,
+        rate: float | None,
+        rng: np.random.Generator,
+        adjust: Adjustment | None = None,
     ) -> Floats:
-        """New weights, after as many shuffled epochs as it takes to see `examples` rows."""
-        weights = weights.copy()
-        layers = architecture.layers(weights)
+        weights, gradient = weights.copy(), np.empty_like(weights)
+        layers, gradients = self.architecture.layers(weights), self.architecture.layers(gradient)
         with reproducibly():
-            for seen in range(0, examples, self.rows):
-                order = self._rng.permutation(self.rows)[: examples - seen]
-                for start in range(0, len(order), BATCH_SIZE):
-                    self._step(layers, order[start : start + BATCH_SIZE], rate / BATCH_SIZE)
+            for inputs, labels in batches:
+                self._backpropagate(layers, gradients, inputs, labels)
+                if self.weight_decay:
+                    gradient += self.weight_decay * len(labels) / self.batch_size * weights
+                step = adjust(gradient, weights) if adjust else gradient
+                step *= rate or DEFAULT_RATE
+                weights -= step
         return weights
 
-    def _step(self, layers: Layers, batch: Indices, rate: float) -> None:
-        """Backpropagate the cross-entropy of one batch, and change `layers` in place."""
-        *layer_inputs, logits = _forward(layers, self._inputs[batch])
-        errors = rate * (_softmax(logits + self._offsets) - self._targets[batch])
+    def predict_proba(self, weights: Floats, inputs: Floats) -> Weights:
+        layers = self.architecture.layers(weights)
+        rows = max(MOST_ACTIVATIONS // max(self.architecture.widths), 1)
+        with reproducibly():
+            parts = np.split(inputs, range(rows, len(inputs), rows))
+            logits = np.concatenate([_forward(layers, part)[-1] for part in parts])
+        return _softmax(logits.astype(np.float64))
+
+    def _backpropagate(
+        self, layers: Layers, gradients: Layers, inputs: Floats, labels: Indices
+    ) -> None:
+        """Write one batch's gradient into `gradients`. A short batch gives a short step."""
+        *layer_inputs, logits = _forward(layers, inputs)
+        errors, own_label = _softmax(logits + self.offsets), (np.arange(len(labels)), labels)
+        row_weights = errors[own_label] ** self.q / self.batch_size
+        errors[own_label] -= 1
+        errors *= row_weights[:, None]
         for depth in reversed(range(len(layers))):
-            (matrix, biases), inputs = layers[depth], layer_inputs[depth]
-            earlier_errors = (errors @ matrix.T) * (inputs > 0) if depth else errors
-            matrix -= inputs.T @ errors
-            biases -= errors.sum(axis=0)
-            errors = earlier_errors
+            np.matmul(layer_inputs[depth].T, errors, out=gradients[depth][0])
+            errors.sum(axis=0, out=gradients[depth][1])
+            if depth:
+                errors = errors @ layers[depth][0].T
+                errors *= layer_inputs[depth] > 0
+
+
+def logit_offsets(labels: Indices, class_totals: Indices) -> Floats:
+    """The log of a site's class shares over everybody's (Menon et al. 2021).
+
+    Added to the logits, it keeps a site that sees few of a class from teaching the model to avoid
+    that class.
+    """
+    own, overall = np.bincount(labels, minlength=len(class_totals)) + 0.5, class_totals + 0.5
+    offsets: Floats = np.log(own / own.sum() * overall.sum() / overall).astype(np.float32)
+    return offsets
 
 
 def _forward(layers: Layers, inputs: Floats) -> list[Floats]:
     """What enters each layer, and then the logits."""
     values = [inputs]
     for matrix, biases in layers[:-1]:
-        values.append(np.maximum(values[-1] @ matrix + biases, 0))
+        hidden = values[-1] @ matrix
+        hidden += biases
+        values.append(np.maximum(hidden, 0, out=hidden))
     matrix, biases = layers[-1]
     return [*values, values[-1] @ matrix + biases]
 

@@ -57,6 +57,14 @@ class Preprocessor:
     means: Floats
     deviations: Floats
 
+    @staticmethod
+    def measured(space: Vectors, points: Points) -> "Preprocessor":
+        """The scales of rows that are all in one place."""
+        columns = zip(space.columns, points.T, strict=True)
+        scales = [measure_scale(x) if needs_scale(each) else ColumnScale() for each, x in columns]
+        is_logarithmic, means, deviations = np.array(scales, np.float32).T
+        return Preprocessor(space, is_logarithmic > 0, means, deviations)
+
     def transform(self, points: Points) -> Floats:
         numeric = np.array([not column.categorical for column in self.space.columns])
         numbers = points[:, numeric]
@@ -68,6 +76,11 @@ class Preprocessor:
             count = count_inputs(self.space.columns[j])
             parts.append(points[:, [j]].clip(max=count - 1) == np.arange(count))
         return np.hstack(parts, dtype=np.float32)
+
+
+def needs_scale(column: Column) -> bool:
+    """Categories, and columns of zeros and ones, need none."""
+    return not column.categorical and column.levels != 2
 
 
 def count_inputs(column: Column) -> int:

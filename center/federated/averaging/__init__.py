@@ -1,0 +1,1 @@
+"""What `fedavg`, `fedprox`, `scaffold` and `fedadam` share."""
