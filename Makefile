@@ -3,6 +3,7 @@ BIN := .venv/bin
 # Each Ray process imports the same modules, and would otherwise compile them for itself.
 export UV_COMPILE_BYTECODE := 1
 INSTALL := $(BIN)/uv pip install --python $(BIN)/python -c constraints.txt
+TORCH := torch==2.13.0
 
 .PHONY: demo test test-slow test-all lint lowest bench bench-quick rehearse rehearse-aws site serve install
 
@@ -11,13 +12,14 @@ demo: install
 		--protocol boundary-rows --protocol fedavg
 
 # `test` leaves out the tests marked slow. CI runs it and then `test-slow`.
+# The tests that need PyTorch are all marked slow, so `test` does without it.
 test: .venv/dev-installed
 	$(BIN)/pytest -m 'not slow'
 
-test-slow: .venv/dev-installed
+test-slow: .venv/torch-installed
 	$(BIN)/pytest -m slow
 
-test-all: .venv/dev-installed
+test-all: .venv/torch-installed
 	$(BIN)/pytest
 
 lint: .venv/dev-installed
@@ -66,6 +68,11 @@ install: .venv/installed
 
 .venv/dev-installed: .venv/installed
 	$(INSTALL) -e '.[dev]'
+	@touch $@
+
+# With pip, because uv would fetch a CUDA build of several GB.
+.venv/torch-installed: .venv/dev-installed
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check $(TORCH)
 	@touch $@
 
 # The libraries that the benchmarks time in the same process as pacwire.

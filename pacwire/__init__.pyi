@@ -1,3 +1,4 @@
+from . import compressors as compressors
 from . import learning as learning
 from . import protocol as protocol
 from . import resilience as resilience
@@ -14,6 +15,8 @@ from .jobs.labelling import label as label
 from .jobs.status import JobStatus as JobStatus
 from .labels.aggregation import aggregate as aggregate
 from .labels.result import Aggregation as Aggregation
+from .learning.models.pytorch import TorchModel as TorchModel
+from .learning.models.trainable import Trainable as Trainable
 from .reporting.build import figures as figures
 from .reporting.build import report as report
 from .results.classifiers import TableClassifier as TableClassifier

@@ -187,6 +187,14 @@ def tradeoff(
             "auto is the better of boosted trees and logistic regression.",
         ),
     ] = "auto",
+    model: Annotated[
+        str | None,
+        Option(
+            metavar="FILE.py:FUNCTION",
+            help="Your own PyTorch model, for fedavg, fedprox, scaffold and fedadam. The function "
+            "takes no arguments and returns the module.",
+        ),
+    ] = None,
     test: TestFile = None,
     tolerance: Tolerance = None,
     save_model: ModelFile = None,
@@ -196,7 +204,7 @@ def tradeoff(
     """Find out how good a model your sites get for how many bits."""
     from pacwire.studies.compare import sites_scenario
 
-    world = {"player": player, "learner": learner, "test": test, **target.world()}
+    world = {"player": player, "learner": learner, "model": model, "test": test, **target.world()}
     scenario = sites_scenario(
         tables or None, restrictions.rules(), sites, schema_file=restrictions.schema, **world
     )

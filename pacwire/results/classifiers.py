@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ from pacwire.files.text import TextFormat
 from pacwire.files.values import ValueParser
 from pacwire.learning import Hypothesis
 from pacwire.learning.metrics import probabilities_of
+from pacwire.learning.models.trainable import TrainedModel
 from pacwire.learning.sample import Points
 
 
@@ -57,6 +58,13 @@ class TableClassifier:
     def classes(self) -> tuple[str, ...]:
         """The names of the classes. If a positive class was named, it is the second."""
         return self._schema.label.classes
+
+    @property
+    def module(self) -> Any:
+        """For a run with `model=`, a new `torch.nn.Module` with the trained weights."""
+        if not isinstance(self._hypothesis, TrainedModel):
+            raise InputError("This classifier is not a PyTorch model: run with model=.")
+        return self._hypothesis.module
 
     def predict(self, rows: TableSource) -> NDArray[np.str_]:
         """Label new rows.

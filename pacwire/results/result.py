@@ -127,6 +127,14 @@ class Result:
         return self._from_run().classifiers
 
     @property
+    def classifier(self) -> Any:
+        """The one classifier of a protocol that learns the same model for every player."""
+        classifiers = list(self.classifiers.values())
+        if len({id(getattr(each, "_hypothesis", each)) for each in classifiers}) != 1:
+            raise InputError(f"{self.protocol} did not end with one model. See classifiers.")
+        return classifiers[0]
+
+    @property
     def labels(self) -> "pd.Series":
         """For a recorded crowd, the label decided for each task."""
         if self.aim != "labels" or CENTER not in self.classifiers:

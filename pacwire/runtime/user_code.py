@@ -14,16 +14,24 @@ from pacwire.files.text import read_bytes
 from pacwire.runtime.error_context import add_context
 
 
-def load_function(reference: str) -> Callable[[Any], Any]:
-    """Run the user's file and return the named function, which must take one argument."""
+def load_object(reference: str, role: str) -> Any:
+    """Run the user's file and return what it names: a protocol, a model or a compressor."""
     file, _, name = reference.rpartition(":")
     if not file.endswith(".py"):
-        raise InputError(f"Name your protocol as FILE.py:FUNCTION, not {reference!r}.")
+        raise InputError(f"Name your {role} as FILE.py:FUNCTION, not {reference!r}.")
     module = _run_file(Path(file))
-    if not callable(function := getattr(module, name, None)):
-        own = [n for n, f in vars(module).items() if inspect.isfunction(f)]
+    if (found := getattr(module, name, None)) is None:
+        own = [
+            n for n, f in vars(module).items() if getattr(f, "__module__", "") == module.__name__
+        ]
         hint = suggest(name, own) if own else "It defines no functions."
         raise InputError(f"{file} has no function {name!r}. {hint}")
+    return found
+
+
+def load_function(reference: str) -> Callable[[Any], Any]:
+    """The user's protocol, which must take one argument."""
+    function = load_object(reference, "protocol")
     try:
         inspect.signature(function).bind(None)
     except TypeError:
@@ -45,5 +53,9 @@ def _run_file(path: Path) -> ModuleType:
                 exec(compile(source, path, "exec", dont_inherit=True), vars(module))
         except Exception as error:
             del sys.modules[name]
+            if isinstance(error, ModuleNotFoundError) and error.name == "torch":
+                raise InputError(
+                    f"{path.name} needs PyTorch: pip install 'pacwire[torch]'."
+                ) from None
             raise InputError(str(add_context(error, f"Cannot load {path.name}"))) from None
     return sys.modules[name]

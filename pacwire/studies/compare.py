@@ -22,6 +22,7 @@ Values = str | float | Sequence[str | float]
 LOCAL = "local"
 SENDING_ROWS = ["send-all", "uniform-sample", "coded-sample", "boundary-rows"]
 SENDING_NO_ROWS = ["one-shot", "federated-trees", "fedavg"]
+AVERAGING = ["fedavg", "fedprox", "scaffold", "fedadam"]
 PRIVATE = ["private-trees"]
 DEFAULT_PROTOCOLS = {
     "table": "local local-doubling send-all personalized",
@@ -154,6 +155,7 @@ def tradeoff(
     keep: Names = (),
     group: str | None = None,
     learner: Any = "auto",
+    model: Any = None,
     no_rows: bool = False,
     privacy: float | None = None,
     schema: str | os.PathLike[str] | None = None,
@@ -182,6 +184,8 @@ def tradeoff(
         group: A column whose rows with the same value are never split between training and test.
         learner: The pooled model, as a name or a scikit-learn classifier. `"auto"` is the
             better of boosted trees and logistic regression.
+        model: Your own model for federated averaging: a function of no arguments that returns a
+            `torch.nn.Module`, a `TorchModel` or a `Trainable`. It is the pooled model too.
         no_rows: Forbid every site to send a row.
         privacy: Each site's budget ε of differential privacy. It needs a `schema`.
         schema: A file that declares the columns' ranges and levels, which are then public.
@@ -206,9 +210,8 @@ def tradeoff(
     world = {"label": label, "player": player, "test": test, "positive": positive}
     world |= _reading(drop, categorical, missing, keep) | {"metric": metric, "group": group}
     rules = {"no_rows": no_rows, "epsilon": privacy, "also_non_private": also_non_private}
-    scenario = sites_scenario(
-        table, rules, sites=sites, learner=learner, schema_file=schema, **world
-    )
+    world |= {"learner": learner, "model": model}
+    scenario = sites_scenario(table, rules, sites=sites, schema_file=schema, **world)
     return _run_and_save(scenario, protocols, settings, RunPlan(**options), save_model)
 
 
@@ -357,11 +360,14 @@ def sites_scenario(
                     f"--{key} cannot go with --sites, where each site has its own table and sets "
                     "its own test rows aside."
                 )
-        protocols = PRIVATE if has_budget else [LOCAL, *SENDING_NO_ROWS]
+        sending = SENDING_NO_ROWS if world.get("model") is None else AVERAGING
+        protocols = PRIVATE if has_budget else [LOCAL, *sending]
         scenario = table_scenario("site-files", sites, **world)
         return scenario | {"protocols": list(protocols), "privacy": privacy}
     protocols = [LOCAL]
-    if not has_budget or privacy["also_non_private"]:
+    if world.get("model") is not None:
+        protocols += AVERAGING  # under a budget they are refused, since they are not private
+    elif not has_budget or privacy["also_non_private"]:
         protocols += [] if privacy["no_rows"] else SENDING_ROWS
         protocols += SENDING_NO_ROWS
     protocols += PRIVATE if has_budget else []

@@ -59,6 +59,7 @@ _FILE_KEYS = (
     "like",
     "like_truth",
     "schema_file",
+    "model",
 )
 _BUNDLED = files("pacwire.worlds") / "bundled"
 

@@ -25,6 +25,13 @@ from pacwire.worlds.holdout import NO_SITE, Holdout
 from pacwire.worlds.keys import ExamplesKey, FileKey, TableKeys, TablesKey, Text, is_several
 from pacwire.worlds.learners import Learner, hypothesis_class
 from pacwire.worlds.metric import choose_metric, choose_metric_privately
+from pacwire.worlds.models import (
+    ModelKey,
+    central_training,
+    digest_of,
+    trainable_for,
+    users_objects_in,
+)
 from pacwire.worlds.split import held_out_count, partition, train_test_split
 from pacwire.worlds.world import Noise, RunParameters, World, WorldConfig, deal, require_players
 
@@ -78,6 +85,7 @@ class SitesWorld(WorldConfig, TableKeys):
 
     Otherwise the rows are dealt to `players` sites. With no `path` the table is the digits.
     The `learner` "auto" makes the pooled model the better of boosted trees and logistic regression.
+    With a `model` of the user's, it is that model, trained centrally.
     The center is told nothing of `noise`, `dropout` or `adversaries`.
     """
 
@@ -92,6 +100,7 @@ class SitesWorld(WorldConfig, TableKeys):
     metric: MetricName | None = None
     learner: Learner = "auto"
     learner_options: dict[str, Any] = Field({})
+    model: ModelKey = None
     players: PositiveCount = 10
     skew: Annotated[float, Field(ge=1e-3)] | Literal["none"] = 0.3
     noise: Noise = 0.0
@@ -117,7 +126,14 @@ class SitesWorld(WorldConfig, TableKeys):
             )
         else:
             metric, metric_notes = choose_metric_privately(self.metric, table.labels.count)
-        hypotheses = pooled_learner(self.learner, self.learner_options, table.space, metric)
+        model = None
+        if self.model is not None:
+            model = trainable_for(self.model, table.space, table.labels.count)
+        if model is not None and self.learner == "auto":
+            options = parameters["options"], self.learner_options
+            hypotheses: HypothesisClass = central_training(model, table.space, metric, *options)
+        else:
+            hypotheses = pooled_learner(self.learner, self.learner_options, table.space, metric)
         setting = SitesSetting(
             **parameters,
             space=table.space,
@@ -128,9 +144,11 @@ class SitesWorld(WorldConfig, TableKeys):
             total_rows=total_rows,
             schema=table.schema,
             bounds=table.bounds,
+            model=model,
             names=tuple(table.players.names) if table.players else (),
         )
         is_users_object = not isinstance(self.learner, str)
+        learner_digest = state_of([hypotheses]) if is_users_object else ""
         return World(
             setting,
             partial(self._populate, table, setting),
@@ -140,8 +158,8 @@ class SitesWorld(WorldConfig, TableKeys):
             read=table.read,
             columns=table.columns,
             in_trial=_with_total_rows,
-            digest=table.digest + (state_of([hypotheses]) if is_users_object else ""),
-            users_objects=[self.learner] if is_users_object else [],
+            digest=table.digest + learner_digest + digest_of(model),
+            users_objects=([self.learner] if is_users_object else []) + users_objects_in(model),
             ground_truth=GroundTruth(adversaries=self.adversaries),
         )
 

@@ -50,9 +50,9 @@ class Encoder:
     def encode(self, values: Floats) -> Encoded:
         wanted = values if self._residual is None else values + self._residual
         # A user's encode may work in place.
-        given = wanted if _is_bundled(self._own) else wanted.copy()
+        given = wanted if is_bundled(self._own) else wanted.copy()
         code = Encoded(self._own.encode(given, self._rng))
-        if not _is_bundled(self._own):
+        if not is_bundled(self._own):
             code = _as_received(code)  # and may later reuse the arrays that it returned
         if self._has_feedback:
             self._residual = wanted - decode(self._unused, code, len(wanted))
@@ -67,7 +67,7 @@ def uses_feedback(compressor: Compressor, chosen: bool | None) -> bool:
 
 def decode(compressor: Compressor, code: Encoded, size: int) -> Floats:
     """The `size` numbers that a code stands for. Do not change the array."""
-    if _is_bundled(compressor):
+    if is_bundled(compressor):
         return compressor.decode(code.code, size)
     own_code = copy.deepcopy(code.code)
     values = np.array(_own_copy(compressor).decode(own_code, size), np.float32)
@@ -85,7 +85,7 @@ def fault_of(compressor: Compressor, size: int) -> str | None:
     One code is decoded before and after another is encoded. That shows up a `decode` that is
     random, or that reads what `encode` left in a global variable or in its class.
     """
-    if _is_bundled(compressor):
+    if is_bundled(compressor):
         return None
     name, rng = type(compressor).__name__, np.random.default_rng(0)
     one, other = rng.standard_normal((2, size), np.float32)
@@ -120,8 +120,8 @@ def _as_received(code: Encoded) -> Encoded:
 
 
 def _own_copy(compressor: Compressor) -> Compressor:
-    return compressor if _is_bundled(compressor) else copy.deepcopy(compressor)
+    return compressor if is_bundled(compressor) else copy.deepcopy(compressor)
 
 
-def _is_bundled(compressor: Compressor) -> bool:
+def is_bundled(compressor: Compressor) -> bool:
     return type(compressor).__module__ == compressors.__name__

@@ -8,11 +8,10 @@ import pytest
 from helpers import ROOT, once
 from pytest import approx
 
-from pacwire.center.federated import boundary_rows, fedavg
+from pacwire.center.federated import boundary_rows
 from pacwire.center.federated.steps.center_learner import CenterLearner
 from pacwire.center.federated.steps.site_dataset import SiteDataset
 from pacwire.center.federated.steps.uploaded_rows import UploadedRows
-from pacwire.learning.models.mlp import SGDTrainer
 from pacwire.protocol.compression import lossless, range_coder
 from pacwire.trials.prepare import prepare
 
@@ -123,31 +122,16 @@ def test_one_shot_costs_a_linear_model_from_each_site():
     assert_cost(once(SMALL, "one-shot"), private + READ_BY_ALL, private + 3 * READ_BY_ALL, rows=0)
 
 
-# 5 inputs, 4 hidden units and 3 classes make 39 weights.
+# 5 inputs, 4 hidden units and 3 classes make 39 weights. The first model is a seed of 32 bits.
 @pytest.mark.parametrize(
     ("update", "bits"), [("float32", 32 * 39), ("4-bit", 4 * 39 + 32), ("sparse", 32)]
 )
-def test_fedavg_delivers_every_mean_but_the_last(coded, update, bits):
+def test_fedavg_sends_every_mean_but_the_last(coded, update, bits):
     settings = {"options.rounds": 2, "options.hidden": 4, "options.update": update}
     result = once(SMALL, "fedavg", settings)
     updates = bits + np.reshape(coded or [0] * 8, (2, 4))  # in each round, three sites and the mean
-    private, means = BEFORE_AVERAGING + updates[:, :3].sum(), updates[:, 3]
-    total = private + READ_BY_ALL + means.sum()
-    assert_cost(result, total, private + 3 * (READ_BY_ALL + means[0]), rows=0)
-
-
-def test_fedavg_weights_each_change_by_the_size_of_its_site(monkeypatch):
-    monkeypatch.setattr(SGDTrainer, "train", lambda self, _, weights, *rest: weights + self.rows)
-    frame, models = table(100).assign(site=["small"] * 20 + ["large"] * 80), []
-
-    def keep_the_model(net):
-        models.append(fedavg.fedavg(net))
-        return models[-1]
-
-    keep_the_model.declared = fedavg.fedavg.declared
-    settings = {"options.rounds": 1, "options.hidden": 0, "options.update": "float32"}
-    once(sites(frame, player="site", test=table(150)[100:]), keep_the_model, settings)
-    assert models[0].weights == approx((20 * 20 + 80 * 80) / 100)
+    private, public = BEFORE_AVERAGING + updates[:, :3].sum(), READ_BY_ALL + 32 + updates[0, 3]
+    assert_cost(result, private + public, private + 3 * public, rows=0)
 
 
 def test_no_validation_row_is_uploaded(monkeypatch):

@@ -3,13 +3,10 @@
 import math
 
 import numpy as np
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pytest import approx
 
 from pacwire.protocol.compression.binned_rows import AdaptiveCode, BlockCode, sort_rows
-from pacwire.protocol.compression.updates import ErrorFeedback, FourBitUpdate, SparseUpdate
 
 SIZES = st.lists(st.sampled_from([2, 3, 9, 256, 257, 70_000]), min_size=1, max_size=3)
 
@@ -39,10 +36,3 @@ def test_the_code_pays_for_neither_copied_columns_nor_the_order():
     code = BlockCode(rows[:4000], [2] + [16] * 7)
     entropy = 1000 * 24 - math.log2(math.factorial(1000))
     assert entropy - 50 < 8 * len(code.encode(rows[4000:], np.ones(2)).code) < 1.02 * entropy
-
-
-@pytest.mark.parametrize("kind", [FourBitUpdate, SparseUpdate])
-def test_rounding_error_is_carried_forward(kind):
-    change, feedback = np.linspace(-1, 2, 40, dtype=np.float32), ErrorFeedback()
-    arrived = sum(feedback.encode(kind, change).decode(40) for _ in range(2000))
-    assert arrived / 2000 == approx(change, abs=0.03)

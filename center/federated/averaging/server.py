@@ -62,7 +62,9 @@ class Server:
         for t in range(1, rounds + 1):
             yield sorted(self._net.rng.permutation(sites)[:clients].tolist())
             weights = self.weights.value
-            self._reported = next_running_mean(self._reported, weights, t) if is_averaged else weights
+            self._reported = (
+                next_running_mean(self._reported, weights, t) if is_averaged else weights
+            )
             if t % options.checkpoint_every == 0 or t == rounds:
                 self._net.checkpoint(self.classifier())
 
