@@ -20,6 +20,7 @@ from pacwire.runtime.error_context import error_context
 from pacwire.runtime.fingerprint import fingerprint
 from pacwire.runtime.inprocess import run_in_process
 from pacwire.runtime.trial import Trial, TrialRecord
+from pacwire.trials.compressors import users_compressors
 from pacwire.trials.evaluation.finished import FinishedTrial
 from pacwire.trials.families import Family
 from pacwire.worlds.world import World
@@ -33,6 +34,10 @@ class PreparedProtocol:
     setting: BaseSetting
     forecast: Forecast | None
     run: Callable[[Any], Any]
+
+    @property
+    def code(self) -> list[Any]:
+        return [self.spec.function, *users_compressors(self.setting.options)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,14 +63,14 @@ class Experiment:
 
     @property
     def users_code(self) -> list[Any]:
-        functions = (each.spec.function for each in self.protocols.values())
+        functions = (code for each in self.protocols.values() for code in each.code)
         return [*functions, *self.world.users_objects]
 
     @cached_property
     def code(self) -> dict[str, str]:
         """For each protocol, a digest of the code that its trials would run."""
         return {
-            name: fingerprint([each.spec.function, *self.world.users_objects])
+            name: fingerprint([*each.code, *self.world.users_objects])
             for name, each in self.runnable.items()
         }
 

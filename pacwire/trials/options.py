@@ -6,10 +6,12 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from pacwire.center.federated.averaging.options import FedAvgOptions
 from pacwire.center.registry import ProtocolSpec, every_bundled
 from pacwire.protocol import ProtocolOptions
 from pacwire.protocol.options import ConfigModel, Options
 from pacwire.runtime.fingerprint import users_text
+from pacwire.trials.compressors import load_compressors
 from pacwire.trials.families import Family
 
 
@@ -42,7 +44,9 @@ def options_for(spec: ProtocolSpec, options: Options, given: Mapping[str, Any]) 
 
 
 def _checked(declared: type[ProtocolOptions], given: Mapping[str, Any]) -> dict[str, Any]:
-    return dict(declared.model_validate({k: given[k] for k in declared.model_fields if k in given}))
+    own = {key: given[key] for key in declared.model_fields if key in given}
+    takes_compressors = issubclass(declared, FedAvgOptions)
+    return dict(declared.model_validate(load_compressors(own) if takes_compressors else own))
 
 
 def default_options(specs: Iterable[ProtocolSpec], given: Mapping[str, Any]) -> dict[str, Any]:

@@ -77,7 +77,7 @@ def prepare(
     rivals = _prepare_rivals(objective, family, world, prepared)
 
     written = scenario.model_dump(mode="json", exclude={"protocols", "options"})
-    written |= {"protocols": list(specs), "options": options.model_dump(mode="json")}
+    written |= {"protocols": list(specs), "options": options.model_dump(mode="json", fallback=str)}
     defaults = {
         "world": defaults_of(type(scenario.world)),
         "options": default_options(specs.values(), scenario.options),

@@ -159,7 +159,7 @@ class SparseSigns(_Sparsifier):
 
 @dataclass(frozen=True)
 class QSGD:
-    """Unbiased random rounding of each number, relative to its bucket's norm (Alistarh et al. 2017).
+    """Unbiased random rounding, relative to the norm of a bucket (Alistarh et al. 2017).
 
     It costs 32 bits for each bucket, and an exponential Golomb code for each number.
 

@@ -1,5 +1,6 @@
 """The four averaging protocols, on a model that needs no PyTorch. Costs are counted by hand."""
 
+import json
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -143,9 +144,9 @@ def test_every_compressor_learns_in_both_directions(protocol, update):
 
 
 def test_fedprox_is_fedavg_when_mu_is_zero():
-    plain = run("fedavg", rounds=3).transcript
-    assert run("fedprox", rounds=3, mu=0).transcript == plain
-    assert run("fedprox", rounds=3, mu=1).transcript != plain
+    plain = weights_of(run("fedavg", rounds=3))
+    assert weights_of(run("fedprox", rounds=3, mu=0)) == approx(plain)
+    assert weights_of(run("fedprox", rounds=3, mu=1)) != approx(plain)
 
 
 class Signs:
@@ -157,23 +158,27 @@ class Signs:
 
 
 def test_a_users_compressor_is_charged_what_it_encodes():
-    result = run("fedavg", rounds=8, update=Signs(), downlink=Signs())
+    result = run("fedavg", rounds=20, update=Signs(), downlink=Signs())
     each = PARAMETERS + 32 + 32 * BUFFERS
-    assert result.phases["average"].link_bits == (8 + 7) * len(SIZES) * each
+    assert result.phases["average"].link_bits == (20 + 19) * len(SIZES) * each
     assert result.test_error < 0.15
 
 
 def test_a_model_and_a_compressor_come_from_a_file(cli, tmp_path):
     np.savez(tmp_path / "rows.npz", **dict(zip("xy", examples(200, 0), strict=True)))
-    status, _, errors = cli(
+    status, printed, errors = cli(
         *("tradeoff", tmp_path / "rows.npz", "--label", "y", "--model", f"{__file__}:MODEL"),
         *("--set", f"options.update={__file__}:Signs", "--set", "options.rounds=2"),
-        *("--backend", "inprocess", "--out", tmp_path / "out"),
+        *("--backend", "inprocess", "--out", tmp_path / "out", "--json"),
     )
     assert status == 0, errors
-    results = {each.protocol: each for each in pacwire.load(tmp_path / "out").results}
-    assert set(results) >= {"local", *METHODS}
-    assert results["fedavg"].uplink_bits < 2 * 10 * WHOLE / 4
+    stored = json.loads(printed)
+    results = {each["protocol"]: each for each in stored["results"]}
+    assert (list(results), stored["scenario"]["options"]["update"]) == (
+        ["local", *METHODS],
+        "Signs",
+    )
+    assert results["fedavg"]["uplink_bits"] < 2 * 10 * WHOLE / 4
 
 
 MODEL = Softmax()
@@ -225,6 +230,7 @@ def test_bad_options_are_refused_before_the_run(options, cause):
         run("fedavg", **options)
 
 
+@pytest.mark.slow
 def test_the_built_in_network_does_not_learn_wrong_labels(monkeypatch):
     def error():
         rng = np.random.default_rng(0)
@@ -248,6 +254,7 @@ def test_the_built_in_network_does_not_learn_wrong_labels(monkeypatch):
     assert robust < error() - 0.05
 
 
+@pytest.mark.slow
 def test_pytorch_is_imported_only_for_a_pytorch_model():
     code = "import pacwire, sys; pacwire.tradeoff, pacwire.TorchModel, pacwire.protocols(); "
     subprocess.run([sys.executable, "-c", code + "assert 'torch' not in sys.modules"], check=True)

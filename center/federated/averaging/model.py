@@ -1,5 +1,6 @@
 """The model that is averaged: the user's own, or else a network with one hidden layer."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,7 +22,7 @@ from pacwire.protocol import Halt, Network, Shared, SitesSetting
 
 HIDDEN_UNITS, HIDDEN_UNITS_FOR_MANY_CLASSES = 16, 64
 MANY_CLASSES = 10
-# Without these two the network learns wrong labels by heart. docs/federated-learning.md has figures.
+# Without these two, the built-in network learns wrong labels by heart.
 LOSS_EXPONENT = 0.7
 PRIOR_PRECISION = 10  # the weight decay is this, over the number of rows
 
@@ -70,10 +71,19 @@ def model_at_site(setting: SitesSetting, labels: Indices, preparation: Preparati
     return TrainableMLP(
         architecture_of(setting),
         offsets=logit_offsets(labels, preparation.totals.counts),
-        q=LOSS_EXPONENT,
+        q=loss_exponent(setting),
         weight_decay=PRIOR_PRECISION / int(preparation.totals.counts.sum()),
         batch_size=FedAvgOptions.of(setting).batch_size,
     )
+
+
+def loss_exponent(setting: SitesSetting) -> float:
+    """It falls with the number of classes, so that a row at chance always has the same weight.
+
+    Other metrics than the error need calibrated probabilities or the rare classes, so they keep
+    the cross-entropy.
+    """
+    return LOSS_EXPONENT / math.log2(setting.classes) if setting.metric.name == "error" else 0.0
 
 
 def classifier_of(

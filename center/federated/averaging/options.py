@@ -29,9 +29,20 @@ MOST_EXAMPLES = 16_000  # that a site trains on in a round, unless `epochs` is s
 COMPRESSORS = ("float32", "4-bit", "sparse", "top-k", "qsgd")
 
 
+class NamedCompressor:
+    """A compressor that was given as an object. Results record it by a `name` for its settings."""
+
+    def __init__(self, compressor: Compressor, name: str) -> None:
+        self.compressor = compressor
+        self.name = name
+
+    def __repr__(self) -> str:
+        return self.name
+
+
 def _require_compressor(given: Any) -> Any:
-    is_object = isinstance(given, Compressor) and not isinstance(given, type)
-    if not (given is None or is_object or (isinstance(given, str) and given in COMPRESSORS)):
+    is_name = isinstance(given, str) and given in COMPRESSORS
+    if not (is_name or isinstance(given, NamedCompressor | None)):
         names = ", ".join(map(repr, COMPRESSORS))
         raise PydanticCustomError(
             "compressor", f"should be {names}, FILE.py:NAME, or an object with encode and decode"
@@ -101,7 +112,7 @@ def downlink_compressor(setting: SitesSetting) -> Compressor:
     return uplink_compressor(setting) if setting.model is None else Float32()
 
 
-def _compressor(chosen: str | Compressor, options: FedAvgOptions) -> Compressor:
+def _compressor(chosen: Any, options: FedAvgOptions) -> Compressor:
     match chosen:
         case "float32":
             return Float32()
@@ -113,5 +124,5 @@ def _compressor(chosen: str | Compressor, options: FedAvgOptions) -> Compressor:
             return TopK(options.kept)
         case "qsgd":
             return QSGD(options.qsgd_levels)
-    assert not isinstance(chosen, str)
-    return chosen
+    given: Compressor = chosen.compressor
+    return given
