@@ -13,6 +13,7 @@ SOURCE = ["pacwire", "center", "players", "protocol"]
 PUBLIC_PACKAGES = [
     "pacwire",
     "pacwire.center.steps",
+    "pacwire.compressors",
     "pacwire.protocol",
     "pacwire.learning",
     "pacwire.resilience",

@@ -18,7 +18,7 @@ from pacwire.players.crowd import Crowd, Gang
 from pacwire.players.distributions import Uniform
 from pacwire.players.sources import Synthetic
 from pacwire.protocol import CrowdSetting
-from pacwire.protocol.crowds.options import TopK
+from pacwire.protocol.crowds.options import TopWorkers
 from pacwire.protocol.options import Count, PositiveCount, options_of
 from pacwire.randomness import generator, key
 from pacwire.worlds.rates import Rates, rates_of
@@ -83,7 +83,7 @@ class Workers(WorldConfig):
 
 
 def _top(parameters: RunParameters) -> int:
-    return options_of(TopK, parameters["options"]).top
+    return options_of(TopWorkers, parameters["options"]).top
 
 
 def _is_asymmetric(rates: Weights) -> bool:

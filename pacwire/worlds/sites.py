@@ -13,11 +13,12 @@ from pacwire.errors import InputError
 from pacwire.learning import HypothesisClass, Sample, Vectors
 from pacwire.learning.labels import label_space
 from pacwire.learning.metrics import Metric, MetricName
+from pacwire.learning.models.trainable import Trainable
 from pacwire.learning.reference import ReferenceLearner
 from pacwire.learning.sample import Indices, Labels
 from pacwire.players.sources import Dropout, Site
 from pacwire.protocol import SitesSetting
-from pacwire.protocol.options import Count, PositiveCount
+from pacwire.protocol.options import Count, Options, PositiveCount
 from pacwire.protocol.privacy.rules import Privacy
 from pacwire.randomness import generator, key
 from pacwire.runtime.fingerprint import state_of
@@ -58,6 +59,16 @@ def require_schema(rules: Privacy, schema_file: object) -> None:
             "--privacy needs --schema: the columns' ranges and levels must be declared, since "
             "reading them from the rows would leak. pacwire schema TABLE drafts one."
         )
+
+
+def model_and_reference(
+    world: Any, space: Vectors, metric: Metric, options: Options
+) -> tuple[Trainable | None, HypothesisClass]:
+    """The user's own model, if any, and the pooled learner, which by default is that model."""
+    model = None if world.model is None else trainable_for(world.model, space, metric.classes)
+    if model is not None and world.learner == "auto":
+        return model, central_training(model, space, metric, options, world.learner_options)
+    return model, pooled_learner(world.learner, world.learner_options, space, metric)
 
 
 def pooled_learner(
@@ -126,14 +137,7 @@ class SitesWorld(WorldConfig, TableKeys):
             )
         else:
             metric, metric_notes = choose_metric_privately(self.metric, table.labels.count)
-        model = None
-        if self.model is not None:
-            model = trainable_for(self.model, table.space, table.labels.count)
-        if model is not None and self.learner == "auto":
-            options = parameters["options"], self.learner_options
-            hypotheses: HypothesisClass = central_training(model, table.space, metric, *options)
-        else:
-            hypotheses = pooled_learner(self.learner, self.learner_options, table.space, metric)
+        model, hypotheses = model_and_reference(self, table.space, metric, parameters["options"])
         setting = SitesSetting(
             **parameters,
             space=table.space,

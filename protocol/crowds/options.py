@@ -18,7 +18,7 @@ class GoldBudget(ProtocolOptions):
     )
 
 
-class TopK(ProtocolOptions):
+class TopWorkers(ProtocolOptions):
     """A setting's `best_noise` is the mean noise rate of the best `top` workers."""
 
     top: PositiveCount = Field(default=1, description="how many workers to select")

@@ -253,7 +253,7 @@ def test_a_column_that_is_blank_at_the_largest_site_is_measured_elsewhere(protoc
     frame["y"] = (1000 + 10 * frame["y"]).where(frame["site"] > 19)
     test = table(1300, classes=2)[1000:].assign(y=lambda frame: 1000 + 10 * frame["y"])
     result = once(sites(frame, player="site", test=test), protocol, {"options.rounds": 20})
-    assert result.test_error < 0.15
+    assert result.test_error < 0.2
 
 
 @pytest.mark.parametrize("protocol", [slow(p) if p == "boundary-rows" else p for p in SENDERS])

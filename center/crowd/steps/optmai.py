@@ -18,7 +18,7 @@ from pacwire.center.crowd.steps.selectors import (
 )
 from pacwire.learning.sample import Indices, Weights
 from pacwire.protocol import CrowdNetwork, CrowdSetting
-from pacwire.protocol.crowds.options import TopK
+from pacwire.protocol.crowds.options import TopWorkers
 
 BUDGET_CONSTANT = 2
 DECAY = 0.75 * math.exp(0.2)  # β: each round has this share of the last round's budget
@@ -98,6 +98,6 @@ def forecast_top(setting: CrowdSetting, delta: float, top: int) -> tuple[int, fl
 
 
 OPTMAI = Selector(
-    lambda net, delta: select_top(net, delta, TopK.of(net.setting).top),
-    lambda setting, delta: forecast_top(setting, delta, TopK.of(setting).top),
+    lambda net, delta: select_top(net, delta, TopWorkers.of(net.setting).top),
+    lambda setting, delta: forecast_top(setting, delta, TopWorkers.of(setting).top),
 )

@@ -18,11 +18,11 @@ from pacwire.errors import count_of
 from pacwire.learning.sample import Indices, Weights
 from pacwire.learning.sizes import least
 from pacwire.protocol import CrowdNetwork, CrowdSetting, Halt
-from pacwire.protocol.crowds.options import TaskLimit, TopK
+from pacwire.protocol.crowds.options import TaskLimit, TopWorkers
 from pacwire.protocol.options import PositiveCount
 
 
-class SelectionOptions(VotingOptions, TopK, TaskLimit):
+class SelectionOptions(VotingOptions, TopWorkers, TaskLimit):
     slack: Annotated[float, Field(gt=0, lt=0.5)] | None = Field(
         default=None, description="Δ, how much worse than the best they may be; unset, (½ − η*)/2"
     )

@@ -20,7 +20,8 @@ from pacwire.runtime.trial import Trial
 from pacwire.worlds.keys import FileKey, TableKeys
 from pacwire.worlds.learners import Learner
 from pacwire.worlds.metric import ChosenMetric, choose_metric_by_counts, choose_metric_privately
-from pacwire.worlds.sites import NO_GUARANTEE, TEST_SHARE, pooled_learner, require_schema
+from pacwire.worlds.models import ModelKey, digest_of, users_objects_in
+from pacwire.worlds.sites import NO_GUARANTEE, TEST_SHARE, model_and_reference, require_schema
 from pacwire.worlds.world import RunParameters, World, WorldConfig
 
 if TYPE_CHECKING:
@@ -61,6 +62,7 @@ class SiteFilesWorld(WorldConfig, TableKeys):
     metric: MetricName | None = None
     learner: Learner = "auto"
     learner_options: dict[str, Any] = Field({})
+    model: ModelKey = None
 
     def build(self, parameters: RunParameters) -> World:
         from pacwire.center.federated.steps.column_agreement import after_agreeing
@@ -89,12 +91,14 @@ class SiteFilesWorld(WorldConfig, TableKeys):
         metric, metric_notes = self._metric(facts, len(schema.label.classes), rules.is_private)
         labels = label_space(len(schema.label.classes))
         rows = sum(sum(each.class_counts) for each in facts)
+        model, hypotheses = model_and_reference(self, schema.space, metric, parameters["options"])
         setting = SitesSetting(
             **parameters | {"limits": _limits_for(parameters["limits"], facts)},
             space=schema.space,
             labels=labels,
             metric=metric,
-            hypotheses=pooled_learner(self.learner, self.learner_options, schema.space, metric),
+            hypotheses=hypotheses,
+            model=model,
             noise=(0.0,) * len(names),
             total_rows=round(rows * (1 - TEST_SHARE)),
             schema=schema.to_bytes() if rules.declared else b"",  # or `after_agreeing` sends it
@@ -112,8 +116,9 @@ class SiteFilesWorld(WorldConfig, TableKeys):
             columns=_describe_columns(schema, is_declared=bool(rules.declared)),
             in_trial=lambda setting, own: replace(setting, total_rows=own.total_rows),
             digest=_digest(rules, names, facts)
-            + (state_of(users_objects) if users_objects else ""),
-            users_objects=users_objects,
+            + (state_of(users_objects) if users_objects else "")
+            + digest_of(model),
+            users_objects=users_objects + users_objects_in(model),
             sites=sites,
         )
         if isinstance(rules.columns, AgreedColumns):
