@@ -58,13 +58,9 @@ setup_commands:
 head_setup_commands: []
 worker_setup_commands: []
 
-# Unless its agents' ports are fixed, a node fails if they take over 15 seconds to start.
 head_start_ray_commands:
   - >-
     ulimit -n 65536; RAY_AUTH_MODE=token ray start --head --port=6379 --dashboard-host=127.0.0.1
     --disable-usage-stats --autoscaling-config=~/ray_bootstrap_config.yaml
-    --dashboard-agent-grpc-port=6382 --runtime-env-agent-port=6383 --metrics-export-port=6384
 worker_start_ray_commands:
-  - >-
-    ulimit -n 65536; RAY_AUTH_MODE=token ray start --address=$RAY_HEAD_IP:6379
-    --dashboard-agent-grpc-port=6382 --runtime-env-agent-port=6383 --metrics-export-port=6384
+  - ulimit -n 65536; RAY_AUTH_MODE=token ray start --address=$RAY_HEAD_IP:6379

@@ -24,10 +24,9 @@ SETTINGS = {
     "AWS_ENDPOINT_URL": f"http://{SUBNET}.20:8333",
     "AWS_DEFAULT_REGION": "us-east-1",
 }
-# Unless its agents' ports are fixed, a node gives them 15 seconds to start: too few on a busy machine.
 RAY_START = (
     f"ray start --node-manager-port {NODE_MANAGER_PORT} --object-manager-port {OBJECT_MANAGER_PORT}"
-    " --dashboard-agent-grpc-port 6382 --runtime-env-agent-port 6383 --metrics-export-port 6384"
+    " --include-log-monitor false"
 )
 PACWIRE = "python -m pacwire"
 MAKE_TABLE = f"python {shlex.quote(str(HERE / 'make_table.py'))}"
@@ -45,6 +44,11 @@ def start_s3(store):
         f"weed server -dir . -ip {store.address} -master.telemetry=false -s3 -s3.config s3.json "
         "-master.volumeSizeLimitMB 16 -volume.max 20"
     )
+
+
+def start_ray(host, options):
+    """Ray gives a node's agent 15 seconds to start, which a busy machine can miss."""
+    host.run(f"for attempt in 1 2 3 4 5; do {RAY_START} {options} && exit; done; exit 1")
 
 
 def open_bucket(host, script):
@@ -74,7 +78,7 @@ def rehearse_job(head, sites, store):
 
     store.set_link("down")
     for site in sites:
-        site.run(f"{RAY_START} --address {HEAD} --num-cpus 1 --labels site={site.name}")
+        start_ray(site, f"--address {HEAD} --num-cpus 1 --labels site={site.name}")
     job.wait_for("does not answer")
     store.set_link("up")
     here = head.run(f"{PACWIRE} tradeoff tour/sites.csv {study} --backend inprocess")
@@ -176,7 +180,9 @@ def main():
     head = Host("head", 10, SETTINGS)
     sites = [Host("north", 11, SETTINGS), Host("south", 12, SETTINGS)]
     s3 = start_s3(store)
-    head.run(f"{RAY_START} --head --port {HEAD_PORT} --num-cpus 0 --include-dashboard false")
+    start_ray(
+        head, f"--no-monitor --head --port {HEAD_PORT} --num-cpus 0 --include-dashboard false"
+    )
     s3.wait_for("Start Seaweed S3 API Server")
     rehearse_job(head, sites, store)
     rehearse_sites(head, sites, sys.argv[1:])
