@@ -40,5 +40,6 @@ from .studies.sweep import sweep as sweep
 from .trials.catalog import protocols as protocols
 from .trials.catalog import show as show
 from .trials.scenario import scenarios as scenarios
+from .trials.variants import Variant as Variant
 from .worlds.samples import write_samples as write_samples
 from .worlds.schema_draft import schema as schema

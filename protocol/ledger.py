@@ -111,6 +111,11 @@ class Ledger:
         """`down` from the center, `up` from the players, and `local` draws."""
         return self._by(lambda entry: entry.direction)
 
+    def uplink_by_phase(self) -> dict[str, int]:
+        """The bits that the players sent in each phase."""
+        costs = self._by(lambda entry: (entry.phase, entry.direction))
+        return {phase: cost.total_bits for (phase, way), cost in costs.items() if way == "up"}
+
     def by_player(self) -> dict[int, Cost]:
         """What each party drew, sent, or was sent alone. `rounds` is left at 0.
 

@@ -2,8 +2,6 @@
 
 import functools
 import inspect
-import re
-import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass, is_dataclass
 from pathlib import Path
@@ -12,6 +10,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from pacwire.errors import InputError
+from pacwire.files.toml_values import parse_value
 
 Encoding = Annotated[
     str | None, Option(metavar="NAME", help="The file's text encoding, such as cp1250.")
@@ -40,7 +39,8 @@ class Trials:
         Option(
             "--protocol",
             metavar="NAME",
-            help="A bundled protocol, or your own as FILE.py:FUNCTION. Repeatable.",
+            help="A bundled protocol, or your own as FILE.py:FUNCTION. Give it its own name and "
+            "options as 'fedavg(name=Short, rounds=5)'. Repeatable.",
         ),
     ] = None
     settings: Annotated[
@@ -138,11 +138,3 @@ def split_assignment(assignment: str) -> tuple[str, str]:
     if not (equals and key.strip()):
         raise InputError(f"Expected KEY=VALUE, as in epsilon=0.05, not {assignment!r}.")
     return key.strip(), text.strip()
-
-
-def parse_value(text: str) -> Any:
-    """A TOML value. A bare word is a string, and .05 is a number."""
-    try:
-        return tomllib.loads("value = " + re.sub(r"(^|[\[, ])(?=\.\d)", r"\g<1>0", text))["value"]
-    except tomllib.TOMLDecodeError:
-        return text

@@ -195,6 +195,18 @@ def tradeoff(
             "takes no arguments and returns the module.",
         ),
     ] = None,
+    reference: Annotated[
+        str | None,
+        Option(metavar="auto|none", help="none trains no pooled model, and adds no rivals."),
+    ] = None,
+    target_score: Annotated[
+        float | None,
+        Option(
+            "--target",
+            metavar="SCORE",
+            help="A score to reach, such as 0.1, in place of one near the pooled model's.",
+        ),
+    ] = None,
     test: TestFile = None,
     tolerance: Tolerance = None,
     save_model: ModelFile = None,
@@ -205,6 +217,7 @@ def tradeoff(
     from pacwire.studies.compare import sites_scenario
 
     world = {"player": player, "learner": learner, "model": model, "test": test, **target.world()}
+    world |= {"reference": reference, "target": target_score}
     scenario = sites_scenario(
         tables or None, restrictions.rules(), sites, schema_file=restrictions.schema, **world
     )

@@ -15,12 +15,12 @@ from pacwire.cli.options import (
     Json,
     Seed,
     Trials,
-    parse_value,
     split_assignment,
     spread,
 )
 from pacwire.cli.simulate import Scenario
 from pacwire.errors import InputError, PacwireError, count_of
+from pacwire.files.toml_values import parse_values
 
 app = Typer()
 Vary = Annotated[
@@ -28,7 +28,10 @@ Vary = Annotated[
     Option(metavar="KEY=V1,V2,...", help="A setting and its values. Repeat it for a grid."),
 ]
 Unit = Annotated[
-    str | None, Option(metavar="NAME", help="The cost to compare, such as total_bits.")
+    str | None,
+    Option(
+        metavar="NAME", help="The cost to compare and draw, such as uplink, downlink or rounds."
+    ),
 ]
 
 
@@ -52,10 +55,10 @@ def run_sweep(scenario: Any, trials: Trials, vary: Vary, unit: Unit, as_json: bo
     from pacwire.reporting.findings import findings
     from pacwire.reporting.slopes import slope_table
     from pacwire.reporting.tables import cost_table
-    from pacwire.studies.grid import check_unit
+    from pacwire.results.units import check_unit
 
-    check_unit(unit)
-    grid = {key: _values(text) for key, text in map(split_assignment, vary or ())}
+    unit = check_unit(unit)
+    grid = {key: parse_values(text) for key, text in map(split_assignment, vary or ())}
     if len(grid) < len(vary or ()):
         raise InputError("A key is varied twice. List all its values in one --vary.")
     if trials.out is None:
@@ -84,13 +87,6 @@ def run_sweep(scenario: Any, trials: Trials, vary: Vary, unit: Unit, as_json: bo
         raise PacwireError("Every trial failed.")
     folder = without_keys(str(trials.out))
     warn(f"For figures and CSV: pacwire report {folder}" + (f" --unit {unit}" if unit else ""))
-
-
-def _values(text: str) -> list[Any]:
-    """Read the values as a TOML list, so that they may be lists too, or else as bare words."""
-    if isinstance(values := parse_value(f"[{text}]"), list):
-        return values
-    return [parse_value(word.strip()) for word in text.split(",")]
 
 
 @app.command()

@@ -1,6 +1,7 @@
 """The common style of all figures, and saving them. Users' text is never parsed as TeX."""
 
 import io
+import math
 import os
 import warnings
 from base64 import b64encode
@@ -16,6 +17,8 @@ from pacwire.files.writing import write_new
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Markers do so in print.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
 MARKERS = "osD^vP*X<"
+LONGEST_NAME = 48
+LEGEND_WIDTH = 84  # characters, with a few for each entry's handle
 FORMATS = ("png", "svg", "pdf")
 _STYLE: Any = {
     "text.parse_math": False,
@@ -57,6 +60,14 @@ def drawable(text: str) -> str:
     return "".join(c if ord(c) in glyphs else ascii(c)[1:-1] for c in printable(text))
 
 
+def short(name: str) -> str:
+    """A name for a legend. A long one loses its middle, since variants differ at either end."""
+    half = LONGEST_NAME // 2
+    shown = name if len(name) <= LONGEST_NAME else f"{name[: half - 1]}…{name[-half:]}"
+    # matplotlib leaves a label out of the legend if it starts with an underscore.
+    return (" " if name.startswith("_") else "") + drawable(shown)
+
+
 def look(place: int) -> dict[str, Any]:
     """The colour and marker for the series with this index, as arguments for `plot`."""
     return {"color": COLOURS[place % len(COLOURS)], "marker": MARKERS[place % len(MARKERS)]}
@@ -79,8 +90,14 @@ def log_scale(axes: Any, which: str) -> None:
 
 
 def legend(axes: Any) -> None:
-    if axes.get_legend_handles_labels()[0]:
-        axes.figure.legend(loc="outside upper center", ncols=3)
+    """Up to three columns, as the names allow. The figure grows to make room for many rows."""
+    handles, labels = axes.get_legend_handles_labels()
+    if not handles:
+        return
+    columns = max(min(3, LEGEND_WIDTH // (max(map(len, labels)) + 6)), 1)
+    extra_rows = max(math.ceil(len(labels) / columns) - 3, 0)
+    axes.figure.set_figheight(axes.figure.get_figheight() + 0.22 * extra_rows)
+    axes.figure.legend(loc="outside upper center", ncols=columns)
 
 
 def figure_bytes(figure: Any, kind: str) -> bytes:

@@ -13,7 +13,10 @@ from pacwire.reporting.page import report_files, write_page
 from pacwire.reporting.sections import ReportSections
 from pacwire.results.comparison import Comparison
 from pacwire.results.objectives.lookup import objective_of
-from pacwire.studies.grid import Sweep, check_unit, load
+from pacwire.results.units import check_unit
+from pacwire.studies.grid import Sweep, load
+
+_IN_MEMORY = {"<DataFrame>": "Your table", "<arrays>": "Your arrays"}
 
 
 class ReportContents(NamedTuple):
@@ -29,7 +32,7 @@ def report(out: Location, unit: str | None = None) -> str:
 
     Args:
         out: The folder or URI in which a run or a sweep kept its results.
-        unit: The cost to rank protocols by, such as `total_bits`, if not the usual one.
+        unit: The cost to compare and draw: `uplink`, `downlink`, `rounds` or any field of `Cost`.
 
     Returns:
         The path of the page.
@@ -47,7 +50,7 @@ def figures(found: Sweep | Comparison, unit: str | None = None) -> dict[str, Any
 
     Args:
         found: The results of a run or a sweep.
-        unit: The cost to plot, such as `total_bits`, if not the usual one.
+        unit: The cost to draw: `uplink`, `downlink`, `rounds` or any field of `Cost`.
 
     Returns:
         A matplotlib figure for each name. A notebook shows them.
@@ -57,7 +60,7 @@ def figures(found: Sweep | Comparison, unit: str | None = None) -> dict[str, Any
         >>> "cost" in pacwire.figures(run)
         True
     """
-    check_unit(unit)
+    unit = check_unit(unit)
     sections = _contents(found if isinstance(found, Sweep) else Sweep([found]), unit).sections
     return {picture.name: picture.figure for each in sections for picture in each.pictures}
 
@@ -66,7 +69,7 @@ def write_report(
     stored: Sweep, out: Location, unit: str | None
 ) -> tuple[str, list[str], list[str]]:
     """The page's address, its findings, and notes on files that were left alone."""
-    check_unit(unit)
+    unit = check_unit(unit)
     files = report_files(Folder(out))
     contents = _contents(stored, unit)
     tables = {
@@ -97,7 +100,7 @@ def _subject(comparison: Comparison) -> str:
     if not (paths := world.get("path")):
         return "Handwritten digits" if comparison.read else f"The {world['kind']} scenario"
     names = (PurePath(path).name for path in ([paths] if isinstance(paths, str) else paths))
-    return ", ".join(name.replace("<DataFrame>", "Your table") for name in names)
+    return ", ".join(_IN_MEMORY.get(name, name) for name in names)
 
 
 def _contents(stored: Sweep, unit: str | None) -> ReportContents:

@@ -9,6 +9,7 @@ import pandas as pd
 from pacwire.errors import count_of
 from pacwire.results.objectives.lookup import objective_of
 from pacwire.results.objectives.pac import BASELINES, PacObjective, other_aims
+from pacwire.results.units import unit_title
 from pacwire.studies.grid import Sweep
 from pacwire.studies.statistics import describe, panels, shown
 
@@ -97,7 +98,7 @@ def _along_the_first_key(sweep: Sweep, unit: str | None) -> Iterator[str]:
 def _winners(panel: pd.DataFrame, key: str) -> Iterator[str]:
     """The cheapest protocol that missed ε no more often than δ allows, along the key."""
     fair = _met_delta(panel[panel["comparable"]])
-    unit = str(panel["unit"].iloc[0]).replace("_", " ")
+    unit = unit_title(panel["unit"].iloc[0])
     rankings = {x: fair[fair[key] == x].sort_values("cost", kind="stable") for x in panel[key]}
     for name, run in groupby(rankings, lambda x: next(iter(rankings[x]["protocol"]), None)):
         where = _where(key, values := list(run))

@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pacwire.files.figures import COLOURS, drawable, legend, log_scale, look, new_axes
+from pacwire.files.figures import COLOURS, drawable, legend, log_scale, look, new_axes, short
 from pacwire.results.comparison import Comparison
 from pacwire.results.result import Result, completed
+from pacwire.results.units import CURVE_UNITS, UPLINK, cost_among, unit_title
 from pacwire.studies.axes import NOISE_FACTOR, PLAYERS, axis_of
 from pacwire.studies.statistics import fit_slope, is_numeric, shown
 from pacwire.studies.theory import THEOREM_KEYS, explain_symbols
 
 MOST_NAMES = 24  # players named on an axis
 MOST_TICKS = 9  # measured values that each get a tick
-LONGEST_NAME = 28
 LEGEND_WIDTH = 115  # characters
 LEGEND_LINE_HEIGHT = 0.17  # inches
 LOG_AXIS_RATIO = 4  # values that span this ratio are plotted on a logarithmic axis
@@ -24,11 +24,7 @@ _TITLES = {"epsilon": "ε", "delta": "δ", PLAYERS: "k, the number of players"}
 
 def words(name: str) -> str:
     """A key or a unit, as the title of an axis."""
-    return _TITLES.get(name, drawable(name if "." in name else name.replace("_", " ")))
-
-
-def short(name: str) -> str:
-    return drawable(name if len(name) <= LONGEST_NAME else f"…{name[1 - LONGEST_NAME :]}")
+    return _TITLES.get(name, drawable(name if "." in name else unit_title(name)))
 
 
 def costs(rows: pd.DataFrame, key: str, order: list[str]) -> Any:
@@ -134,28 +130,25 @@ def accuracy(rows: pd.DataFrame, order: list[str]) -> Any:
 
 def checkpoints(curves: pd.DataFrame, order: list[str], unit: str = "total_bits") -> Any:
     """Each trial's error at its checkpoints, against the bits sent so far."""
-    has_link_bits = "link_bits" in curves and curves["link_bits"].notna().all()
-    unit = unit if unit == "link_bits" and has_link_bits else "total_bits"
+    is_counted = unit in CURVE_UNITS and curves["link_bits"].notna().all()
+    unit = unit if is_counted else "total_bits"
+    curves = curves.assign(**{unit: [cost_among(row, unit) for _, row in curves.iterrows()]})
     axes = new_axes(words(unit), "error")
     for name, own in curves.groupby("protocol", sort=False):
         for place, (_, trial) in enumerate(own.groupby("seed")):
             label = None if place else short(name)
             axes.plot(trial[unit], trial["error"], label=label, ms=3, **look(order.index(name)))
-    if (curves[unit] > 0).all():
+    if (curves[unit] > 0).all() and unit != "rounds":
         log_scale(axes, "x")
     legend(axes)
     return axes.figure
 
 
-def phases(comparison: Comparison) -> Any:
+def phases(comparison: Comparison, unit: str) -> Any:
     """Each protocol's mean cost, as a bar that is divided into its phases."""
-    unit = comparison.baseline["unit"]
     names = comparison.scenario["protocols"]
     means = pd.DataFrame(
-        pd.DataFrame(
-            {phase: getattr(cost, unit) or 0 for phase, cost in result.phases.items()}
-            for result in completed(comparison.of(name))
-        )
+        pd.DataFrame(_by_phase(result, unit) for result in completed(comparison.of(name)))
         .fillna(0)
         .mean()
         for name in names
@@ -172,6 +165,18 @@ def phases(comparison: Comparison) -> Any:
     axes.locator_params(axis="x", nbins=5)
     legend(axes)
     return axes.figure
+
+
+def _by_phase(result: Result, unit: str) -> dict[str, float]:
+    """Results in formats 1 and 2 do not tell a phase's directions apart."""
+    sent = result.uplink_by_phase
+    return {
+        phase: cost_among(
+            vars(cost) | {UPLINK: sent.get(phase, 0) if sent is not None else None}, unit
+        )
+        or 0
+        for phase, cost in result.phases.items()
+    }
 
 
 def _load_unit(result: Result) -> str:

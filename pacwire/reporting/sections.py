@@ -18,10 +18,13 @@ from pacwire.reporting.tables import (
     sites_table,
     summary_table,
 )
+from pacwire.results.comparison import Comparison
 from pacwire.results.curve_figure import curve_figure, curve_title
+from pacwire.results.frontier_figure import frontier_figure, has_series
 from pacwire.results.objectives.lookup import objective_of
 from pacwire.studies.grid import Sweep, flatten
 from pacwire.studies.statistics import describe, panels
+from pacwire.trials.variants import describe_options
 
 MOST_PLAYERS = 50
 MOST_NOTES = 20
@@ -29,6 +32,11 @@ NO_ROWS_IS_NOT_PRIVATE = (
     "Sending no rows does not make a protocol private: counts, quantiles, sums and models can all "
     "reveal something about a row. Only noisy sums carry a guarantee. The center may also pass on, "
     "in its own messages, what it has worked out from these."
+)
+MEANS = "Mean and standard deviation"
+ABOUT_MEANS = (
+    "Downlink counts a message once for each site that receives it. A cost to target is read from "
+    "the test scores afterwards, so a protocol could not have known to stop there."
 )
 _SHOWN_ONLY_IF_SET = ("options.", "limits.", "privacy.")
 # Setting the key on the left makes those on the right meaningless.
@@ -54,9 +62,12 @@ class ReportSections:
 
     def all(self) -> Iterator[Section]:
         if self._objective.has_curves:
+            yield from self._frontiers()
             yield self._curves()
         elif self._sweep.comparisons[0].advice is not None:
             yield Section("Summary", self._footnotes(), tables=[summary_table(self._sweep)])
+        if self._frame["seed"].nunique() > 1:
+            yield Section(MEANS, [ABOUT_MEANS], tables=[self._sweep.table(self._unit)])
         if len(sites := sites_table(self._sweep)):
             text = "Each site is scored on its own test rows. A dash means that it has too few."
             yield Section("Each site", [text], tables=[sites])
@@ -70,7 +81,7 @@ class ReportSections:
         if self._objective.has_epsilon_and_delta:
             yield self._failures()
             yield from self._checkpoints()
-        if not self._objective.has_curves or self._frame["seed"].nunique() > 1:
+        if not self._objective.has_curves:
             yield Section("Error and direction", tables=[error_table(self._sweep)])
         yield self._phases()
         yield self._loads()
@@ -78,16 +89,33 @@ class ReportSections:
 
     def _curves(self) -> Section:
         points = list(zip(self._sweep.settings, self._sweep.comparisons, strict=True))[:MOST_PANELS]
-        caption = curve_title(self._sweep.comparisons[0])
+        caption = curve_title(self._sweep.comparisons[0], self._unit)
         pictures = [
-            self._picture("curve", place, caption, describe(point), curve_figure(comparison))
-            for place, (point, comparison) in enumerate(points)
+            self._picture("curve", place, caption, describe(point), curve_figure(run, self._unit))
+            for place, (point, run) in enumerate(points)
         ]
         text = (
             "A line is the mean over seeds, and its band their range. A mark shows where the "
-            "protocol stopped, and the grey strip is the tolerance."
+            "protocol stopped, and a grey strip is the tolerance."
         )
         return Section(caption, [text, *self._footnotes()], pictures, [summary_table(self._sweep)])
+
+    def _frontiers(self) -> Iterator[Section]:
+        """If options were swept, a frontier for each setting of everything else."""
+        problems: dict[str, list[tuple[dict[str, Any], Comparison]]] = {}
+        for setting, run in zip(self._sweep.settings, self._sweep.comparisons, strict=True):
+            options = {key: value for key, value in setting.items() if key.startswith("options.")}
+            if options or has_series(run):
+                at = describe({key: value for key, value in setting.items() if key not in options})
+                problems.setdefault(at, []).append((options, run))
+        caption = "Where each protocol ends, for each value of the swept options"
+        pictures = [
+            self._picture("frontier", place, caption, at, frontier_figure(runs, self._unit))
+            for place, (at, runs) in enumerate(islice(problems.items(), MOST_PANELS))
+        ]
+        if pictures:
+            text = "A mark is the mean over seeds, and its bar the standard deviation of the score."
+            yield Section("Frontier", [text], pictures)
 
     def _privacy(self) -> Section:
         caption = "Score against the privacy budget"
@@ -104,7 +132,7 @@ class ReportSections:
     def _checkpoints(self) -> Iterator[Section]:
         at, first = self._ends[0]
         if len(curves := first.curves()):
-            figure = plots.checkpoints(curves, self._order, first.baseline["unit"])
+            figure = plots.checkpoints(curves, self._order, self._unit)
             picture = self._picture("curve", 0, "Error at each checkpoint", at, figure)
             yield Section("Checkpoints", ["curves.csv has every trial."], [picture])
 
@@ -165,8 +193,8 @@ class ReportSections:
 
     def _phases(self) -> Section:
         pictures = [
-            self._picture("phases", place, "Mean cost of each phase", at, plots.phases(comparison))
-            for place, (at, comparison) in enumerate(self._ends)
+            self._picture("phases", i, "Mean cost of each phase", at, plots.phases(run, self._unit))
+            for i, (at, run) in enumerate(self._ends)
         ]
         return Section("Cost by phase", pictures=pictures)
 
@@ -191,6 +219,11 @@ class ReportSections:
             (key, "varied" if key in self._sweep.varied else str(value))
             for key, value in flatten(comparisons[0].scenario)
             if key in (*chosen, *self._sweep.varied) or (value and not key.startswith(hidden))
+        ]
+        variants = {r.protocol: r.variant for c in comparisons for r in c.results if r.variant}
+        rows += [
+            (name, f"{each['protocol']}({describe_options(each['options'])})")
+            for name, each in variants.items()
         ]
         table = pd.DataFrame(rows, columns=["setting", "value"])
         return Section(

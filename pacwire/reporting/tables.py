@@ -8,6 +8,7 @@ from pacwire.results.comparison import Comparison
 from pacwire.results.objectives.lookup import objective_of
 from pacwire.results.objectives.pac import PacObjective
 from pacwire.results.site_table import disclosure_table, site_table
+from pacwire.results.units import unit_title
 from pacwire.studies.grid import Sweep
 from pacwire.studies.statistics import shown
 
@@ -66,7 +67,7 @@ def cost_table(sweep: Sweep, unit: str | None = None) -> pd.DataFrame:
         return summary_table(sweep)
     rows = sweep.summary(unit)
     table = rows[[*sweep.varied, "protocol"]].map(shown)
-    table[" or ".join(rows["unit"].unique()).replace("_", " ")] = _number(rows["cost"], ",.0f")
+    table[" or ".join(map(unit_title, rows["unit"].unique()))] = _number(rows["cost"], ",.0f")
     table["95% interval"] = _interval(rows["cost_low"], rows["cost_high"], ",.0f")
     if gives_advice:
         return table.assign(error=_number(rows["mean_error"], ".1%"))

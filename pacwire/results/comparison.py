@@ -5,13 +5,15 @@ import os
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from pacwire.errors import count_of, some_of
+from pacwire.errors import InputError, count_of, some_of
 from pacwire.results.header import Results
+from pacwire.results.mean_table import mean_tables
 from pacwire.results.message_log import write_log
 from pacwire.results.model_choice import save_chosen_model
 from pacwire.results.objectives.lookup import objective_of
 from pacwire.results.result import FORMAT, ROW, CurvePoint, row_of
 from pacwire.results.summary import summarise
+from pacwire.results.units import CURVE_UNITS, check_unit
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -93,6 +95,79 @@ class Comparison(Results):
             'Saved the model of one-shot, seed 0, to run.pacwire.'
         """
         return save_chosen_model(self, (self.advice or {}).get("protocol"), path)
+
+    def figure(self, unit: str | None = None) -> Any:
+        """Draw each protocol's score against its cost, as it learns.
+
+        Args:
+            unit: The axis: `uplink`, `downlink`, `link_bits` or `rounds`.
+
+        Returns:
+            A matplotlib figure. A line is the mean over the seeds, and its band their range.
+
+        Example:
+            >>> run = pacwire.run("digit-sites", protocols="one-shot", backend="inprocess")
+            >>> run.figure("uplink").savefig("uplink.pdf")
+        """
+        from pacwire.results.curve_figure import curve_figure
+
+        if (name := check_unit(unit)) and name not in CURVE_UNITS:
+            raise InputError(f"Checkpoints do not record {unit}, but frontier({unit!r}) draws it.")
+        return curve_figure(self, name)
+
+    def frontier(self, unit: str | None = None) -> Any:
+        """Draw where each protocol ended. A `Variant` whose options `vary` makes one line.
+
+        Args:
+            unit: The axis: `uplink`, `downlink`, or any field of `Cost`.
+
+        Returns:
+            A matplotlib figure of means over the seeds, with the standard deviation of the score.
+
+        Example:
+            >>> longer = pacwire.Variant("fedavg", vary={"rounds": [2, 4]})
+            >>> run = pacwire.run("digit-sites", protocols=longer, backend="inprocess")
+            >>> run.frontier("uplink").savefig("frontier.pdf")
+        """
+        from pacwire.results.frontier_figure import frontier_figure
+
+        return frontier_figure([({}, self)], check_unit(unit))
+
+    def table(self, unit: str | None = None) -> "pd.DataFrame":
+        """Tabulate each protocol's score and costs, as mean ± standard deviation over the seeds.
+
+        Args:
+            unit: The cost in which to give the way to the target, if not the usual one.
+
+        Returns:
+            A row of text for each protocol.
+
+        Example:
+            >>> run = pacwire.run("blocks", protocols="local", trials=2, backend="inprocess")
+            >>> run.table()["examples drawn"].tolist()
+            ['2,670,016 ± 0']
+        """
+        import pandas as pd
+
+        return pd.DataFrame(mean_tables([self], check_unit(unit))[0])
+
+    def to_latex(self, unit: str | None = None) -> str:
+        """Give `table(unit)` as LaTeX, with the names escaped.
+
+        Args:
+            unit: As for `table`.
+
+        Returns:
+            A `tabular` environment. It has booktabs' rules if that package is loaded.
+
+        Example:
+            >>> run = pacwire.run("blocks", protocols="local", backend="inprocess")
+            >>> "local & " in run.to_latex()
+            True
+        """
+        from pacwire.files.latex import as_latex
+
+        return as_latex(self.table(unit)).decode()
 
     def write_log(self, path: str | os.PathLike[str]) -> None:
         """Write every result's message log to a new file, as JSON Lines."""

@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from pacwire.files.figures import drawable, legend, log_scale, look, new_axes, styled
+from pacwire.errors import InputError
+from pacwire.files.figures import legend, log_scale, look, new_axes, short, styled
 from pacwire.results.header import Results
 from pacwire.results.objectives.lookup import objective_of
-from pacwire.results.objectives.reference import ReferenceObjective
+from pacwire.results.objectives.reference import ReferenceObjective, fixed_target
 from pacwire.results.objectives.table_run import kind_of
 from pacwire.results.summary import ProtocolSummary, mean_over_seeds
+from pacwire.results.units import CURVE_UNITS, cost_among, unit_title
 
 POINTS = 80
-LONGEST_NAME = 28
 _KINDS = {
     "sends_rows": (" (rows)", "-"),
     "no_rows": (" (no rows)", "--"),
@@ -22,21 +23,18 @@ _KINDS = {
 }
 
 
-def curve_title(run: Results) -> str:
+def curve_title(run: Results, unit: str | None = None) -> str:
     """As "Error against link bits"."""
     title = _objective(run).table_run(run).metric.title
-    return f"{title[0].upper()}{title[1:]} against {run.baseline['unit'].replace('_', ' ')}"
+    return f"{title[0].upper()}{title[1:]} against {unit_title(_curve_unit(run, unit))}"
 
 
 @styled()
-def curve_figure(run: Results) -> Any:
-    objective = _objective(run)
-    table = objective.table_run(run)
+def curve_figure(run: Results, unit: str | None = None) -> Any:
+    table = _objective(run).table_run(run)
     metric = table.metric
-    unit = run.baseline["unit"]
-    axes = new_axes(unit.replace("_", " "), f"test {metric.title}", height=4.4)
-    if metric.is_percentage:
-        axes.yaxis.set_major_formatter(lambda value, _: f"{100 * value:.4g}%")
+    unit = _curve_unit(run, unit)
+    axes = score_axes(run, unit)
     kinds = {kind_of(each) for each in table.summaries.values() if each.cost(unit)}
     tells_kinds_apart = len(kinds) > 1
     final_losses: list[float] = []
@@ -45,24 +43,63 @@ def curve_figure(run: Results) -> Any:
             label, line = _KINDS[kind_of(summary)] if tells_kinds_apart else ("", "-")
             _draw(axes, summary, unit, label, look(place) | {"ls": line})
             final_losses += map(metric.loss, scores)
-    if (reference := mean_over_seeds(run, lambda result: result.reference_score)) is not None:
-        label = objective.reference.removeprefix("the ")
-        axes.axhline(reference, color="grey", lw=1, label=label)
-        loss = metric.loss(reference)
-        axes.axhspan(reference, metric.loss(loss + table.tolerance), color="grey", alpha=0.15, lw=0)
-        shown = _losses_to_show(
-            sorted(map(metric.loss, axes.get_ylim())), loss, final_losses, table.tolerance
-        )
+    if (level := draw_target(axes, run)) is not None:
+        drawn = sorted(map(metric.loss, axes.get_ylim()))
+        shown = _losses_to_show(drawn, metric.loss(level), final_losses, table.tolerance)
         axes.set_ylim(sorted(map(metric.loss, shown)))
-    if axes.dataLim.x1 > 1:
-        log_scale(axes, "x")
+    scale_costs(axes, unit)
     legend(axes)
     return axes.figure
 
 
+def score_axes(run: Results, unit: str) -> Any:
+    """Empty axes, for the run's metric against a cost."""
+    metric = _objective(run).table_run(run).metric
+    axes = new_axes(unit_title(unit), f"test {metric.title}", height=4.4)
+    if metric.is_percentage:
+        axes.yaxis.set_major_formatter(lambda value, _: f"{100 * value:.4g}%")
+    return axes
+
+
+def draw_target(axes: Any, run: Results) -> float | None:
+    """Draws the reference model, and the user's target or else the tolerance.
+
+    Returns the reference model's score, if there is one and it sets the target.
+    """
+    objective = _objective(run)
+    table = objective.table_run(run)
+    if (reference := mean_over_seeds(run, lambda result: result.reference_score)) is not None:
+        axes.axhline(reference, color="grey", lw=1, label=objective.reference.removeprefix("the "))
+    if (target := fixed_target(run)) is not None:
+        axes.axhline(target, color="grey", lw=1, ls="--", label="target")
+        return None
+    if reference is not None:
+        edge = table.metric.loss(table.metric.loss(reference) + table.tolerance)
+        axes.axhspan(reference, edge, color="grey", alpha=0.15, lw=0)
+    return reference
+
+
+def scale_costs(axes: Any, unit: str) -> None:
+    """Rounds are on a linear axis, as papers draw them, and other costs on a logarithmic one."""
+    if unit == "rounds":
+        axes.set_xlim(left=0)
+        axes.locator_params(axis="x", integer=True)
+    elif axes.dataLim.x1 > 1:
+        log_scale(axes, "x")
+
+
+def _curve_unit(run: Results, unit: str | None) -> str:
+    """A checkpoint records only some of the costs."""
+    return str(unit if unit in CURVE_UNITS else run.baseline["unit"])
+
+
 def _objective(run: Results) -> ReferenceObjective:
     objective = objective_of(run)
-    assert isinstance(objective, ReferenceObjective)
+    if not isinstance(objective, ReferenceObjective):
+        raise InputError(
+            "Only tradeoff and crowdsource have a score to draw against cost. For this run's "
+            "figures, call pacwire.figures."
+        )
     return objective
 
 
@@ -76,7 +113,7 @@ def _losses_to_show(
 
 
 def _draw(axes: Any, summary: ProtocolSummary, unit: str, kind: str, style: dict[str, Any]) -> None:
-    name = drawable(summary.protocol[-LONGEST_NAME:])
+    name = short(summary.protocol)
     curves = [
         curve for result in summary.results if (curve := _paid_points(result.curve, unit)).size
     ]
@@ -86,7 +123,8 @@ def _draw(axes: Any, summary: ProtocolSummary, unit: str, kind: str, style: dict
         return
     # From where every seed has begun to where they typically end. One that has ended stays level.
     last = math.exp(fmean(math.log(costs[-1]) for costs, _ in curves))
-    grid = np.geomspace(min(max(costs[0] for costs, _ in curves), last), last, POINTS)
+    first = min(max(costs[0] for costs, _ in curves), last)
+    grid = (np.linspace if unit == "rounds" else np.geomspace)(first, last, POINTS)
     scores = np.array([np.interp(np.log(grid), np.log(costs), own) for costs, own in curves])
     axes.plot(grid, scores.mean(axis=0), label=name + kind, markevery=[-1], **style)
     axes.fill_between(grid, scores.min(0), scores.max(0), color=style["color"], alpha=0.18, lw=0)
@@ -94,4 +132,5 @@ def _draw(axes: Any, summary: ProtocolSummary, unit: str, kind: str, style: dict
 
 def _paid_points(curve: list[Any], unit: str) -> Any:
     """The costs and the scores of the checkpoints that a logarithmic axis can show."""
-    return np.array([(p[unit], p["score"]) for p in curve if p[unit] and p["score"] is not None]).T
+    pairs = [(cost_among(point, unit), point["score"]) for point in curve]
+    return np.array([(cost, score) for cost, score in pairs if cost and score is not None]).T

@@ -60,6 +60,18 @@ class PrivacySpent(TypedDict):
     noise: str
 
 
+class VariantOf(TypedDict):
+    """The `protocol` behind a name, and its own `options`.
+
+    Results with one `series` differ only in the `varied` options, and make one line of a frontier.
+    """
+
+    protocol: str
+    options: dict[str, Any]
+    series: str
+    varied: dict[str, str]
+
+
 class CurvePoint(TypedDict):
     """A checkpoint's error and score, and the costs so far."""
 
@@ -77,6 +89,7 @@ class Result:
     """One protocol on one seed. docs/results.md describes each field."""
 
     protocol: str
+    variant: VariantOf | None = None
     seed: int
     status: str
     success: bool
@@ -107,6 +120,7 @@ class Result:
     predicted: dict[str, int] | None = None
     overhead: float = 0.0
     phases: dict[str, Cost] = field(default_factory=dict, repr=False)
+    uplink_by_phase: dict[str, int] | None = field(default=None, repr=False)
     sizes: str | None = None
     erm: str | None = None
     scoring: str | None = None
@@ -225,6 +239,8 @@ def row_of(result: Result) -> dict[str, Any]:
     forecasts = {f"predicted_{unit}": cost for unit, cost in (result.predicted or {}).items()}
     others = {name: getattr(result, name) for name in _PLAIN_FIELDS if name not in _NOT_COLUMNS}
     derived = {"mean_error": mean_error_of(result)}
+    if result.variant:
+        derived |= {f"own.{key}": value for key, value in result.variant["options"].items()}
     if result.privacy:
         derived["privacy_epsilon"] = result.privacy["epsilon"]
     return first | vars(result.cost) | forecasts | others | derived

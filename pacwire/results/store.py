@@ -62,6 +62,8 @@ class Store:
             return None
         if stored.is_rival and protocol in header.scenario["protocols"]:
             self.save(header, code, stored.result)  # now as one that was asked for
+        elif stored.result.variant:
+            self.save(header, code, stored.result)  # the name stands for these options again
         return stored.result
 
     def comparisons(self) -> list[Comparison]:
@@ -109,6 +111,14 @@ def _name(header: Header, code: str, protocol: str, seed: int) -> str:
     return f"trials/{digest_of([header.point, code, protocol, seed])}.json"
 
 
+def _set_apart(stored: Stored) -> Result:
+    result, tag = stored.result, f" (code {stored.code[:6]})"
+    variant = result.variant and result.variant.copy()
+    if variant:
+        variant["series"] += tag
+    return replace(result, protocol=result.protocol + tag, variant=variant)
+
+
 def _comparison(trials: Iterable[Stored]) -> Comparison:
     """Trials run by other code than a protocol's latest are kept apart, under another name."""
     by_age = sorted(trials, key=lambda stored: stored.saved)
@@ -122,7 +132,7 @@ def _comparison(trials: Iterable[Stored]) -> Comparison:
         if stored.code == latest[name]:
             (results if name in asked_for else rivals).append(stored.result)
         elif not stored.is_rival:
-            results.append(replace(stored.result, protocol=f"{name} (code {stored.code[:6]})"))
+            results.append(_set_apart(stored))
     place = {name: i for i, name in enumerate(last.scenario["protocols"])}
     for group in results, rivals:
         group.sort(key=lambda r: (place.get(r.protocol, len(place)), r.protocol, r.seed))

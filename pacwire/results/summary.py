@@ -8,6 +8,7 @@ from typing import Any
 
 from pacwire.results.header import Results
 from pacwire.results.result import COMPLETE, Result, completed
+from pacwire.results.units import cost_of
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class ProtocolSummary:
         return mean_of(map(value_of, self.averaged))
 
     def cost(self, unit: str) -> float | None:
-        return self.mean(lambda result: getattr(result.cost, unit))
+        return self.mean(lambda result: cost_of(result, unit))
 
     @property
     def trials(self) -> int:

@@ -156,6 +156,8 @@ def tradeoff(
     group: str | None = None,
     learner: Any = "auto",
     model: Any = None,
+    reference: str | None = "auto",
+    target: float | None = None,
     no_rows: bool = False,
     privacy: float | None = None,
     schema: str | os.PathLike[str] | None = None,
@@ -186,6 +188,8 @@ def tradeoff(
             better of boosted trees and logistic regression.
         model: Your own model for federated averaging: a function of no arguments that returns a
             `torch.nn.Module`, a `TorchModel` or a `Trainable`. It is the pooled model too.
+        reference: `"none"` or None trains no pooled model, and adds no rivals.
+        target: A score to reach, such as an error of 0.1, in place of one near the pooled model's.
         no_rows: Forbid every site to send a row.
         privacy: Each site's budget ε of differential privacy. It needs a `schema`.
         schema: A file that declares the columns' ranges and levels, which are then public.
@@ -209,6 +213,7 @@ def tradeoff(
     """
     world = {"label": label, "player": player, "test": test, "positive": positive}
     world |= _reading(drop, categorical, missing, keep) | {"metric": metric, "group": group}
+    world |= {"reference": None if reference == "auto" else reference or "none", "target": target}
     rules = {"no_rows": no_rows, "epsilon": privacy, "also_non_private": also_non_private}
     world |= {"learner": learner, "model": model}
     scenario = sites_scenario(table, rules, sites=sites, schema_file=schema, **world)

@@ -8,14 +8,16 @@ from typing import Any
 
 import pandas as pd
 
-from pacwire.errors import InputError, count_of, suggest
+from pacwire.errors import InputError, count_of
 from pacwire.files.export import records
+from pacwire.files.latex import as_latex
 from pacwire.files.writing import Location
-from pacwire.protocol.ledger import UNITS
 from pacwire.results.comparison import Comparison
 from pacwire.results.csv_file import write_trials_csv
+from pacwire.results.mean_table import mean_tables
 from pacwire.results.result import FORMAT, ROW, PlayerResult, row_of
 from pacwire.results.store import Store
+from pacwire.results.units import check_unit
 from pacwire.studies import statistics
 from pacwire.studies.axes import axis_of, axis_values
 from pacwire.studies.order import in_order
@@ -30,9 +32,9 @@ _DIGEST_SHOWN = 8  # characters of the input files' digest
 class Sweep:
     """The results of a scenario at several configurations, with tables that summarise them.
 
-    Where a method takes a `unit`, it is the name of a field of `Cost`. The default is examples
-    drawn for simulated collaborators, link bits for sites that hold a table, and labels for crowds.
-    docs/sweeps.md describes each table.
+    Where a method takes a `unit`, it is `uplink`, `downlink` or a field of `Cost`. The default is
+    examples drawn for simulated collaborators, link bits for sites that hold a table, and labels
+    for crowds. docs/sweeps.md describes each table.
 
     Attributes:
         comparisons: The results at each configuration, in the order in which they were given.
@@ -155,6 +157,52 @@ class Sweep:
         keys = [key if numeric(summary[key]) else axis_of(summary, key) for key in self.varied]
         return statistics.crossings(summary, keys)
 
+    def table(self, unit: str | None = None) -> pd.DataFrame:
+        """Tabulate scores and costs as mean ± standard deviation, as `Comparison.table` does.
+
+        Args:
+            unit: The cost in which to give the way to the target.
+
+        Returns:
+            A row of text for each protocol at each configuration.
+        """
+        tables = mean_tables(self.comparisons, check_unit(unit))
+        return pd.DataFrame(
+            {key: statistics.shown(value) for key, value in setting.items()} | row
+            for setting, rows in zip(self.settings, tables, strict=True)
+            for row in rows
+        ).fillna("–")
+
+    def to_latex(self, unit: str | None = None) -> str:
+        """Give `table(unit)` as LaTeX, with the names escaped.
+
+        Args:
+            unit: As for `table`.
+
+        Returns:
+            A `tabular` environment.
+        """
+        return as_latex(self.table(unit)).decode()
+
+    def frontier(self, unit: str | None = None) -> Any:
+        """Draw a line for each protocol, through where it ended with each value of the options.
+
+        Args:
+            unit: The cost on the horizontal axis.
+
+        Returns:
+            A matplotlib figure of means over the seeds, with the standard deviation of the score.
+        """
+        from pacwire.results.frontier_figure import frontier_figure
+
+        if others := [key for key in self.varied if not key.startswith("options.")]:
+            raise InputError(
+                f"A frontier compares options on one problem, and this sweep varies {others[0]} "
+                "too. pacwire.figures draws a frontier for each of its values."
+            )
+        runs = list(zip(self.settings, self.comparisons, strict=True))
+        return frontier_figure(runs, check_unit(unit))
+
     def to_csv(self, path: Location) -> None:
         """Write `frame()` as CSV, with any text that looks like a formula made harmless.
 
@@ -239,12 +287,6 @@ def flatten(scenario: dict[str, Any]) -> Iterator[tuple[str, Any]]:
             yield from ((f"{key}.{inner}", each) for inner, each in flatten(value))
         else:
             yield key, value
-
-
-def check_unit(unit: str | None) -> str | None:
-    if unit is not None and unit not in UNITS:
-        raise InputError(f"Unknown unit {unit!r}. {suggest(unit, UNITS)}")
-    return unit
 
 
 def load(out: Location) -> Sweep:

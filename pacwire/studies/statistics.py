@@ -13,6 +13,7 @@ from pacwire.results.intervals import mean_interval, t_interval
 from pacwire.results.objectives.lookup import objective_of
 from pacwire.results.result import COMPLETE, mean_error_of
 from pacwire.results.summary import ProtocolSummary, summarise
+from pacwire.results.units import cost_of
 
 
 def failure_interval(failures: int, trials: int) -> tuple[float, float]:
@@ -28,7 +29,7 @@ def estimates(comparison: Comparison, unit: str) -> Iterator[dict[str, Any]]:
     objective = objective_of(comparison)
     delta = comparison.scenario["delta"]
     for summary in summarise(comparison):
-        cost, cost_low, cost_high = _interval(getattr(r.cost, unit) for r in summary.averaged)
+        cost, cost_low, cost_high = _interval(cost_of(r, unit) for r in summary.averaged)
         error, error_low, error_high = _interval(map(mean_error_of, summary.averaged))
         failures = summary.trials - summary.successes
         rarest, commonest = failure_interval(failures, summary.trials)

@@ -12,6 +12,7 @@ from pacwire.studies.order import save_order
 from pacwire.trials.prepare import Protocols, prepare
 from pacwire.trials.runner import RunPlan, run_grid
 from pacwire.trials.scenario import ScenarioSource
+from pacwire.trials.variants import values_to_sweep
 
 MOST_CONFIGURATIONS = 10_000
 
@@ -65,6 +66,4 @@ def sweep(
 def _values(key: str, values: Iterable[Any]) -> list[Any]:
     if key == "protocols":
         raise InputError("Every sweep compares its protocols: name them with --protocol.")
-    if isinstance(values, str) or not isinstance(values, Iterable) or not (listed := list(values)):
-        raise InputError(f"{key} needs a list of values to sweep, not {values!r}.")
-    return [value.tolist() if hasattr(value, "tolist") else value for value in listed]
+    return values_to_sweep(key, values)

@@ -15,7 +15,7 @@ from pacwire.protocol import CENTER, Cost, Ledger
 from pacwire.protocol.setting import BaseSetting
 from pacwire.results.curves import cost_to_reach
 from pacwire.results.header import Header
-from pacwire.results.result import Artifacts, CurvePoint, Result
+from pacwire.results.result import Artifacts, CurvePoint, Result, VariantOf
 from pacwire.runtime.error_context import error_context
 from pacwire.runtime.fingerprint import fingerprint
 from pacwire.runtime.inprocess import run_in_process
@@ -34,6 +34,7 @@ class PreparedProtocol:
     setting: BaseSetting
     forecast: Forecast | None
     run: Callable[[Any], Any]
+    variant: VariantOf | None = None
 
     @property
     def code(self) -> list[Any]:
@@ -77,9 +78,10 @@ class Experiment:
     def failed(self, name: str, seed: int, cause: str) -> Result:
         """The record of a trial that raised. It has no costs, since none can be trusted."""
         aim = self.family.aim or self.runnable[name].spec.aim
-        return Result(
+        failure = Result(
             protocol=name, seed=seed, status="failed", success=False, aim=aim, notes=[cause]
         )
+        return replace(failure, variant=self.runnable[name].variant)
 
     def play(
         self, name: str, seed: int, run: Callable[[Trial], TrialRecord] = run_in_process
@@ -114,6 +116,7 @@ class Experiment:
         return replace(
             result,
             **self.family.method(contender.setting),
+            variant=contender.variant,
             transcript=record.transcript,
             seconds=round(seconds, 4),
             cost=cost,
@@ -126,6 +129,7 @@ class Experiment:
             predicted=contender.forecast.costs() if contender.forecast else None,
             overhead=getattr(cost, self.family.unit) / (contender.setting.single_size or math.inf),
             phases=record.ledger.by_phase(),
+            uplink_by_phase=record.ledger.uplink_by_phase(),
             notes=notes,
             _artifacts=Artifacts(record.ledger, self._classifiers(record), self.world.parties),
         )

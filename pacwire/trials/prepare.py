@@ -1,6 +1,5 @@
 """From a scenario to an experiment. All that can be refused or warned of, before any work."""
 
-from collections import Counter
 from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -19,9 +18,11 @@ from pacwire.results.header import Header, differences
 from pacwire.results.objectives.base import Objective
 from pacwire.results.objectives.lookup import objective_for
 from pacwire.results.objectives.sites import SEND_ALL
-from pacwire.trials.catalog import ProtocolSource, find, name_of, with_arguments
+from pacwire.results.result import VariantOf
+from pacwire.trials.catalog import ProtocolSource
 from pacwire.trials.experiment import Experiment, PreparedProtocol
 from pacwire.trials.families import FAMILIES, Family
+from pacwire.trials.lineup import NamedProtocol, protocols_by_name
 from pacwire.trials.options import (
     check_options,
     default_options,
@@ -40,9 +41,11 @@ from pacwire.trials.scenario import (
     nearest_key,
     place_of,
 )
+from pacwire.trials.variants import Variant, describe_value
 from pacwire.worlds.world import World, require_memory
 
-Protocols = ProtocolSource | Sequence[ProtocolSource] | None
+AnyProtocol = ProtocolSource | Variant | Mapping[str, Any]
+Protocols = AnyProtocol | Sequence[AnyProtocol] | None
 
 
 def prepare(
@@ -53,8 +56,9 @@ def prepare(
         overrides["protocols"] = _as_list(protocols)
     scenario = load_scenario(source, overrides)
     family = FAMILIES[scenario.world.family]
-    specs = _specs_by_name(scenario, family)
-    options, own_options = _checked_options(source, scenario, specs)
+    named = protocols_by_name(scenario.protocols, family)
+    specs = {name: each.spec for name, each in named.items()}
+    options, own_options = _checked_options(source, scenario, named)
     check_rules(scenario, family)
     world = scenario.build(options)
 
@@ -67,11 +71,11 @@ def prepare(
     for name, spec in specs.items():
         rules = rules_for(name, spec, scenario.privacy)
         setting = replace(world.setting, options=own_options[name], privacy=rules)
+        assumes = [*(family.assumes if named[name].options else ()), *spec.assumes]
         with _refusing_overflow(name):
-            notes += [
-                f"{name}: {each}" for each in _check_assumptions(spec.assumes, setting, world)
-            ]
-            prepared[name] = _prepare_protocol(name, spec, setting, family)
+            notes += [f"{name}: {each}" for each in _check_assumptions(assumes, setting, world)]
+            protocol = _prepare_protocol(name, spec, setting, family)
+        prepared[name] = replace(protocol, variant=_as_stored(name, named[name], setting.options))
 
     objective = objective_for(scenario.world.kind)
     rivals = _prepare_rivals(objective, family, world, prepared)
@@ -98,24 +102,15 @@ def prepare(
 
 
 def _as_list(one_or_many: Any) -> list[Any]:
-    single = isinstance(one_or_many, str) or callable(one_or_many)
+    single = isinstance(one_or_many, str | Variant | Mapping) or callable(one_or_many)
     return [one_or_many] if single else list(one_or_many)
 
 
-def _specs_by_name(scenario: Scenario, family: Family) -> dict[str, ProtocolSpec]:
-    """Partial functions are told apart by their arguments, where one name would not do."""
-    chosen = list({p if isinstance(p, str) else id(p): p for p in scenario.protocols}.values())
-    uses = Counter(map(name_of, chosen))
-    names = [name_of(p) if uses[name_of(p)] == 1 else with_arguments(p) for p in chosen]
-    if len(set(names)) < len(names):
-        raise InputError("Two protocols have the same name, so nobody could tell them apart.")
-    return {name: find(protocol, family) for name, protocol in zip(names, chosen, strict=True)}
-
-
 def _checked_options(
-    source: ScenarioSource, scenario: Scenario, specs: dict[str, ProtocolSpec]
+    source: ScenarioSource, scenario: Scenario, named: dict[str, NamedProtocol]
 ) -> tuple[Options, dict[str, Options]]:
-    """The options for the run, and as each protocol sees them, with its own defaults."""
+    """The options for the run, and as each protocol sees them, with its own values and defaults."""
+    specs = {name: each.spec for name, each in named.items()}
     world = type(scenario.world)
     known = known_options(specs.values())
     for key in scenario.options:
@@ -125,7 +120,28 @@ def _checked_options(
     given = {"sizes": world.default_sizes} | scenario.options
     with explained(source, world, ("options",)):
         options = check_options(given, specs.values())
-        return options, {name: options_for(e, options, given) for name, e in specs.items()}
+        own = {name: options_for(spec, options, given) for name, spec in specs.items()}
+    for name, each in named.items():
+        if each.options:
+            merged = given | dict(each.options)
+            if isinstance(custom := each.options.get("custom"), Mapping):
+                merged["custom"] = {**options.custom, **custom}
+            with explained(name, world, ("options",)):
+                own[name] = check_options(merged, [each.spec])
+    return options, own
+
+
+def _as_stored(name: str, named: NamedProtocol, options: Options) -> VariantOf | None:
+    """What a protocol's name stands for, unless it is that protocol with the run's options."""
+    if name == named.protocol and not named.options:
+        return None
+    written = options.model_dump(mode="json", include=set(named.options), fallback=str)
+    return VariantOf(
+        protocol=named.protocol,
+        options={key: written[key] for key in named.options},
+        series=named.series,
+        varied={key: describe_value(value) for key, value in named.varied.items()},
+    )
 
 
 def _options_set_by_user(
@@ -197,7 +213,7 @@ def _prepare_rivals(
 ) -> dict[str, PreparedProtocol]:
     """The simple choices that advice must weigh. One that cannot run here is no choice."""
     rivals = {}
-    for name in objective.rivals:
+    for name in objective.rivals if world.has_reference else ():
         spec = family.protocols[name]
         with suppress(InputError):
             setting = replace(world.setting, privacy=rules_for(name, spec, world.setting.privacy))

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 from pacwire.errors import InputError, PacwireError, count_of, suggest
 from pacwire.files.writing import Location
 from pacwire.results.comparison import Comparison
+from pacwire.results.header import digest_of
 from pacwire.results.result import Result, as_stored
 from pacwire.results.store import Store
 from pacwire.runtime.inprocess import run_in_process
@@ -33,12 +34,18 @@ class Job(NamedTuple):
     def is_rival(self) -> bool:
         return self.protocol in self.experiment.rivals
 
+    @property
+    def code(self) -> str:
+        """A digest of what runs under the protocol's name: its code, and any options of its own."""
+        code = self.experiment.code[self.protocol]
+        variant = self.experiment.runnable[self.protocol].variant
+        return digest_of([code, variant])[: len(code)] if variant else code
+
     def save(self, store: Store, result: Result) -> None:
-        store.save(self.experiment.header, self.experiment.code[self.protocol], result)
+        store.save(self.experiment.header, self.code, result)
 
     def stored(self, store: Store) -> Result | None:
-        code = self.experiment.code[self.protocol]
-        return store.finished(self.experiment.header, code, self.protocol, self.seed)
+        return store.finished(self.experiment.header, self.code, self.protocol, self.seed)
 
 
 Outcomes = Generator[tuple[Job, Result | PacwireError], None, None]

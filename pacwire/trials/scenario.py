@@ -17,6 +17,7 @@ from pacwire.files.size_limit import MEMORY_FOR_USUAL_LIMITS, limits_for_memory
 from pacwire.files.text import read_text
 from pacwire.protocol.options import ConfigModel, Limits, Options
 from pacwire.protocol.privacy.rules import Privacy
+from pacwire.trials.variants import relative_to
 from pacwire.worlds.crowds import AdversariesWorld, ExpertsWorld, HalfspacesWorld
 from pacwire.worlds.custom import CustomWorld
 from pacwire.worlds.listed import LongServedioWorld, RivalsWorld
@@ -156,7 +157,7 @@ def _parse(source: str | os.PathLike[str]) -> dict[str, Any]:
     if isinstance(world := data.get("world"), dict):
         _resolve_paths(world, Path(source).parent)
     if isinstance(names := data.get("protocols"), list):
-        data["protocols"] = [str(Path(source).parent / n) if ".py:" in str(n) else n for n in names]
+        data["protocols"] = [relative_to(Path(source).parent, each) for each in names]
     return data
 
 

@@ -31,7 +31,8 @@ class Holdout:
 
     Where those have wrong labels, `clean` has the same rows with the true ones. `owners` gives each
     test row's site, or `NO_SITE`, and `groups` marks test rows that are not independent.
-    `is_fixed` says that every seed has these same test rows.
+    `is_fixed` says that every seed has these same test rows. A `target` is a score to reach, in
+    place of one near the reference model's.
     """
 
     hypotheses: HypothesisClass
@@ -42,6 +43,8 @@ class Holdout:
     owners: Indices | None = None
     groups: Indices | None = None
     is_fixed: bool = False
+    has_reference: bool = True
+    target: float | None = None
 
     @property
     def test_share(self) -> float:

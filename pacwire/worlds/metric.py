@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pacwire.errors import InputError
 from pacwire.learning.metrics import METRICS, Metric, MetricName
 from pacwire.learning.sample import Indices, Labels
 
@@ -44,6 +45,14 @@ def choose_metric_by_counts(
         )
     metric = replace(METRICS[name or "error"], classes=classes, positive=positive)
     return ChosenMetric(metric, notes)
+
+
+def check_target(target: float | None, metric: Metric) -> None:
+    if target is not None and not 0 <= target <= metric.largest:
+        example = "An accuracy of 90% is an error of 0.1." if metric.name == "error" else ""
+        raise InputError(
+            f"The target {target:g} is not a possible {metric.title}. {example}".strip()
+        )
 
 
 def choose_metric_privately(name: MetricName | None, classes: int) -> ChosenMetric:

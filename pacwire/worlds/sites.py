@@ -25,7 +25,7 @@ from pacwire.runtime.fingerprint import state_of
 from pacwire.worlds.holdout import NO_SITE, Holdout
 from pacwire.worlds.keys import ExamplesKey, FileKey, TableKeys, TablesKey, Text, is_several
 from pacwire.worlds.learners import Learner, hypothesis_class
-from pacwire.worlds.metric import choose_metric, choose_metric_privately
+from pacwire.worlds.metric import check_target, choose_metric, choose_metric_privately
 from pacwire.worlds.models import (
     ModelKey,
     central_training,
@@ -97,6 +97,7 @@ class SitesWorld(WorldConfig, TableKeys):
     Otherwise the rows are dealt to `players` sites. With no `path` the table is the digits.
     The `learner` "auto" makes the pooled model the better of boosted trees and logistic regression.
     With a `model` of the user's, it is that model, trained centrally.
+    With the `reference` "none" it is not trained. `target` is a score to reach in its place.
     The center is told nothing of `noise`, `dropout` or `adversaries`.
     """
 
@@ -112,6 +113,8 @@ class SitesWorld(WorldConfig, TableKeys):
     learner: Learner = "auto"
     learner_options: dict[str, Any] = Field({})
     model: ModelKey = None
+    reference: Literal["auto", "none"] = "auto"
+    target: float | None = None
     players: PositiveCount = 10
     skew: Annotated[float, Field(ge=1e-3)] | Literal["none"] = 0.3
     noise: Noise = 0.0
@@ -138,6 +141,7 @@ class SitesWorld(WorldConfig, TableKeys):
         else:
             metric, metric_notes = choose_metric_privately(self.metric, table.labels.count)
         model, hypotheses = model_and_reference(self, table.space, metric, parameters["options"])
+        check_target(self.target, metric)
         setting = SitesSetting(
             **parameters,
             space=table.space,
@@ -165,6 +169,7 @@ class SitesWorld(WorldConfig, TableKeys):
             digest=table.digest + learner_digest + digest_of(model),
             users_objects=([self.learner] if is_users_object else []) + users_objects_in(model),
             ground_truth=GroundTruth(adversaries=self.adversaries),
+            has_reference=self.reference != "none",
         )
 
     def _check(self, table: "LabelledTable", k: int, rows: int) -> None:
@@ -218,6 +223,8 @@ class SitesWorld(WorldConfig, TableKeys):
             owners=test_owners,
             groups=None if table.test or table.groups is None else table.groups[held_out],
             is_fixed=bool(table.test),
+            has_reference=self.reference != "none",
+            target=self.target,
         )
         return sites
 

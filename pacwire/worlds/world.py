@@ -68,6 +68,7 @@ class World:
     accuracies: Callable[[Any, int], Accuracies] | None = None
     sites: "SiteGroup | None" = None
     before_protocol: Callable[[Any, Any], Any] | None = None
+    has_reference: bool = True  # without one, no rival is added either
 
     @property
     def parties(self) -> Sequence[Any]:

@@ -20,8 +20,9 @@ from pacwire.cli.networks.options import (
     StandardError,
 )
 from pacwire.cli.networks.output import plan_files, print_result, save_files, save_rows
-from pacwire.cli.options import Json, parse_value, spread
+from pacwire.cli.options import Json, spread
 from pacwire.errors import InputError, count_of
+from pacwire.files.toml_values import parse_value
 from pacwire.files.writing import require_new_csv
 
 if TYPE_CHECKING:

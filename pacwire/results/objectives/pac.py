@@ -8,6 +8,7 @@ from pacwire.errors import count_of
 from pacwire.results.header import Results
 from pacwire.results.objectives.base import Columns, Objective, compare_costs, cost_column, number
 from pacwire.results.summary import ProtocolSummary, summarise
+from pacwire.results.units import unit_title
 
 BASELINES = {spec.name for spec in every_bundled() if spec.baseline}
 _VERB_AND_NOUN = {"examples_drawn": ("drew", "examples"), "labels": ("bought", "labels")}
@@ -150,7 +151,7 @@ def _against(run: Results, summary: ProtocolSummary, baseline: str, cost: float,
 
 
 def _words_for(unit: str) -> tuple[str, str]:
-    return _VERB_AND_NOUN.get(unit, ("used", unit.replace("_", " ")))
+    return _VERB_AND_NOUN.get(unit, ("used", unit_title(unit)))
 
 
 def _ratio(own: float | None, theirs: float) -> str:

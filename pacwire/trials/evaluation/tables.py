@@ -60,25 +60,35 @@ def evaluate_against_reference(
         return replace(result, metric=metric.name, score=scores.score())
     result = _with_scores(result, scores)
 
-    reference_predictions, kind = holdout.reference(holdout.training)
-    reference = Scores(holdout, [(reference_predictions, 1)])
-    details = result.details | ({"reference_model": kind} if kind else {})
-    if holdout.clean:
-        clean = Scores(holdout, [(holdout.reference(holdout.clean).predictions, 1)])
-        details |= {"clean_error": clean.error(), "clean_score": clean.score()}
-    target = None
-    if (reference_score := reference.score()) is not None:
+    if holdout.has_reference:
+        result = _with_reference(result, holdout)
+    target = holdout.target
+    if target is None and result.reference_score is not None:
         tolerance = finished.setting.epsilon
-        target = reference_score + (-tolerance if metric.higher_is_better else tolerance)
+        target = result.reference_score + (-tolerance if metric.higher_is_better else tolerance)
+    has_no_target = target is None and not holdout.has_reference
+    is_good = result.score is not None if has_no_target else meets(result.score, target, metric)
     return replace(
         result,
-        success=result.status in ("ok", "budget-spent") and meets(result.score, target, metric),
-        reference_error=reference.error(),
-        reference_score=reference_score,
+        success=result.status in ("ok", "budget-spent") and is_good,
         commonest_error=Scores(holdout, [(holdout.majority_baseline(), 1)]).error(),
         target=target,
         aim="excess",
         scoring="held-out",
+    )
+
+
+def _with_reference(result: Result, holdout: Holdout) -> Result:
+    predictions, kind = holdout.reference(holdout.training)
+    reference = Scores(holdout, [(predictions, 1)])
+    details = result.details | ({"reference_model": kind} if kind else {})
+    if holdout.clean:
+        clean = Scores(holdout, [(holdout.reference(holdout.clean).predictions, 1)])
+        details |= {"clean_error": clean.error(), "clean_score": clean.score()}
+    return replace(
+        result,
+        reference_error=reference.error(),
+        reference_score=reference.score(),
         details=details,
     )
 
