@@ -112,11 +112,12 @@ def _plan_stage(batch: BatchPlan, stage: Stage) -> bool:
     limit += batch.cost
     batch.ask_pilot(stage.pilot, limit)
     batch.buy_answers(stage.buy, limit)
-    pile = batch.not_yet_asked(batch.open[batch.reach :][::-1])
+    within_reach, pile = batch.split_at_reach()
     batch.ask(job.expert, pile[: math.ceil(stage.send * len(pile))], limit)
 
-    block = batch.not_yet_asked(batch.open[: batch.reach])
-    block = batch.open if stage.walk is None else block[: round(stage.walk * batch.reach)]
+    block = (
+        batch.open if stage.walk is None else within_reach[: round(stage.walk * len(within_reach))]
+    )
     if len(block) and not is_only_learning:
         if batch.walk.audit_rate * len(block) > batch.affordable(job.expert):
             batch.cancel()

@@ -8,8 +8,8 @@ import numpy as np
 from pacwire.center.labelling.certification.buying import (
     BuyingPlan,
     Supplier,
+    cautious_lead,
     plan_buying,
-    step_from,
 )
 from pacwire.center.labelling.certification.job import Collected, LabellingJob, Order
 from pacwire.center.labelling.certification.progress import Progress
@@ -21,6 +21,10 @@ from pacwire.learning.sample import Indices
 PILOT_ITEMS = 60  # the most that get priced answers
 PILOT_ANSWERS = 6  # for each of them, from a crowd
 PILOT_SHARE = 0.02  # the most that those answers may cost, as a share of the expert alone
+TRIAL_SHARE = 0.03  # likewise, for a batch's answers while buying would barely pay
+SAFE_RETURN = (
+    0.5  # the expected saving, net of the outlay and as a share of it, that needs no trial
+)
 BUDGET_MARGIN = 1.1  # the walk starts only if the budget covers this multiple of the forecast
 RESERVED_DELTA = 0.1  # the share of δ kept for a sample audit, if the budget might run out
 
@@ -58,8 +62,12 @@ class BatchPlan:
         return len(self.open) - self.free_passes
 
     @property
+    def _cost_to_finish(self) -> int:
+        return self.checks_to_finish * self.job.expert_price
+
+    @property
     def can_surely_finish(self) -> bool:
-        return self.checks_to_finish * self.job.expert_price <= self.money_left
+        return self._cost_to_finish <= self.money_left
 
     @property
     def is_short_of_money(self) -> bool:
@@ -89,16 +97,18 @@ class BatchPlan:
             Supplier(
                 annotator,
                 self.job.annotators[annotator].price / self.job.expert_price,
-                step,
+                lead,
                 self.answers_left(annotator)[self.open],
             )
             for annotator in priced_annotators(self.job)
-            if (step := step_from(self.ranking.leads[annotator]))
+            if (lead := cautious_lead(self.ranking.leads[annotator]))
         ]
         if not suppliers:
             return None
         held = self.collected.answers.each[self.open]
-        plan = plan_buying(self.ranking.doubts[self.open], held, suppliers, self.walk)
+        plan = plan_buying(
+            self.ranking.doubts[self.open], held, suppliers, self.walk, self.ranking.floor
+        )
         return plan if plan.count.any() and plan.cost < self._checks_without_buying else None
 
     @property
@@ -143,11 +153,6 @@ class BatchPlan:
         np.add.at(self._wanted[annotator], tasks, 1)
         return tasks
 
-    def not_yet_asked(self, tasks: Indices) -> Indices:
-        """Those of the tasks that this batch asks neither the expert nor a priced source about."""
-        askers = [self.job.expert, *priced_annotators(self.job)]
-        return tasks[~self._wanted[askers].any(axis=0)[tasks]]
-
     def ask_judges(self, limit: float) -> None:
         for judge in near_free_judges(self.job):
             self.ask(judge, self.open[self.answers_left(judge)[self.open] > 0], limit)
@@ -159,17 +164,40 @@ class BatchPlan:
         ]
         priced = priced_annotators(self.job)
         for annotator in priced:
-            allowed = PILOT_SHARE * self.checks_to_finish * self.job.expert_price / len(priced)
+            allowed = PILOT_SHARE * self._cost_to_finish / len(priced)
             left = self.answers_left(annotator)[tasks]
             by_turns = np.concatenate([tasks[left > turn] for turn in range(PILOT_ANSWERS)])
             self.ask(annotator, by_turns, min(limit, self.cost + allowed))
 
     def buy_answers(self, most_per_item: int, limit: float) -> None:
-        if not (self.buying and most_per_item):
+        """Follow the buying plan. If it would barely pay, try it on a few items first."""
+        plan = self.buying
+        if not (plan and most_per_item):
             return
+        prices = np.array([each.price for each in self.job.annotators])
+        outlay = prices[plan.annotator] @ plan.count
+        saving = (self._checks_without_buying - plan.cost) * self.job.expert_price
+        if saving < SAFE_RETURN * outlay:
+            limit = min(limit, self.cost + TRIAL_SHARE * self._cost_to_finish)
+        held = self.collected.answers.each[self.open]
+        begun_first = np.lexsort((self.rng.random(len(held)), held == 0))
         for annotator in priced_annotators(self.job):
-            counts = self.buying.count * (self.buying.annotator == annotator)
-            self.ask(annotator, np.repeat(self.open, counts.clip(max=most_per_item)), limit)
+            counts = plan.count.clip(max=most_per_item) * (plan.annotator == annotator)
+            self.ask(annotator, np.repeat(self.open[begun_first], counts[begun_first]), limit)
+
+    def split_at_reach(self) -> tuple[Indices, Indices]:
+        """The items to walk, surest first, and the pile beyond them, most doubtful first.
+
+        Both leave out the items that are being asked about, or will get more answers.
+        """
+        is_settled = self._wanted[self.job.expert, self.open] == 0
+        is_within_reach = np.arange(len(self.open)) < self.reach
+        if self.buying:
+            is_settled &= self.buying.count == 0
+            is_within_reach = self.ranking.doubts[self.open] < self.buying.edge
+        return self.open[is_settled & is_within_reach], self.open[is_settled & ~is_within_reach][
+            ::-1
+        ]
 
     def cancel(self) -> None:
         self._wanted[:] = 0

@@ -11,11 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from pacwire.center.labelling.certification.walk import Walk
-from pacwire.learning.crowds.doubt import damping
+from pacwire.learning.crowds.doubt import SMALLEST_DOUBT, damping
 from pacwire.learning.sample import Indices, Weights
 
 CAUTION = 1.0  # standard errors taken off a source's measured lead
-SHRINK = 1.0
 LOG_ODDS_GRID = 0.2  # items this close are planned for together
 BISECTIONS = 16
 LEAST_PRICE = 0.005  # in checks: even a free answer must be of some use
@@ -24,11 +23,11 @@ LEAST_EDGE = 1e-4
 
 @dataclass(frozen=True, eq=False)
 class Supplier:
-    """An annotator's `price` in checks, its `step` in log-odds, and each item's answers `left`."""
+    """An annotator's `price` in checks, its `lead` in log-odds, and each item's answers `left`."""
 
     annotator: int
     price: float
-    step: float
+    lead: float
     left: Indices
 
 
@@ -39,30 +38,33 @@ class BuyingPlan:
     annotator: Indices
     count: Indices
     cost: float
+    edge: float
 
 
-def step_from(leads: Weights) -> float:
-    """The step s of answers with this mean lead, taken cautiously: s tanh(s / 2) = lead."""
-    from scipy.optimize import brentq
-
+def cautious_lead(leads: Weights) -> float:
+    """A lower confidence bound on what one answer adds to the log-odds of the expert's class."""
     if len(leads) < 2:
         return 0
-    lead = leads.mean() - CAUTION * leads.std(ddof=1) / math.sqrt(len(leads))
-    if lead <= 0:
-        return 0
-    return SHRINK * float(brentq(lambda step: step * math.tanh(step / 2) - lead, 0, lead + 2))
+    return max(float(leads.mean() - CAUTION * leads.std(ddof=1) / math.sqrt(len(leads))), 0)
+
+
+def _step_with_lead(lead: Weights) -> Weights:
+    """The step s of an answer that adds this much on average: s tanh(s / 2) = lead."""
+    steps = np.linspace(0, 12, 241)
+    return np.asarray(np.interp(lead, steps * np.tanh(steps / 2), steps))
 
 
 def plan_buying(
-    doubts: Weights, held: Indices, suppliers: list[Supplier], walk: Walk
+    doubts: Weights, held: Indices, suppliers: list[Supplier], walk: Walk, floor: float
 ) -> BuyingPlan:
     """Choose each open item's cheapest course, given its doubt and the answers `held` for it."""
+    doubts = ((doubts - floor) / (1 - floor)).clip(SMALLEST_DOUBT)
     grid = np.rint(np.log((1 - doubts) / doubts) / LOG_ODDS_GRID).astype(np.int64)
     states = np.column_stack([grid, held, *(supplier.left for supplier in suppliers)])
     states, state_of_item, sizes = np.unique(
         states, axis=0, return_inverse=True, return_counts=True
     )
-    courses = _Courses(states, suppliers, walk.audit_rate)
+    courses = _Courses(states, suppliers, walk.audit_rate, floor)
 
     low, high = LEAST_EDGE, 1.0
     for _ in range(BISECTIONS):
@@ -80,7 +82,7 @@ def plan_buying(
     goes_above = np.arange(len(doubts)) * share % 1 + share >= 1
     chosen = np.where(goes_above, above.course[state_of_item], below.course[state_of_item])
     cost = (1 - share) * (sizes @ below.cost) + share * (sizes @ above.cost)
-    return BuyingPlan(courses.annotator[chosen], courses.count[chosen], float(cost))
+    return BuyingPlan(courses.annotator[chosen], courses.count[chosen], float(cost), low)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +97,9 @@ class _Choice:
 class _Courses:
     """Every course, of k answers from one supplier, and the doubts in which it may end."""
 
-    def __init__(self, states: Indices, suppliers: list[Supplier], audit_rate: float) -> None:
+    def __init__(
+        self, states: Indices, suppliers: list[Supplier], audit_rate: float, floor: float
+    ) -> None:
         from scipy.special import comb, expit
 
         log_odds, held, *left = states.T
@@ -103,22 +107,26 @@ class _Courses:
         for supplier, available in zip(suppliers, left, strict=True):
             for k in range(1, int(available.max()) + 1):
                 price = np.where(available >= k, k * max(supplier.price, LEAST_PRICE), np.inf)
-                courses.append((supplier.annotator, k, supplier.step, price))
-        self.annotator, self.count, steps, self._prices = map(np.array, zip(*courses, strict=True))
+                courses.append((supplier.annotator, k, supplier.lead, price))
+        self.annotator, self.count, leads, self._prices = map(np.array, zip(*courses, strict=True))
         self._audit_rate = audit_rate
 
         # The axes are the course, the state, and how many of the new answers agree with the label.
         k = self.count[:, None, None]
         agreeing = np.minimum(np.arange(self.count.max() + 1), k)
         ways = comb(k, np.arange(self.count.max() + 1))
-        step = steps[:, None, None] / np.sqrt(damping(held[:, None] + k))
-        start = LOG_ODDS_GRID * log_odds[:, None]
+        n = held[:, None]
+        worth = (n + k) / damping(n + k) - n / damping(n)  # in independent answers
+        step = _step_with_lead(leads[:, None, None] * worth / np.maximum(k, 1))
+        # With many classes a doubt can be over a half. An answer then starts from even odds.
+        start = LOG_ODDS_GRID * log_odds[:, None].clip(0)
         right = expit(step)
         if_label_right = ways * right**agreeing * (1 - right) ** (k - agreeing)
         if_label_wrong = ways * (1 - right) ** agreeing * right ** (k - agreeing)
         self._chances = expit(start) * if_label_right + expit(-start) * if_label_wrong
         self._doubts = expit(-np.abs(start + step * (2 * agreeing - k)))
-        self._doubts[0] = expit(-start)  # with many classes, a doubt can be over a half
+        self._doubts[0] = expit(-LOG_ODDS_GRID * log_odds[:, None])
+        self._doubts = floor + (1 - floor) * self._doubts
 
     def best_at(self, edge: float) -> _Choice:
         walked = self._chances * (self._doubts < edge)

@@ -7,17 +7,18 @@ import numpy as np
 from pacwire.center.labelling.certification.job import Collected, LabellingJob
 from pacwire.learning.answers import NO_LABEL, Answers
 from pacwire.learning.crowds import doubt
+from pacwire.learning.crowds.beliefs import softmax
+from pacwire.learning.crowds.dawid_skene import dawid_skene
 from pacwire.learning.crowds.model_annotator import opinions_of_models
-from pacwire.learning.crowds.pooled import fit_pooled
 from pacwire.learning.sample import Indices, Mask, Weights
 
-SMALLEST_DOUBT = 1e-6
+EM_ITERATIONS = 5  # the expert's labels calibrate the fit, so it need not converge
 TRAINING_CONFIDENCE = 0.8  # a model also learns from cheap labels that are this sure
 
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
-    """`order` lists the items, surest first.
+    """`order` lists the items, surest first. No doubt is below the `floor`.
 
     `leads` has, for each annotator, what each of its answers to an item that the expert labelled
     added to the log-odds of the expert's class.
@@ -25,6 +26,7 @@ class Ranking:
 
     labels: Indices
     doubts: Weights
+    floor: float
     order: Indices
     leads: list[Weights]
 
@@ -40,10 +42,14 @@ def rank(job: LabellingJob, collected: Collected, rng: np.random.Generator) -> R
     opinions: list[doubt.Opinion] = []
     evidence = np.zeros((0, answers.classes))
     if len(answers):
-        beliefs = fit_pooled(answers, expert).beliefs
-        counts = 1 + beliefs[(answers.each > 0) | (expert != NO_LABEL)].sum(axis=0)
+        # A lone answer would only confirm the model's opinion of its worker.
+        is_tested = (answers.each > 1) | (expert != NO_LABEL)
+        tested = answers[is_tested[answers.task]]
+        fit = dawid_skene(tested, pooled=True, gold=expert, iterations=EM_ITERATIONS)
+        beliefs = fit.beliefs * is_tested[:, None]
+        counts = 1 + beliefs.sum(axis=0) + answers.votes[~is_tested].sum(axis=0)
         evidence = doubt.evidence_of_answers(answers, beliefs)
-        opinions = doubt.opinions_of_answers(answers, evidence)
+        opinions = doubt.opinions_of_answers(answers, evidence, on_record=len(tested))
         opinions += _stated_confidences(answers, collected)
     shares = counts / counts.sum()
     chances = doubt.combine([*opinions, doubt.opinion_of_shares(shares, job.items, 1)], expert)
@@ -60,9 +66,12 @@ def rank(job: LabellingJob, collected: Collected, rng: np.random.Generator) -> R
     labels = np.full(job.items, NO_LABEL)
     if known_classes:
         labels = chances[:, :known_classes].argmax(axis=1)
-    doubts = (1 - chances[np.arange(job.items), labels]).clip(SMALLEST_DOUBT, 1 - SMALLEST_DOUBT)
+    doubts = 1 - chances[np.arange(job.items), labels]
+    is_checked = expert != NO_LABEL
+    floor = doubt.doubt_floor(doubts[is_checked], (labels != expert)[is_checked])
     order = np.lexsort((rng.random(job.items), doubts))
-    return Ranking(labels, doubts, order, _leads(job, collected, evidence))
+    doubts = (floor + (1 - floor) * doubts).clip(max=1 - doubt.SMALLEST_DOUBT)
+    return Ranking(labels, doubts, floor, order, _leads(job, collected, evidence))
 
 
 def _with_two_classes(answers: Answers) -> Answers:
@@ -85,10 +94,15 @@ def _stated_confidences(answers: Answers, collected: Collected) -> list[doubt.Op
 
 
 def _leads(job: LabellingJob, collected: Collected, evidence: Weights) -> list[Weights]:
+    """A lead is over the wrong classes, weighed by how likely the other answers make them."""
     truth = collected.expert[collected.answers.task]
     rows = np.flatnonzero(truth != NO_LABEL)
-    classes = evidence.shape[1]
-    # The evidence is centred, so this is the true class's lead over the mean of the others.
-    leads = evidence[rows, truth[rows]] * classes / (classes - 1)
+    tasks, truth, own = collected.answers.task[rows], truth[rows], evidence[rows]
+    summed = np.zeros((job.items, own.shape[1]))
+    np.add.at(summed, tasks, own)
+    others = (summed[tasks] - own) / doubt.damping(collected.answers.each[tasks] - 1)[:, None]
+    is_truth = truth[:, None] == np.arange(own.shape[1])
+    rivals = softmax(np.where(is_truth, -np.inf, others))
+    leads = own[is_truth] - np.log((rivals * np.exp(own)).sum(axis=1))
     annotators = collected.annotator_of_answer[rows]
     return [leads[annotators == each] for each in range(len(job.annotators))]

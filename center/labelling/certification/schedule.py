@@ -63,5 +63,9 @@ def choose_stages(job: LabellingJob, collected: Collected) -> list[Stage]:
             walk_the_rest,
         ]
     stages = [Stage(send=0.15), Stage(walk=0.4, send=0.2), Stage(walk=0.5, send=0.3), walk_the_rest]
-    is_answered = collected.answers.each.all() and not near_free_judges(job)
-    return stages if is_answered else [Stage(pilot=pilot), *stages]
+    can_compare_workers = (collected.answers.each > 1).mean() > 1 / 2
+    return (
+        stages
+        if can_compare_workers and not near_free_judges(job)
+        else [Stage(pilot=pilot), *stages]
+    )

@@ -13,11 +13,16 @@ from pacwire.learning.answers import NO_LABEL, Answers
 from pacwire.learning.crowds.beliefs import softmax
 from pacwire.learning.crowds.dawid_skene import _HierarchicalPrior
 from pacwire.learning.crowds.pairs import AnswerPairs
-from pacwire.learning.sample import Indices, Weights
+from pacwire.learning.sample import Indices, Mask, Weights
 
 # Workers err together, so n answers are worth n / (1 + CORRELATION × (n − 1)) independent ones.
 CORRELATION = 0.3
 CONFIDENCE_RANGE = (0.02, 0.98)  # judges state 1.0 freely
+UNTESTED_VOTE_WEIGHT = 2.0
+ANSWERS_TO_TEST_VOTES = 10
+SMALLEST_DOUBT = 1e-6
+FLOOR_RANGE = (1e-5, 0.3)
+USUAL_FLOOR = 0.02
 OFFSET_DEVIATION = 0.5
 CLASS_DEVIATION = 0.5  # how far an opinion's weight may differ by class, relative to its deviation
 
@@ -38,7 +43,8 @@ def damping(answers: Indices) -> Weights:
 def evidence_of_answers(answers: Answers, beliefs: Weights) -> Weights:
     """Each answer's log-likelihood under each class, centred, from its worker's other answers.
 
-    Leaving the item out lets those that the expert labelled stand for the rest.
+    Leaving the item out lets those that the expert labelled stand for the rest. An item whose
+    `beliefs` are all 0 counts in no worker's record.
     """
     pairs = AnswerPairs(answers)
     said = pairs.count(beliefs).said
@@ -51,18 +57,19 @@ def evidence_of_answers(answers: Answers, beliefs: Weights) -> Weights:
     return _centred(evidence)
 
 
-def opinions_of_answers(answers: Answers, evidence: Weights) -> list[Opinion]:
-    """The workers' answers, weighed by their records and unweighed."""
+def opinions_of_answers(answers: Answers, evidence: Weights, on_record: int) -> list[Opinion]:
+    """The answers, weighed by their workers' records and, while few are `on_record`, equally."""
     summed = np.column_stack([np.bincount(answers.task, e, answers.tasks) for e in evidence.T])
     divisor = damping(answers.each)[:, None]
-    return [Opinion(summed / divisor, 1, 0.3), Opinion(_centred(answers.votes / divisor), 0, 0.4)]
+    vote_weight = UNTESTED_VOTE_WEIGHT / (1 + on_record / ANSWERS_TO_TEST_VOTES)
+    return [Opinion(summed / divisor, 1, 0.3), Opinion(answers.votes / divisor, vote_weight, 0.4)]
 
 
 def opinion_of_confidence(answers: Answers, confidence: Weights) -> Opinion:
     """One judge's stated confidence, as log-odds about their mean: it only says surer or less."""
     stated = confidence.clip(*CONFIDENCE_RANGE)
     log_odds = np.log(stated / (1 - stated))
-    return Opinion(_centred(answers.tally(log_odds - log_odds.mean())), 0.5, 0.5)
+    return Opinion(answers.tally(log_odds - log_odds.mean()), 0.5, 0.5)
 
 
 def opinion_of_shares(shares: Weights, items: int, mean: float) -> Opinion:
@@ -101,6 +108,19 @@ def combine(opinions: list[Opinion], expert: Indices) -> Weights:
     for opinion, weights in zip(opinions, weights_from(best.x), strict=True):
         total += opinion.scores * weights
     return softmax(total)
+
+
+def doubt_floor(doubts: Weights, is_wrong: Mask) -> float:
+    """The share of labels that are wrong however sure they look, as its posterior mean.
+
+    On some items every annotator makes the same mistake, and no further answer would show it.
+    """
+    floors = np.geomspace(*FLOOR_RANGE, 40)[:, None]
+    wrong = (floors + (1 - floors) * doubts).clip(max=1 - SMALLEST_DOUBT)
+    log_likelihood = np.log(np.where(is_wrong, wrong, 1 - wrong)).sum(axis=1)
+    # An exponential prior, whose density is multiplied by the spacing of the grid.
+    log_prior = np.log(floors[:, 0]) - floors[:, 0] / USUAL_FLOOR
+    return float(softmax((log_likelihood + log_prior)[None])[0] @ floors[:, 0])
 
 
 def _centred(scores: Weights) -> Weights:
