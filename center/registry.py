@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from importlib import import_module
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, get_args
 
 from pacwire import center
 from pacwire.center.assumptions import Assumption
@@ -36,10 +36,10 @@ class ProtocolSpec:
         return line[:1].lower() + line[1:].removesuffix(".")
 
     @property
-    def network(self) -> type | None:
-        """The kind of network that the function's annotation asks for."""
-        annotation: type | None = inspect.get_annotations(self.function).get("net")
-        return annotation
+    def networks(self) -> tuple[Any, ...]:
+        """The kinds of network that the function's annotation accepts."""
+        annotation = inspect.get_annotations(self.function).get("net")
+        return get_args(annotation) or (annotation,)
 
     @property
     def is_bundled(self) -> bool:

@@ -15,6 +15,7 @@ rest. If the budget cannot pay for that, certify a larger ε from a random sampl
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -25,18 +26,37 @@ from pacwire.center.labelling.certification import (
     LabellingJob,
     Progress,
 )
-from pacwire.center.labelling.certification.batch import BatchPlan
+from pacwire.center.labelling.certification.batch import BatchDraft
 from pacwire.center.labelling.certification.label_sources import sources_of
+from pacwire.center.labelling.certification.markets import RecordedMarket, SimulatedMarket
 from pacwire.center.labelling.certification.progress import Stage
 from pacwire.center.labelling.certification.ranking import rank
 from pacwire.center.labelling.certification.sample_audit import SampleAudit, choose_sample_size
 from pacwire.center.labelling.certification.schedule import choose_stages
+from pacwire.center.registry import register
 from pacwire.learning.answers import NO_LABEL
+from pacwire.protocol import CrowdNetwork, RecordedNetwork
 from pacwire.randomness import generator
 
 # When money is short, each remaining batch may spend one part, and the sample audit has these.
 PARTS_FOR_THE_SAMPLE_AUDIT = 5
 SHARE_FOR_JUDGES = 0.5  # the most of the money left that near-free judges may take
+
+
+@register("certified")
+def certified(net: CrowdNetwork | RecordedNetwork) -> Any:
+    """Label every item, with a bound on how many labels differ from the expert's."""
+    market = RecordedMarket(net) if isinstance(net, RecordedNetwork) else SimulatedMarket(net)
+    job = market.job
+    progress = next_batch(job, market.collected)
+    while progress.status == "waiting":
+        market.fill(progress.orders)
+        progress = next_batch(job, market.collected, progress)
+    labels, _, certificate = conclude(job, market.collected, progress)
+    net.report(certificate=certificate._asdict(), batches=progress.batch)
+    net.report(expert_price=job.expert_price)
+    net.note(certificate.sentence())
+    return market.outcome(labels)
 
 
 def next_batch(
@@ -72,7 +92,7 @@ def next_batch(
             return progress
         ranking = ranking or rank(job, collected, rng)
         progress.labels = np.where(progress.is_passed, progress.labels, ranking.labels)
-        batch = BatchPlan(job, collected, progress, ranking, money, rng)
+        batch = BatchDraft(job, collected, progress, ranking, money, rng)
         expected_cost = batch.expected_cost
         is_repeat = progress.is_last_batch
         is_affordable = (
@@ -98,7 +118,7 @@ def _close_block(progress: Progress, collected: Collected) -> None:
             progress.stages = []
 
 
-def _plan_stage(batch: BatchPlan, stage: Stage) -> bool:
+def _plan_stage(batch: BatchDraft, stage: Stage) -> bool:
     """Plan one batch of the schedule. Return False, with no orders, if the money is too little."""
     job, progress = batch.job, batch.progress
     limit = batch.money_left
@@ -136,7 +156,7 @@ def _plan_stage(batch: BatchPlan, stage: Stage) -> bool:
     return True
 
 
-def _finish(batch: BatchPlan) -> bool:
+def _finish(batch: BatchDraft) -> bool:
     """Pass what needs no audit, and send the expert the rest. Return False if that is too dear."""
     if not batch.can_surely_finish:
         return False
@@ -147,7 +167,7 @@ def _finish(batch: BatchPlan) -> bool:
     return True
 
 
-def _audit_a_sample(batch: BatchPlan) -> None:
+def _audit_a_sample(batch: BatchDraft) -> None:
     """Spend what is left on the most doubtful items, and on a random sample of the others."""
     job, progress = batch.job, batch.progress
     checks = int(min(batch.affordable(job.expert), len(batch.open)))

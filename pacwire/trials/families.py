@@ -57,7 +57,7 @@ class Family:
     def protocols_in(self, folder: str) -> dict[str, ProtocolSpec]:
         """The folder's protocols that are written for this family's network."""
         specs = bundled(folder).items()
-        return {name: spec for name, spec in specs if spec.network is self.adapter.network}
+        return {name: spec for name, spec in specs if self.adapter.network in spec.networks}
 
     @property
     def has_guarantees(self) -> bool:

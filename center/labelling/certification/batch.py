@@ -29,7 +29,7 @@ BUDGET_MARGIN = 1.1  # the walk starts only if the budget covers this multiple o
 RESERVED_DELTA = 0.1  # the share of δ kept for a sample audit, if the budget might run out
 
 
-class BatchPlan:
+class BatchDraft:
     """`open` lists the open items, surest first. Amounts of money are in millionths."""
 
     def __init__(

@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from pacwire.protocol.crowds.prices import MILLIONTHS, format_money
+from pacwire.protocol.crowds.prices import ANSWERS_PER_TRUE_LABEL, MILLIONTHS, format_money
 from pacwire.results.header import Results
 from pacwire.results.objectives.base import Columns, Objective, number
 from pacwire.results.objectives.pac import cost_columns
@@ -58,7 +58,7 @@ class LabelAccuracyObjective(Objective):
         with_all = f"With every answer, {full:.1%} of the tasks get the right label."
         if not safe:
             return ["No protocol stayed within 1 point of buying every answer.", with_all, replayed]
-        best = min(safe, key=lambda each: (_money(each), each.cost("labels") or 0))
+        best = min(safe, key=lambda each: (_money(each), _cost_in_labels(each)))
         choice = f"{best.protocol} was the cheapest to stay within 1 point of buying every answer."
         return [choice, _describe_saving(run, best), with_all, *_compare_with_cheap_sources(run)]
 
@@ -68,6 +68,10 @@ def _savers(run: Results) -> list[ProtocolSummary]:
 
 
 def _describe_saving(run: Results, summary: ProtocolSummary) -> str:
+    if summary.results and all("certificate" in result.details for result in summary.results):
+        return _describe_certified(run, summary)
+    if summary.results and all(result.status == "infeasible" for result in summary.results):
+        return f"{summary.protocol} could not run."
     share = (summary.cost("labels") or 0) / run.baseline["cost"]
     sentence = f"{summary.protocol} bought {share:.0%} of the labels"
     if _has_prices(run):
@@ -83,6 +87,25 @@ def _describe_saving(run: Results, summary: ProtocolSummary) -> str:
     if summary.other_statuses:
         sentence += f" ({', '.join(summary.other_statuses)})"
     return sentence.removesuffix(",") + "."
+
+
+def _describe_certified(run: Results, summary: ProtocolSummary) -> str:
+    """Its rival is the expert, who can give the same certificate by skipping εN items."""
+    details = summary.results[0].details
+    items, allowed = details["certificate"]["items"], details["certificate"]["at_most_wrong"]
+    answer_price = 0 if _has_prices(run) else 1 / ANSWERS_PER_TRUE_LABEL
+    checks, labels = summary.cost("golden_queries") or 0, summary.cost("labels") or 0
+    cost = summary.cost("money") if _has_prices(run) else checks + answer_price * labels
+    expert_alone = (items - allowed) * (details["expert_price"] if _has_prices(run) else 1)
+    sentence = (
+        f"{summary.protocol} bought {labels:,.0f} labels and {checks:,.0f} true ones, to certify "
+        f"that at most {allowed:,} of {items:,} are wrong."
+    )
+    if not expert_alone:
+        return sentence
+    priced = "" if _has_prices(run) else f", at {ANSWERS_PER_TRUE_LABEL} labels to a true one"
+    share = (cost or 0) / expert_alone
+    return f"{sentence} That costs {share:.0%} as much as the expert alone{priced}."
 
 
 def _compare_with_cheap_sources(run: Results) -> list[str]:
@@ -108,6 +131,11 @@ def _compare_with_cheap_sources(run: Results) -> list[str]:
 
 def _has_prices(run: Results) -> bool:
     return run.scenario["world"].get("sources") is not None
+
+
+def _cost_in_labels(summary: ProtocolSummary) -> float:
+    true_labels = summary.cost("golden_queries") or 0
+    return (summary.cost("labels") or 0) + ANSWERS_PER_TRUE_LABEL * true_labels
 
 
 def _money(summary: ProtocolSummary) -> float:
