@@ -80,6 +80,21 @@ def confidence(labels, truth, folder):
     }
 
 
+def claims(labels, truth, folder):
+    """How often the labels are right that claim about 0.9, and 0.9 or more, at several depths."""
+    depths = [each for each in (2, 3, 5) if each < labels["task"].value_counts().max()]
+    versions = [labels, *(thinned(labels, depth, seed=depth) for depth in depths)]
+    tasks = pd.concat([scored(pacwire.aggregate(each), truth) for each in versions])
+    near = tasks[tasks["confidence"].between(0.87, 0.93)]
+    sure = tasks[tasks["confidence"] >= 0.9]
+    return {
+        "right at 0.87 to 0.93": near["right"].mean(),
+        "right at 0.9 or more": sure["right"].mean(),
+        "share at 0.9 or more": len(sure) / len(tasks),
+        "calibration error": calibration_error(tasks),
+    }
+
+
 def replays(labels, truth, folder):
     def replayed(protocol, **settings):
         given = {"protocols": protocol, "settings": settings, "trials": len(SEEDS)}
@@ -169,7 +184,7 @@ def fitted_crowds(labels, truth, folder):
 
 PARTS = {
     part.__name__: part
-    for part in (accuracy, confidence, replays, forecasts, spammers, priors, fitted_crowds)
+    for part in (accuracy, confidence, claims, replays, forecasts, spammers, priors, fitted_crowds)
 }
 
 if __name__ == "__main__":

@@ -149,6 +149,7 @@ def aggregate(
         list[str] | None,
         Option(metavar="WORKER", help="A worker whose answers are never overruled. Repeatable."),
     ] = None,
+    sources: Sources = None,
     method: Annotated[
         str, Option(metavar="NAME", help="How to decide: pooled, majority, dawid-skene or ebcc.")
     ] = "pooled",
@@ -175,6 +176,7 @@ def aggregate(
     result = pacwire.aggregate(
         labels,
         trusted=trusted or (),
+        sources=sources,
         method=method,
         features=features,
         texts=texts,
@@ -220,18 +222,20 @@ def _print_aggregation(result: "pacwire.Aggregation") -> None:
     _print_first_rows("Workers below the median", below)
     if (flagged := workers["flag"] != "").any():
         _print_first_rows("Workers to look at", workers.loc[flagged, ["worker", "answers", "flag"]])
+    if result.spending is not None:
+        _print_first_rows("Sources", result.spending, most=len(result.spending))
     if result.batch is None:
         _print_first_rows("Tasks, the least sure first", result.next_tasks)
     else:
-        _print_first_rows("Tasks in the next batch", result.batch)
+        _print_first_rows("Orders in the next batch", result.batch)
     say(f"\n{result.caveat}")
 
 
-def _print_first_rows(title: str, table: "pd.DataFrame") -> None:
+def _print_first_rows(title: str, table: "pd.DataFrame", most: int = ROWS_SHOWN) -> None:
     from pacwire.cli.terminal import print_table, say
     from pacwire.labels.wording import format_table
 
     say(f"\n{title}: {len(table):,}")
     if len(table):
-        rows = format_table(table.head(ROWS_SHOWN)).itertuples(index=False)
+        rows = format_table(table.head(most)).itertuples(index=False)
         print_table(list(table), [[cell[:WIDEST_CELL] for cell in row] for row in rows])

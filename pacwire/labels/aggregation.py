@@ -1,8 +1,9 @@
 """From many workers' labels to one for each task, with a verdict on each worker."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,24 +11,37 @@ import pandas as pd
 from pacwire.errors import InputError, count_of, suggest
 from pacwire.files.crowd.label_file import LabelSources, list_sources
 from pacwire.files.crowd.options import LabelOptions, Layout
+from pacwire.files.sources_file import SourcesLike, read_sources
 from pacwire.files.table import TableSource
 from pacwire.labels.inference import LabelPosterior, infer_labels
 from pacwire.labels.label_set import LabelSet, read_label_set
+from pacwire.labels.last_batch import LastBatch, check_last_batch
 from pacwire.labels.next_batch import plan_batch
 from pacwire.labels.own_types import find_own_values
+from pacwire.labels.prices import price_workers, tabulate_orders, tabulate_spending
 from pacwire.labels.questions import Questions, split_into_questions
 from pacwire.labels.result import Aggregation, restore_types
+from pacwire.labels.sellers import rate_sellers
 from pacwire.labels.task_features import TaskFeatures, read_task_features
 from pacwire.labels.trusted import mark_trusted
 from pacwire.labels.wording import explain_confidence, explain_missing_estimate
 from pacwire.labels.workers import judge_workers, tabulate_confusions
 from pacwire.learning.answers import NO_LABEL
 from pacwire.learning.sample import Indices, Mask
+from pacwire.protocol.crowds.prices import PriceList
 
 METHODS = ("pooled", "majority", "dawid-skene", "ebcc")
 _OTHER_NAMES = {"majority-vote": "majority", "mv": "majority", "ds": "dawid-skene"}
 MOST_BOUGHT = 10**9
 CALIBRATION_BINS = 10
+
+
+class _Buying(NamedTuple):
+    """How many answers to `buy`, at what `prices`, and how the `last_batch` did."""
+
+    buy: int | None
+    prices: PriceList | None
+    last_batch: LastBatch | None
 
 
 def aggregate(
@@ -36,6 +50,7 @@ def aggregate(
     truth: "TableSource | None" = None,
     gold: "TableSource | None" = None,
     trusted: str | Sequence[str] = (),
+    sources: SourcesLike | None = None,
     method: str = "pooled",
     features: "TableSource | None" = None,
     texts: "TableSource | None" = None,
@@ -61,11 +76,13 @@ def aggregate(
         truth: True labels by task. They only score the result.
         gold: Known labels by task, best drawn at random. The method uses them.
         trusted: The name of a worker whose answers are never overruled, or a list of names.
+        sources: A sources file, or its tables as dictionaries, with prices and a trusted worker.
         method: `pooled`, `majority`, `dawid-skene` or `ebcc`.
         features: A row of features for each task. A classifier trained on them adds its opinion.
         texts: A text for each task, used in the same way. Give this or `features`.
         buy: Plan a batch of this many more answers. Items of `features` or `texts` that have no
-            answer yet come first.
+            answer yet come first. With `sources`, the batch says whom to ask. With several
+            files of `labels`, the last is taken as the last batch, and its gain is checked.
         own_types: Give ids and classes in the input's own types, and not as text.
         task: The column of tasks, if it is not detected.
         worker: The column of workers, if it is not detected.
@@ -103,27 +120,44 @@ def aggregate(
         encoding=encoding,
         separator=separator,
     )
+    listed_sources = None if sources is None else read_sources(sources)
     label_set = read_label_set(labels, request, truth, gold)
     file = label_set.file
+    is_trusted = mark_trusted(file, _as_list(trusted))
+    prices = None
+    if listed_sources:
+        prices, price_notes = price_workers(file, listed_sources)
+        label_set.notes.extend(price_notes)
+        is_trusted = is_trusted | prices.is_trusted_worker
     questions = split_into_questions(file)
     item_sources = [source for source in (features, texts) if source is not None]
     items = _read_items(questions, request, method, item_sources, are_texts=texts is not None)
     known, is_random_gold = _combine_gold(questions, label_set)
-    inferred = infer_labels(
-        questions.answers,
-        known,
-        is_random_gold=is_random_gold,
-        trusted=mark_trusted(file, _as_list(trusted)),
-        method=method,
-        prior_from=partial(items.predict_prior, classes=len(file.classes)) if items else None,
-    )
-    result = _build_result(label_set, questions, inferred, items, buy)
+    stated = file.stated if questions.per_task == 1 else None
+
+    def infer_from(rows: Mask | slice) -> LabelPosterior:
+        return infer_labels(
+            questions.answers[rows],
+            known,
+            is_random_gold=is_random_gold,
+            trusted=is_trusted,
+            method=method,
+            prior_from=partial(items.predict_prior, classes=len(file.classes)) if items else None,
+            stated=None if stated is None else stated[rows],
+        )
+
+    inferred = infer_from(slice(None))
+    last_batch = None
+    if buy and questions.per_task == 1 and not file.in_last_file.all():
+        before, last = infer_from(~file.in_last_file), file.answers[file.in_last_file]
+        last_batch = check_last_batch(before, inferred, last, label_set.truth)
+    result = _build_result(label_set, questions, inferred, items, _Buying(buy, prices, last_batch))
     if not own_types:
         return result
 
-    sources = list_sources(labels)
+    tables = list_sources(labels)
     names = {"task": file.tasks, "worker": file.workers, "label": questions.names}
-    values = {role: find_own_values(sources, file.origins[role], names[role]) for role in names}
+    values = {role: find_own_values(tables, file.origins[role], names[role]) for role in names}
     if items and len(items.unanswered):
         new_ids = find_own_values(item_sources, items.id_column, [*file.tasks, *items.unanswered])
         values["task"] = new_ids | values["task"]
@@ -174,9 +208,10 @@ def _build_result(
     questions: Questions,
     inferred: LabelPosterior,
     items: TaskFeatures | None,
-    buy: int | None,
+    buying: _Buying,
 ) -> Aggregation:
     file = label_set.file
+    buy, prices, last_batch = buying
     probabilities = inferred.probabilities()
     confidence = inferred.confidence().reshape(-1, questions.per_task).prod(axis=1)
     tasks = pd.DataFrame({"task": file.tasks, "label": questions.decode(inferred.labels)})
@@ -192,10 +227,25 @@ def _build_result(
         new_items = pd.DataFrame({"task": items.unanswered, "label": "", "answers": 0})
         ranked = pd.concat([tasks, new_items], ignore_index=True)
         notes.append(_describe_unanswered(items, buy))
-    plan = plan_batch(inferred, questions.per_task, len(ranked) - len(tasks), buy or 0)
-    ranked = ranked.assign(bits=plan.bits.round(6), buy=plan.more)
-    ranked = ranked.iloc[np.argsort(plan.priority, kind="stable")].reset_index(drop=True)
-    batch = ranked.loc[ranked["buy"] > 0, ["task", "buy"]].reset_index(drop=True)
+    sellers = None
+    if prices and buy:
+        answers = questions.answers
+        sellers = rate_sellers(
+            prices,
+            answers,
+            right=probabilities[answers.task, answers.label],
+            is_poor=file.workers.isin(workers["worker"][workers["exclude"]]),
+            questions_per_task=questions.per_task,
+            tasks=len(ranked),
+        )
+    new_count, share_kept = len(ranked) - len(tasks), last_batch.share_kept if last_batch else 1
+    plan = plan_batch(inferred, questions.per_task, new_count, buy or 0, sellers, share_kept)
+    by_priority = np.argsort(plan.priority, kind="stable")
+    batch = ranked[["task"]].assign(buy=plan.more).iloc[by_priority]
+    if sellers:
+        batch = tabulate_orders(batch["task"], plan.by_source)
+    batch = batch[batch["buy"] > 0].reset_index(drop=True)
+    ranked = ranked.assign(bits=plan.bits.round(6)).iloc[by_priority].reset_index(drop=True)
     notes += [*worker_notes, *inferred.notes]
     if plan.now["accuracy"] is None:
         notes += explain_missing_estimate(inferred.agreement)
@@ -206,7 +256,7 @@ def _build_result(
         classes=questions.names,
         tasks=tasks,
         workers=workers,
-        next_tasks=ranked.drop(columns="buy"),
+        next_tasks=ranked,
         accuracy=float(is_right.mean()) if is_right.count() else None,
         scored=int(is_right.count()),
         skipped=file.skipped,
@@ -221,6 +271,10 @@ def _build_result(
         caveat=explain_confidence(inferred),
         batch=batch if buy else None,
         expected_after=plan.after if buy else None,
+        spending=tabulate_spending(file, prices, plan.by_source if buy else None)
+        if prices
+        else None,
+        last_batch=asdict(last_batch) if last_batch else None,
         check=_list_disputed_tasks(questions, inferred, tasks),
         calibration=_tabulate_calibration(tasks["confidence"][~is_gold], is_right[~is_gold]),
     )

@@ -29,4 +29,6 @@ class Findings:
     confusions: pd.DataFrame | None = None
     calibration: pd.DataFrame | None = None
     batch: pd.DataFrame | None = None
+    spending: pd.DataFrame | None = None
+    last_batch: dict[str, Any] | None = None
     check: pd.DataFrame | None = None

@@ -18,6 +18,7 @@ from pacwire.learning.crowds.calibration import MOST_CONFIDENCE, PlattScaler, cl
 from pacwire.learning.crowds.confidence import TemperedPosterior
 from pacwire.learning.crowds.dawid_skene import dawid_skene, pin_gold, vote_shares
 from pacwire.learning.crowds.pooled import MethodFit, ScreenedAnswers, fit_pooled, screen_workers
+from pacwire.learning.crowds.stated_confidence import stated_evidence
 from pacwire.learning.crowds.task_prior import fit_with_prior
 from pacwire.learning.sample import Indices, Mask, Weights
 
@@ -25,6 +26,8 @@ SWITCH_Z = 1.5  # by which EBCC must beat the pooled model on the gold where the
 MOST_CELLS_FOR_SECOND_OPINION = 500_000  # answers × classes, unless EBCC is asked for
 HAND_PICKED_P = 0.01  # gold that holds so many disputed tasks was not drawn at random
 FAILED_GOLD_P = 0.001
+FEWEST_REVIEWS = 20
+LEAST_SHARE_OF_SURE_REVIEWS = 0.25  # a random sample has half
 
 PriorFromLabels = Callable[[Indices], Weights]
 
@@ -35,7 +38,8 @@ class LabelPosterior:
 
     `gold` includes the answers of `trusted` workers. `model` scores the labels, and `pooled_model`
     the workers. `other_labels` are those of the second opinion, if one was fitted. `scaler` was
-    calibrated on `calibrated_on` gold tasks.
+    calibrated on `calibrated_on` gold tasks or, with none, on the `reviewed` tasks that both a
+    trusted worker and another answered.
     """
 
     method: str
@@ -49,6 +53,7 @@ class LabelPosterior:
     agreement: Agreement
     other_labels: Indices | None
     calibrated_on: int
+    reviewed: int = 0
     notes: list[str] = field(default_factory=list)
 
     @cached_property
@@ -90,8 +95,15 @@ class LabelPosterior:
 class _FitCache:
     """Fits each method at most once for each set of gold."""
 
-    def __init__(self, answers: Answers, trusted: Mask, prior_from: PriorFromLabels | None) -> None:
+    def __init__(
+        self,
+        answers: Answers,
+        trusted: Mask,
+        prior_from: PriorFromLabels | None,
+        stated: Weights | None,
+    ) -> None:
         self.answers = answers
+        self._stated = 0.0 if stated is None else stated_evidence(answers, stated)
         self.screened = screen_workers(answers, trusted)
         self._prior_from = prior_from
         self._fits: dict[tuple[str, bytes], MethodFit] = {}
@@ -110,10 +122,11 @@ class _FitCache:
         if self._prior_from is not None:
             prior = self._prior_from(self.labels(method, gold))
             beliefs = fit_with_prior(counted, prior, gold)
-            return beliefs, TemperedPosterior(counted, beliefs, prior)
+            return beliefs, TemperedPosterior(counted, beliefs, prior, self._stated)
         # The plain methods misjudge the workers, so the pooled model scores their labels.
         scoring = self.fit("ebcc" if method == "ebcc" else "pooled", gold)
-        return self.fit(method, gold).beliefs, TemperedPosterior(counted, scoring.beliefs)
+        model = TemperedPosterior(counted, scoring.beliefs, stated=self._stated)
+        return self.fit(method, gold).beliefs, model
 
     def _fit(self, method: str, gold: Indices) -> MethodFit:
         if method == "pooled":
@@ -138,11 +151,13 @@ def infer_labels(
     trusted: Mask | None = None,
     method: str = "pooled",
     prior_from: PriorFromLabels | None = None,
+    stated: Weights | None = None,
 ) -> LabelPosterior:
     """Decide the labels, and calibrate their confidence.
 
     `is_random_gold` marks the gold that is a fair sample of the tasks, and `trusted` the workers
     who are never overruled. `prior_from(labels)` gives each task a prior from its features.
+    `stated` is the confidence that each answer states.
     """
     if trusted is None:
         trusted = np.zeros(answers.workers, bool)
@@ -151,10 +166,11 @@ def infer_labels(
     trusted_answers = TrustedAnswers(answers, trusted)
     notes = trusted_answers.describe(gold)
     # A fit is scored on the random gold only if it never saw that gold.
+    given_gold = gold
     other_gold = trusted_answers.add_to_gold(np.where(is_random_gold, NO_LABEL, gold))
     gold = trusted_answers.add_to_gold(gold)
     held_out = is_random_gold & (answers.each > 0) & (other_gold == NO_LABEL)
-    fits = _FitCache(answers, trusted, prior_from)
+    fits = _FitCache(answers, trusted, prior_from, stated)
 
     other_labels = None
     if method == "ebcc" or (method == "pooled" and held_out.any() and _is_ebcc_quick(answers)):
@@ -164,17 +180,25 @@ def infer_labels(
 
     beliefs, model = fits.beliefs_and_model(method, gold)
     scaler = PlattScaler.without_gold(model.independence.weight)
+    is_untrusted = ~trusted[answers.worker]
+    has_other_answer = np.bincount(answers.task[is_untrusted], minlength=answers.tasks) > 0
+    reviews = 0
     if method == "pooled" and fits.fit(method, gold).led_by_gold:
         notes.append("The best-ranked workers fail the gold, so the gold was trusted over them.")
         held_out = np.zeros_like(held_out)  # a fit without the gold would be another model
     elif held_out.any():
         scaler, warnings = _calibrate(fits, method, gold, other_gold, held_out)
         notes += warnings
+    elif (reviewed := (gold != given_gold) & has_other_answer).sum() >= FEWEST_REVIEWS:
+        others_stated = None if stated is None else stated[is_untrusted]
+        others = _FitCache(answers[is_untrusted], trusted, prior_from, others_stated)
+        if refitted := _calibrate_on_reviews(others, method, gold, given_gold, reviewed):
+            (model, scaler), reviews = refitted, int(reviewed.sum())
 
     beliefs = trusted_answers.restrict(beliefs)
     labels = answers.decide(beliefs, gold)
     pooled_model = model
-    if method == "ebcc" or prior_from is not None:
+    if method == "ebcc" or prior_from is not None or reviews:
         pooled_model = TemperedPosterior(fits.screened.counted, fits.fit("pooled", gold).beliefs)
     return LabelPosterior(
         method=method,
@@ -188,6 +212,7 @@ def infer_labels(
         agreement=measure_agreement(answers),
         other_labels=other_labels,
         calibrated_on=int(held_out.sum()),
+        reviewed=reviews,
         notes=notes + _describe_ties(beliefs, labels),
     )
 
@@ -241,6 +266,23 @@ def _calibrate(
         "mistake."
     )
     return PlattScaler.without_gold(independence=0).refit(log_odds, is_right), [warning]
+
+
+def _calibrate_on_reviews(
+    others: _FitCache, method: str, gold: Indices, other_gold: Indices, reviewed: Mask
+) -> tuple[TemperedPosterior, PlattScaler] | None:
+    """The model of the `others`, and its scaler by whether trusted workers confirmed its labels.
+
+    None if they reviewed little but unsure tasks, which say too little about the sure ones.
+    """
+    beliefs, model = others.beliefs_and_model(method, other_gold)
+    labels = others.answers.decide(beliefs, other_gold)
+    log_odds = model.log_odds(labels)
+    is_in_surer_half = log_odds >= np.median(log_odds[labels != NO_LABEL])
+    if is_in_surer_half[reviewed].mean() < LEAST_SHARE_OF_SURE_REVIEWS:
+        return None
+    assumed = PlattScaler.without_gold(model.independence.weight)
+    return model, assumed.refit(log_odds[reviewed], (labels == gold)[reviewed])
 
 
 def _describe_ties(beliefs: Weights, labels: Indices) -> list[str]:

@@ -23,6 +23,7 @@ def render_report(result: Findings) -> bytes:
             Section("Details", [*list_details(result), result.caveat, *result.notes]),
             *_confusion_section(result.confusions),
             *_calibration_section(result.calibration),
+            *_spending_section(result.spending),
             _workers_section(result.workers),
             Section(
                 "The least sure tasks", tables=[format_table(result.next_tasks.head(TASKS_SHOWN))]
@@ -74,6 +75,10 @@ def _calibration_section(bins: pd.DataFrame | None) -> list[Section]:
     caption = "A larger dot has more tasks. Below the line, confidence is too high."
     picture = Picture("calibration", caption, axes.figure)
     return [Section("Calibration", text, [picture], [format_table(bins)])]
+
+
+def _spending_section(spending: pd.DataFrame | None) -> list[Section]:
+    return [] if spending is None else [Section("Sources", tables=[format_table(spending)])]
 
 
 def _workers_section(workers: pd.DataFrame) -> Section:

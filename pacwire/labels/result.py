@@ -45,7 +45,11 @@ class Aggregation(Findings):
         probabilities: A row for each task and a column for each class.
         confusions: How each worker answers the tasks of each class.
         calibration: With `truth`, the accuracy at each level of confidence.
-        batch: With `buy`, how many more answers to order for each task.
+        batch: With `buy`, how many more answers to order for each task and, with `sources`, from
+            which source.
+        spending: With `sources`, what each source's answers cost, and what it sells to the batch.
+        last_batch: With `buy` and several files, how many more right labels the last file's
+            answers `promised`, and how many they `gained`.
         check: With gold or `ebcc`, the tasks on which `pooled` and `ebcc` differ.
 
     Example:
@@ -106,6 +110,7 @@ class Aggregation(Findings):
 
     def _optional_tables(self) -> dict[str, pd.DataFrame]:
         tables = {"confusions.csv": self.confusions, "check.csv": self.check}
+        tables["spending.csv"] = self.spending
         if self.probabilities is not None:
             tables["probabilities.csv"] = self.probabilities.reset_index(allow_duplicates=True)
         return {n: t for n, t in tables.items() if t is not None and t.size <= MOST_CELLS_WRITTEN}

@@ -9,11 +9,13 @@ from pacwire.labels.agreement import Agreement
 from pacwire.labels.findings import Findings
 from pacwire.labels.inference import LabelPosterior
 from pacwire.learning.crowds.independence import Independence
+from pacwire.protocol.crowds.prices import format_money
 
 UNSURE_BELOW = 0.8
 TASKS_TO_CHECK = 30
 PERCENT_COLUMNS = ("accuracy", "low", "high", "confidence", "share")
 COUNT_COLUMNS = ("answers", "buy", "count", "tasks", "distinct", "blanks")
+MONEY_COLUMNS = ("price", "spent", "cost")
 
 
 def state_decision(result: Findings) -> list[str]:
@@ -31,6 +33,10 @@ def list_details(result: Findings) -> list[str]:
             f"Agreement: Krippendorff's α is {alpha:.3f} and Fleiss's κ is "
             f"{result.agreement['fleiss_kappa']:.3f}, where 0 is chance and 1 is perfect."
         )
+    if result.spending is not None:
+        lines.append(f"The answers so far cost {format_money(result.spending['spent'].sum())}.")
+    if result.last_batch is not None:
+        lines.append(_state_last_batch(result.last_batch))
     if result.check is not None and len(result.check):
         lines.append(
             f"The pooled and ebcc methods differ on {count_of(len(result.check), 'task')}. Label "
@@ -46,6 +52,11 @@ def explain_confidence(inferred: LabelPosterior) -> str:
         return (
             f"Confidence was calibrated on {count_of(inferred.calibrated_on, 'gold label')}. That "
             "holds only if their tasks were drawn at random."
+        )
+    if inferred.reviewed:
+        return (
+            f"Confidence was calibrated on {count_of(inferred.reviewed, 'task')} that a trusted "
+            "worker also answered. That holds only if they were not picked for being easy or hard."
         )
     if inferred.model.answers.each.max() <= 1:
         return "With one answer a task, confidence is an assumption. Give --gold to measure it."
@@ -88,6 +99,8 @@ def format_table(table: pd.DataFrame) -> pd.DataFrame:
             return f"{value:.1%}"
         if column in COUNT_COLUMNS:
             return f"{value:,.0f}"
+        if column in MONEY_COLUMNS:
+            return format_money(value)
         if column == "exclude":
             return "yes" if value else ""
         return f"{value:.2f}" if column == "bits" else str(value)
@@ -124,14 +137,36 @@ def _state_next_step(result: Findings) -> str:
     )
 
 
+def _state_last_batch(last: dict[str, Any]) -> str:
+    sentences = (
+        f"The last file adds {count_of(last['answers'], 'answer')} to tasks that had a label. They "
+        f"promised about {count_of(last['promised'], 'more right label')}, and brought about "
+        f"{round(last['gained']):,} by changing {count_of(last['changed'], 'label')}."
+    )
+    if last["gained_by_truth"] is not None:
+        sentences += f" On the tasks with a true label, they brought {last['gained_by_truth']:,}."
+    if last["share_kept"] < 1:
+        sentences += f" The next promise is therefore cut to {last['share_kept']:.0%}."
+    return sentences
+
+
 def _state_batch(result: Findings, batch: pd.DataFrame) -> str:
     if batch.empty:
-        return "Every label is already known, so there is nothing to buy."
-    order = f"{count_of(batch['buy'].sum(), 'more answer')} for {count_of(len(batch), 'task')}"
+        if (result.next_tasks["confidence"] == 1).all():
+            return "Every label is already known, so there is nothing to buy."
+        return "No source has a useful answer left to give, so there is nothing to buy."
+    ordered = batch["task"].drop_duplicates()
+    order = f"{count_of(batch['buy'].sum(), 'more answer')} for {count_of(len(ordered), 'task')}"
+    cost = ""
+    if result.spending is not None:
+        asked = result.spending[result.spending["buy"] > 0]
+        parts = (f"{row.buy:,} from {row.source}" for row in asked.itertuples())
+        order += f" ({', '.join(parts)})"
+        cost = f" at a cost of {format_money(asked['cost'].sum())}"
     after = result.expected_after or {}
     if (gain := after.get("gain")) is None:
-        return f"The batch orders {order}, but its gain cannot be estimated either."
-    new_items = (~batch["task"].isin(result.tasks["task"])).sum()
+        return f"The batch orders {order}{cost}, but its gain cannot be estimated either."
+    new_items = (~ordered.isin(result.tasks["task"])).sum()
     tasks = len(result.tasks) + new_items
     if new_items:
         outcome = f"should bring the labelled tasks to {tasks:,}, with an accuracy of"
@@ -139,7 +174,7 @@ def _state_batch(result: Findings, batch: pd.DataFrame) -> str:
         outcome = "should bring that to"
     return (
         f"Buying {order} {outcome} {_format_estimate(after)}: about "
-        f"{count_of(gain * tasks, 'more right label')}, to weigh against the price."
+        f"{count_of(gain * tasks, 'more right label')}{cost or ', to weigh against the price'}."
     )
 
 

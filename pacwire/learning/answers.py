@@ -48,7 +48,7 @@ class Answers:
     def __len__(self) -> int:
         return len(self.task)
 
-    def __getitem__(self, rows: NDArray[Any]) -> "Answers":
+    def __getitem__(self, rows: NDArray[Any] | slice) -> "Answers":
         columns = self.task[rows], self.worker[rows], self.label[rows]
         return Answers(*columns, self.tasks, self.workers, self.classes)
 

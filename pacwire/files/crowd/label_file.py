@@ -29,7 +29,7 @@ from pacwire.files.spellings import loose_key, match_spellings
 from pacwire.files.table import TableSource, name_of
 from pacwire.files.text import unpacked_name
 from pacwire.learning.answers import NO_LABEL, Answers
-from pacwire.learning.sample import Indices
+from pacwire.learning.sample import Indices, Mask, Weights
 
 LabelSources: TypeAlias = "TableSource | Sequence[TableSource]"
 MOST_PROBABILITIES = 50_000_000  # in the largest array that aggregation needs
@@ -52,6 +52,8 @@ class LabelFile:
         joined_by: The text between several choices in the file.
         origins: Where in the file the task, the worker and the label were found.
         read: One line that gives the format, the columns and the counts.
+        in_last_file: Whether each answer comes from the last of the files.
+        stated: The confidence that each answer states, or NaN, if the files have such a column.
     """
 
     name: str
@@ -66,6 +68,8 @@ class LabelFile:
     joined_by: str | None
     origins: Mapping[str, str]
     read: str
+    in_last_file: Mask
+    stated: Weights | None
 
     @cached_property
     def choice_names(self) -> list[str]:
@@ -137,7 +141,8 @@ def read_labels(sources: LabelSources, request: LabelOptions) -> LabelFile:
     tasks, task = _number_ids(rows["task"], votes.index)
     workers, worker = _number_ids(rows["worker"].mask(rows["status"] == GOLD, ""), votes.index)
     answers = Answers(task, worker, label[: len(votes)], len(tasks), len(workers), len(classes))
-    answers, repeats = drop_repeats(name, answers)
+    kept, repeats = drop_repeats(name, answers)
+    answers, kept_rows = answers[kept], votes.index[kept]
     skipped = {reason: count for reason, count in (skipped | repeats).items() if count}
     if not len(answers):
         raise InputError(f"{name} has no usable answer. {describe_skipped(skipped)}")
@@ -168,6 +173,10 @@ def read_labels(sources: LabelSources, request: LabelOptions) -> LabelFile:
         joined_by=joined_by,
         origins=origins,
         read=_describe_reading(name, parts, answers, choices),
+        in_last_file=np.asarray(kept_rows >= len(rows) - len(parts[-1].table)),
+        stated=_parse_stated(rows["confidence"][kept_rows], notes)
+        if "confidence" in rows
+        else None,
     )
 
 
@@ -191,6 +200,18 @@ def _name_file_workers(
     ]
     stems = [unpacked_name(Path(path)).stem for path in paths]
     return stems if len(set(stems)) == len(set(paths)) else paths
+
+
+def _parse_stated(cells: pd.Series, notes: list[str]) -> Weights | None:
+    """Probabilities written as 0.8, 0,8 or 80%. With any other value, the column is not used."""
+    numbers = pd.to_numeric(cells.str.rstrip("% ").str.replace(",", "."), errors="coerce")
+    shares = numbers / np.where(cells.str.endswith("%"), 100, 1)
+    if len(others := cells[~shares.between(0, 1) & (cells != "")]):
+        notes.append(
+            f"The column 'confidence' is not used, because {others.iloc[0]!r} is not a probability."
+        )
+        return None
+    return np.asarray(shares, np.float64)
 
 
 def _number_classes(

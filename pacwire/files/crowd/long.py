@@ -146,6 +146,9 @@ def _question_rows(
         column = table.column(request.latest)
         long["time"] = rows[column]
         roles[column] = "time"
+    for column in (each for each in rows if fold(each) == "confidence"):
+        if roles.setdefault(column, "confidence") == "confidence":
+            long["confidence"] = rows[column]
     return long
 
 

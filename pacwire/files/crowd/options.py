@@ -61,8 +61,8 @@ class AnswerRows:
     """One file's answers, with a row for each, before any is skipped.
 
     Attributes:
-        table: The columns `task`, `worker`, `label` and `status`, and perhaps `gold` and `time`.
-            A row is a vote if its status is blank. Otherwise the status says why it is not.
+        table: The columns `task`, `worker`, `label` and `status`, and perhaps `gold`, `time` and
+            `confidence`. A row is a vote if its status is blank. Otherwise that says why it is not.
         format: The file's layout, or the tool that exported it, in words.
         origins: Where in the file the task, the worker and the label were found.
         source: The file's own columns.

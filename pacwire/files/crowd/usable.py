@@ -118,8 +118,8 @@ def join_choice_rows(votes: pd.DataFrame, choices_of: Mapping[str, list[str]]) -
     return first_rows.assign(label=pd.array(list(map(as_cell, choices)), "str"))
 
 
-def drop_repeats(name: str, answers: Answers) -> tuple[Answers, dict[str, int]]:
-    """A worker's commonest answer to a task counts once. With no commonest, none counts."""
+def drop_repeats(name: str, answers: Answers) -> tuple[Indices, dict[str, int]]:
+    """The rows to keep: a worker's commonest answer to a task, once. With no commonest, none."""
     pairs = answers.task * answers.workers + answers.worker
     codes, rows, counts = np.unique(
         pairs * answers.classes + answers.label, return_index=True, return_counts=True
@@ -133,7 +133,7 @@ def drop_repeats(name: str, answers: Answers) -> tuple[Answers, dict[str, int]]:
     kept = rows[is_commonest & has_one_commonest]
     conflicting = int(counts[~has_one_commonest].sum())
     repeated = len(answers) - len(kept) - conflicting
-    return answers[kept], {"repeated": repeated, "self-contradicting": conflicting}
+    return kept, {"repeated": repeated, "self-contradicting": conflicting}
 
 
 def _refuse_choice_rows(name: str, labels_per_pair: Indices, exact_repeats: int) -> None:

@@ -14,7 +14,7 @@ MOST_CONFIDENCE = 0.98  # a mistake that every worker makes cannot be seen
 # The line for correlated workers was measured on public crowds.
 LINE_IF_INDEPENDENT = np.array([0.0, 1.0])
 SPREAD_IF_INDEPENDENT = np.array([0.2, 0.12])
-LINE_IF_CORRELATED = np.array([0.25, 0.55])
+LINE_IF_CORRELATED = np.array([0.33, 0.48])
 SPREAD_IF_CORRELATED = np.array([0.4, 0.2])
 
 

@@ -23,10 +23,17 @@ class TemperedPosterior:
 
     `scores` has each task's unnormalised log-probabilities. `rho` is the correlation in the design
     effect, and falls to 0 as the workers prove independent. `prior` has each task's probabilities
-    before any answer, where features give them.
+    before any answer, where features give them. `stated` is added to the scores, where workers
+    state their confidence.
     """
 
-    def __init__(self, answers: Answers, beliefs: Weights, prior: Weights | None = None) -> None:
+    def __init__(
+        self,
+        answers: Answers,
+        beliefs: Weights,
+        prior: Weights | None = None,
+        stated: Weights | float = 0,
+    ) -> None:
         self.answers = answers
         self.beliefs = beliefs
         # A task's only answer decides its belief, and would always look right.
@@ -38,6 +45,7 @@ class TemperedPosterior:
         self.independence = assess_independence(self.stats, softmax(log_prior + self._evidence))
         self.rho = (1 - self.independence.weight) * self._fit_rho()
         self.scores = log_prior + self._evidence / design_effect(answers.each, self.rho)[:, None]
+        self.scores += stated
 
     def log_odds(self, labels: Indices) -> Weights:
         """The log-odds of each task's label against all the other classes."""
@@ -83,6 +91,6 @@ class TemperedPosterior:
         return min(rho, USUAL_RHO) if was_bought_adaptively(self.answers) else rho
 
 
-def design_effect(answers: Indices, rho: float) -> Weights:
+def design_effect(answers: Indices | Weights, rho: float) -> Weights:
     """How many answers are worth one independent answer, on a task that has this many."""
     return np.asarray(1 + rho * np.maximum(answers - 1.0, 0))

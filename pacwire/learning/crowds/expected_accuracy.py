@@ -16,7 +16,7 @@ MOST_ANSWER_ACCURACY = 0.99
 
 
 def simulate_accuracy(
-    posterior: TemperedPosterior, probabilities: Weights, before: Indices, more: Indices
+    posterior: TemperedPosterior, probabilities: Weights, before: Indices, more: Weights
 ) -> Weights:
     """For tasks with these class probabilities, the expected accuracy after `more` answers each.
 
@@ -28,7 +28,7 @@ def simulate_accuracy(
     drawn = np.resize(rng.permutation(tasks), max(CELLS_SIMULATED // classes, 1))
     start = probabilities[drawn]
 
-    def effective(count: Indices) -> Weights:
+    def effective(count: Indices | Weights) -> Weights:
         return np.asarray(count / design_effect(count, posterior.rho))
 
     added = (effective(before + more) - effective(before)).clip(0)[drawn]
@@ -43,13 +43,17 @@ def simulate_accuracy(
     return np.asarray(probabilities.max(axis=1) + np.where(times_drawn, mean_gain, gained.mean()))
 
 
+def divergence(accuracy: float, classes: int) -> float:
+    """The Kullback-Leibler divergence between the answers to two classes, if errors are even."""
+    clipped = np.clip(np.array(accuracy), 1 / classes, MOST_ANSWER_ACCURACY)
+    margin = (clipped * classes - 1) / (classes - 1)
+    return max(float(margin * vote_weights(clipped, classes)), 0)
+
+
 def _evidence_per_answer(posterior: TemperedPosterior) -> float:
-    classes = posterior.answers.classes
-    accuracy = np.clip(posterior.stats.crowd_accuracy, 1 / classes, MOST_ANSWER_ACCURACY)
-    margin = (accuracy * classes - 1) / (classes - 1)
     multiple = np.interp(
         posterior.independence.weight,
         [0, 1],
         [EVIDENCE_IF_CORRELATED, EVIDENCE_IF_INDEPENDENT],
     )
-    return max(float(multiple * margin * vote_weights(accuracy, classes)), 0)
+    return float(multiple) * divergence(posterior.stats.crowd_accuracy, posterior.answers.classes)
