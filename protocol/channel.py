@@ -3,7 +3,7 @@
 import copy
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -54,6 +54,7 @@ class Channel:
         self._details: dict[str, Any] = {}
         self._notes: list[str] = []
         self._checkpoints: list[Checkpoint] = []
+        self._shrink_checkpoint: Callable[[Any], Any] | None = None
         # Set once players have read more than `limits.link_bits` could pay for.
         self._has_unpaid_reads = False
 
@@ -81,6 +82,9 @@ class Channel:
         It is free, and no party learns anything: the evaluator scores it afterwards. A trial that
         reaches a limit or its budget ends with its last checkpoint.
         """
+        if self._shrink_checkpoint and self._checkpoints:  # only the last can become the result
+            last = self._checkpoints.pop()
+            self._checkpoints.append(last._replace(outcome=self._shrink_checkpoint(last.outcome)))
         self._checkpoints.append(
             Checkpoint(self._ledger.total, self._ledger._uplink_bits, copy.deepcopy(h))
         )
@@ -118,6 +122,10 @@ class TrialLog(NamedTuple):
 def trial_log_of(net: Channel) -> TrialLog:
     transcript = net._transcript.hexdigest()
     return TrialLog(net._ledger, transcript, net._details, net._notes, net._has_unpaid_reads)
+
+
+def shrink_checkpoints(net: Channel, shrink: Callable[[Any], Any] | None) -> None:
+    net._shrink_checkpoint = shrink
 
 
 def checkpoints_of(net: Channel) -> list[Checkpoint]:

@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import hashlib
+import io
 import pickle
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,6 +13,7 @@ from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any, Generic, NoReturn, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pacwire.errors import ProtocolError
 from pacwire.protocol.setting import BaseSetting
@@ -108,6 +110,14 @@ def state_digest(value: Any) -> bytes:
     return digest.digest()
 
 
+def arrays_in(value: Any) -> list[NDArray[Any]]:
+    """The NumPy arrays that a value holds, at any depth."""
+    finder = _ArrayFinder(io.BytesIO(), protocol=5)
+    finder.arrays = []
+    finder.dump(value)
+    return finder.arrays
+
+
 class _StatePickler(pickle.Pickler):
     """What it writes is hashed, and never read back."""
 
@@ -127,6 +137,16 @@ class _StatePickler(pickle.Pickler):
             state = {k: v for k, v in state.items() if not _is_cache(value, k)} or None
         contents = [list(each or ()) for each in reduced[3:5]]
         return int, (id(type(value)),), (reduced[1], state, contents)
+
+
+class _ArrayFinder(_StatePickler):
+    arrays: list[NDArray[Any]]
+
+    def reducer_override(self, value: Any) -> Any:
+        if not isinstance(value, np.ndarray):
+            return super().reducer_override(value)
+        self.arrays.append(value)
+        return int, ()
 
 
 def _is_cache(value: Any, name: Any) -> bool:

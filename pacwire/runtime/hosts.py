@@ -17,7 +17,7 @@ from pacwire.players.guard import ReplyGuard
 from pacwire.players.privacy import PrivacyAccount
 from pacwire.players.sources import Source
 from pacwire.protocol import CENTER, CrowdSetting, Halt, RecordedSetting, Setting
-from pacwire.protocol.collaborative.board import Board
+from pacwire.protocol.collaborative.board_copies import HostBoard
 from pacwire.protocol.collaborative.codec import Codecs
 from pacwire.protocol.collaborative.envelope import SILENCE, Batch, BatchReplies
 from pacwire.protocol.collaborative.messages import layout_of
@@ -38,7 +38,8 @@ class CollaboratorHost:
         self._read_only = ReadOnly(setting)
         setting = self._read_only.setting
         self._codecs = Codecs(setting)
-        self._board = Board(setting, self._codecs.decode)
+        self._board = HostBoard(setting, self._codecs.decode)
+        self._codecs.handle = self._board.handle
         self._final_models: dict[int, FinalModel] = {}
         self._dropouts = {i: s.dropout for i, s in sources.items() if s.dropout}
         self._meter = Meter()
@@ -59,8 +60,8 @@ class CollaboratorHost:
             )
 
     def serve(self, batch: Batch) -> BatchReplies:
-        self._board.entries += batch.entries
-        code = self._board.entries[batch.code]
+        self._board.receive(batch.entries, batch.freed)
+        code = self._board.code[batch.code]
         if isinstance(code, type):
             shared = len(batch.payloads) == 1
             payloads = [*batch.payloads] * len(batch.players) if shared else batch.payloads

@@ -14,11 +14,19 @@ from pacwire.protocol import (
     Halt,
     Ledger,
 )
-from pacwire.protocol.channel import Channel, Checkpoint, LimitReached, checkpoints_of, trial_log_of
+from pacwire.protocol.channel import (
+    Channel,
+    Checkpoint,
+    LimitReached,
+    checkpoints_of,
+    shrink_checkpoints,
+    trial_log_of,
+)
 from pacwire.protocol.frozen import ReadOnly, array_names
 from pacwire.protocol.setting import BaseSetting
 from pacwire.protocol.transport import Transport
 from pacwire.randomness import key
+from pacwire.runtime.checkpoints import CheckpointScorer
 from pacwire.runtime.error_context import error_context
 from pacwire.runtime.hosts import Host
 
@@ -53,6 +61,7 @@ class TrialRecord:
     has_unpaid_reads: bool
     checkpoints: list[Checkpoint]
     site_scores: list[Any] | None = None  # where the sites keep their own test rows
+    scoring_seconds: float = 0.0  # spent on checkpoints while the trial ran
 
     def with_players_models(self, at_hosts: Sequence[Mapping[int, FinalModel]]) -> "TrialRecord":
         """Add what players kept themselves. What the protocol returned takes precedence."""
@@ -69,10 +78,12 @@ class Center:
     adapter: TrialAdapter
     setting: BaseSetting
     key: int
+    scorer: CheckpointScorer | None = None
 
     def run(self, transport: Transport) -> TrialRecord:
         read_only = ReadOnly(self.setting)
         net = self.adapter.network(read_only.setting, transport, np.random.default_rng(self.key))
+        shrink_checkpoints(net, self.scorer)
         with error_context("the center", list(array_names(self.setting))):
             status, models = self._play(net)
             checkpoints = [
@@ -81,7 +92,11 @@ class Center:
             ]
             read_only.require_unchanged()
         return TrialRecord(
-            status=status, models=models, checkpoints=checkpoints, **trial_log_of(net)._asdict()
+            status=status,
+            models=models,
+            checkpoints=checkpoints,
+            scoring_seconds=self.scorer.seconds if self.scorer else 0.0,
+            **trial_log_of(net)._asdict(),
         )
 
     def _checkpoint_models(self, net: Channel, h: Any) -> dict[int, FinalModel]:
@@ -130,9 +145,11 @@ class Trial:
     setting: BaseSetting
     population: Any
     seed: int
+    scorer: Callable[[], CheckpointScorer] | None = None
 
     def center(self) -> Center:
-        return Center(self.protocol, self.adapter, self.setting, key(self.seed, "center"))
+        scorer = self.scorer() if self.scorer else None
+        return Center(self.protocol, self.adapter, self.setting, key(self.seed, "center"), scorer)
 
     def hosts(self, count: int) -> list[Callable[[], Host]]:
         return self.adapter.hosts(self.setting, self.population, self.seed, count)

@@ -16,6 +16,7 @@ from pacwire.protocol.setting import BaseSetting
 from pacwire.results.curves import cost_to_reach
 from pacwire.results.header import Header
 from pacwire.results.result import Artifacts, CurvePoint, Result, VariantOf
+from pacwire.runtime.checkpoints import CheckpointScorer
 from pacwire.runtime.error_context import error_context
 from pacwire.runtime.fingerprint import fingerprint
 from pacwire.runtime.inprocess import run_in_process
@@ -23,6 +24,7 @@ from pacwire.runtime.trial import Trial, TrialRecord
 from pacwire.trials.compressors import users_compressors
 from pacwire.trials.evaluation.finished import FinishedTrial
 from pacwire.trials.families import Family
+from pacwire.worlds.sites import Sites
 from pacwire.worlds.world import World
 
 
@@ -95,10 +97,12 @@ class Experiment:
             protocol = contender.run
             if self.world.before_protocol and not spec.baseline:
                 protocol = partial(self.world.before_protocol, protocol)
-            trial = Trial(protocol, self.family.adapter, setting, population, seed)
+            trial = Trial(
+                protocol, self.family.adapter, setting, population, seed, _scorer_for(population)
+            )
             started = time.perf_counter()
             record = self.world.sites.run(trial) if self.world.sites else run(trial)
-            seconds = time.perf_counter() - started
+            seconds = time.perf_counter() - started - record.scoring_seconds
             with error_context("the evaluator"):
                 finished = FinishedTrial(name, spec.aim, self.world, trial, record)
                 result = self.family.evaluate(finished)
@@ -154,6 +158,13 @@ class Experiment:
             player if player == CENTER else names[player]: self.world.wrap_model(model.classifier)
             for player, model in sorted(record.models.items())
         }
+
+
+def _scorer_for(population: Any) -> Callable[[], CheckpointScorer] | None:
+    """Checkpoints can be scored as they come where there is one set of test rows, held here."""
+    if not isinstance(population, Sites):
+        return None
+    return partial(CheckpointScorer, population.holdout.metric, population.holdout.test.points)
 
 
 def _curve_point(cost: Cost, uplink_bits: int, result: Result) -> CurvePoint | None:

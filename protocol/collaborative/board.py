@@ -1,22 +1,29 @@
 """The broadcast board: posted replies, and what everybody can compute from them.
 
-The center and each host keep their own copy, built from the same entries in the same order.
+The center and each host keep their own copy. A handle holds its entry, and an entry holds those
+that it is computed from until it has its value. So Python itself frees whatever no handle can
+reach. The center tells each host which entries it has let go.
 """
 
 import inspect
 import random
 from collections.abc import Callable, ItemsView, Iterator, Mapping, Sequence, ValuesView
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from types import MappingProxyType
 from typing import Any, Generic, NamedTuple, TypeVar, cast
+from weakref import WeakValueDictionary
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pacwire.errors import ProtocolError
-from pacwire.protocol.frozen import state_digest
-from pacwire.protocol.ledger import Amount
+from pacwire.protocol.frozen import arrays_in, state_digest
+from pacwire.protocol.ledger import CENTER, Amount
 
 T_co = TypeVar("T_co", covariant=True)
+BUNDLED_MODULES = ("pacwire.center.", "pacwire.protocol.compression.")
+MOST_BYTES_WATCHED = 2**15  # in a value that no handle reaches any more
+NOT_COMPUTED = object()
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +31,16 @@ class Shared(Generic[T_co]):
     """A handle to a value that every party can compute from the board. It costs no bits."""
 
     _index: int
+    _node: "LiveEntry | None" = field(default=None, compare=False, repr=False)
+
+    def __deepcopy__(self, memo: Any) -> "Shared[T_co]":
+        return self
+
+    def __copy__(self) -> "Shared[T_co]":
+        return self
+
+    def __reduce__(self) -> Any:
+        return Shared, (self._index,)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,85 +104,143 @@ class Change(NamedTuple):
         )
 
 
+class LiveEntry:
+    """An entry that a handle can still reach. When it is freed, it adds its index to `freed`."""
+
+    def __init__(
+        self, index: int, entry: Post | Deferred, inputs: list["LiveEntry"], freed: list[int]
+    ) -> None:
+        self.index = index
+        self.entry = entry
+        self.inputs = inputs
+        self.value: Any = NOT_COMPUTED
+        self.may_be_recomputed = False
+        self._freed = freed
+
+    def __del__(self) -> None:
+        self._freed.append(self.index)
+
+    @property
+    def is_pending(self) -> bool:
+        return isinstance(self.entry, Deferred) and self.value is NOT_COMPUTED
+
+    @property
+    def name(self) -> str:
+        return cast(Deferred, self.entry).function.__name__
+
+
+class _Watched(NamedTuple):
+    value: Any
+    state: bytes
+    maker: str
+
+
 class Board:
     """A value that a user's function made is watched, since all who read it get the same object."""
 
     def __init__(self, setting: object, decode: Callable[[Post], dict[int, Any]]) -> None:
-        self.entries: list[BoardEntry] = []
         self.used_global_randomness: set[str] = set()
         self._setting = setting
         self._decode = decode
-        self._values: dict[int, Any] = {}
-        self._states: dict[int, bytes] = {}
+        self._nodes: WeakValueDictionary[int, LiveEntry] = WeakValueDictionary()
+        self._freed: list[int] = []
+        self._watched: dict[int, _Watched] = {}
         self._recently_read: set[int] = set()
         self._changes: dict[int, Change] = {}
 
-    def add(self, entry: BoardEntry) -> int:
-        self.entries.append(entry)
-        return len(self.entries) - 1
+    def handle(self, index: int) -> Shared[Any]:
+        """A handle that keeps the entry at this place."""
+        return Shared(index, self._nodes.get(index))
 
     def read(self, handle: Shared[T_co]) -> T_co:
         """The handle's value, computed at most once on this copy of the board."""
         if not isinstance(handle, Shared):
             raise ProtocolError(f"read takes a handle from share, not {type(handle).__name__}")
+        node = self._nodes.get(handle._index)
+        if node is None or not isinstance(node.entry, Deferred):
+            raise ProtocolError("this handle did not come from share")
         # A stack and not recursion: boosting chains hundreds of handles.
-        pending = [handle._index]
-        while handle._index not in self._values:
-            deferred = self.entries[pending[-1]]
-            if not isinstance(deferred, Deferred):
-                raise ProtocolError("this handle did not come from share")
-            missing = [i for i in deferred.inputs if self._is_pending(i)]
-            if missing:
+        pending = [node]
+        while node.is_pending:
+            if missing := [each for each in pending[-1].inputs if each.is_pending]:
                 pending += missing
-            elif (index := pending.pop()) not in self._values:
-                self._compute(index, deferred)
+            elif (ready := pending.pop()).is_pending:
+                self._compute(ready)
         self._recently_read.add(handle._index)
-        value: T_co = self._values[handle._index]
-        return value
+        return cast(T_co, node.value)
 
     def changed(self, *, recently: bool = False) -> Change | None:
         """The first value that was changed. `recently` looks only at those just read."""
-        watched = self._recently_read & self._states.keys() if recently else self._states
-        for i in watched:
-            if state_digest(self._values[i]) != self._states[i]:
-                self._changes.setdefault(i, Change("a player", self._name(i)))
+        for index in self._recently_read & self._watched.keys() if recently else self._watched:
+            self._check(index)
         self._recently_read.clear()
         return self._changes[min(self._changes)] if self._changes else None
 
-    def without_values(self) -> "Board":
-        """The same entries, with nothing computed yet."""
-        board = Board(self._setting, self._decode)
-        board.entries = self.entries
-        return board
+    def _place(self, index: int, entry: Post | Deferred) -> Shared[Any]:
+        inputs = [self._nodes.get(i) for i in (entry.inputs if isinstance(entry, Deferred) else ())]
+        if None in inputs:
+            raise ProtocolError("this handle did not come from share")
+        node = self._nodes[index] = LiveEntry(
+            index, entry, cast(list[LiveEntry], inputs), self._freed
+        )
+        return Shared(index, node)
 
-    def _compute(self, index: int, deferred: Deferred) -> None:
-        inputs = list(map(self._get, deferred.inputs))
-        if is_bundled_function(deferred.function):
-            self._values[index] = deferred.function(self._setting, *inputs)
-            return
-        before = {i: state_digest(self._values[i]) for i in deferred.inputs if i in self._values}
+    def _check(self, index: int) -> None:
+        value, state, maker = self._watched[index]
+        if state_digest(value) != state:
+            self._changes.setdefault(index, Change("a player", maker))
+
+    def _take_freed(self) -> list[int]:
+        """The entries freed since the last call. A large value gets a last check and is dropped."""
+        freed = [self._freed.pop() for _ in range(len(self._freed))]
+        for index in self._watched.keys() & freed:
+            arrays = arrays_in(self._watched[index].value)
+            if sum(each.nbytes for each in arrays) > MOST_BYTES_WATCHED:
+                self._check(index)
+                self._stop_watching(index, arrays)
+        return freed
+
+    def _stop_watching(self, index: int, arrays: Sequence[NDArray[Any]]) -> None:
+        del self._watched[index]
+
+    def _compute(self, node: LiveEntry) -> None:
+        function = cast(Deferred, node.entry).function
+        inputs = list(map(self._value_of, node.inputs))
+        # A post is as much the user's as its class of message is.
+        source = node.inputs[0].entry if function is the_centers_post else None
+        if is_bundled := is_bundled_function(getattr(source, "kind", function)):
+            node.value = function(self._setting, *inputs)
+        else:
+            node.value = self._compute_watched(node, function, inputs)
+        self._after_computing(node, is_bundled=is_bundled)
+
+    def _compute_watched(
+        self, node: LiveEntry, function: Callable[..., Any], inputs: list[Any]
+    ) -> Any:
+        computed = [each for each in node.inputs if isinstance(each.entry, Deferred)]
+        before = [state_digest(each.value) for each in computed]
         random_state = _global_random_state()
-        value = deferred.function(self._setting, *inputs)
+        value = function(self._setting, *inputs)
         if _global_random_state() != random_state:
-            self.used_global_randomness.add(self._name(index))
-        for i, state in before.items():
-            if state_digest(self._values[i]) != state:
-                self._changes[i] = Change(f"the shared function {self._name(index)}", self._name(i))
-                raise self._changes[i].error()
-        self._values[index] = value
-        self._states[index] = state_digest(value)
+            self.used_global_randomness.add(node.name)
+        for each, state in zip(computed, before, strict=True):
+            if state_digest(each.value) != state:
+                self._changes[each.index] = Change(f"the shared function {node.name}", each.name)
+                raise self._changes[each.index].error()
+        self._watched[node.index] = _Watched(value, state_digest(value), node.name)
+        return value
 
-    def _name(self, index: int) -> str:
-        return cast(Deferred, self.entries[index]).function.__name__
+    def _after_computing(self, node: LiveEntry, *, is_bundled: bool) -> None:
+        node.inputs = []
 
-    def _is_pending(self, index: int) -> bool:
-        return isinstance(self.entries[index], Deferred) and index not in self._values
+    def _value_of(self, node: LiveEntry) -> Any:
+        if isinstance(node.entry, Post):
+            return MappingProxyType(self._decode(node.entry))
+        return node.value
 
-    def _get(self, index: int) -> Any:
-        entry = self.entries[index]
-        if isinstance(entry, Post):
-            return MappingProxyType(self._decode(entry))
-        return self._values[index]
+
+def the_centers_post(setting: object, posted: Mapping[int, T_co]) -> T_co:
+    return posted[CENTER]
 
 
 def place_on_board(handle: Shared[Any]) -> int:
@@ -174,7 +249,7 @@ def place_on_board(handle: Shared[Any]) -> int:
 
 def is_bundled_function(function: Callable[..., Any]) -> bool:
     """Watching costs time, and a test watches the bundled protocols once for all."""
-    return function.__module__.startswith("pacwire.center.")
+    return function.__module__.startswith(BUNDLED_MODULES)
 
 
 def _global_random_state() -> tuple[Any, ...]:

@@ -6,17 +6,16 @@ from typing import Any
 import numpy as np
 
 from pacwire.learning.sample import Indices
-from pacwire.protocol.collaborative.board import Board
+from pacwire.protocol.collaborative.board_copies import CenterBoard
 from pacwire.protocol.collaborative.envelope import Batch, BatchReplies
 from pacwire.protocol.transport import Transport
 
 
 class Dispatcher:
-    def __init__(self, board: Board, transport: Transport) -> None:
+    def __init__(self, board: CenterBoard, transport: Transport) -> None:
         self._board = board
         self._transport = transport
         self._code_index: dict[Callable[..., Any], int] = {}
-        self._delivered = [0] * transport.hosts
 
     def deliver(
         self,
@@ -28,20 +27,20 @@ class Dispatcher:
     ) -> BatchReplies:
         """One call to each host involved; the answers come back in player order."""
         if code not in self._code_index:
-            self._code_index[code] = self._board.add(code)
+            self._code_index[code] = self._board.add(code)._index
+        self._board.drop_unreachable()
         positions = _positions_by_host(players, self._transport.hosts)
         has_own_payloads = len(payloads) > 1 and len(positions) > 1
         batches = {}
         for host, own in positions.items():
             batches[host] = Batch(
-                self._board.entries[self._delivered[host] :],
+                *self._board.news_for(host),
                 self._code_index[code],
                 players[own].tolist(),
                 [payloads[position] for position in own.tolist()] if has_own_payloads else payloads,
                 draws_left,
                 number,
             )
-            self._delivered[host] = len(self._board.entries)
         return _merged(self._transport.exchange(batches), positions, len(players))
 
 

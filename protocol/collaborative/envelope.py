@@ -1,7 +1,7 @@
 """What passes between the center and a host of collaborators. None of it is charged or hashed."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pickle import PickleBuffer
 from typing import Any, NamedTuple, SupportsIndex
 
@@ -14,11 +14,13 @@ LARGE_BYTES = 2**18
 class Batch(NamedTuple):
     """One host's share of a round.
 
+    `entries` are new on the board, by index, and the center has no more use for the `freed` ones.
     `code` is the board index of a request class, or of a function for the players to run alone.
     `payloads` has one entry for each player, or one for all. `round` is 0 for a local step.
     """
 
-    entries: Sequence[BoardEntry]
+    entries: Mapping[int, BoardEntry]
+    freed: Sequence[int]
     code: int
     players: Sequence[int]
     payloads: Sequence[bytes]

@@ -13,16 +13,17 @@ from pacwire.learning.models.preprocessing import Floats
 from pacwire.learning.sample import Indices
 from pacwire.protocol.channel import Channel, LimitReached, past_limit
 from pacwire.protocol.collaborative.board import (
-    Board,
     Deferred,
     Post,
     Replies,
     Shared,
     require_plain,
+    the_centers_post,
 )
+from pacwire.protocol.collaborative.board_copies import CenterBoard
 from pacwire.protocol.collaborative.codec import Codecs
 from pacwire.protocol.collaborative.dispatcher import Dispatcher
-from pacwire.protocol.collaborative.envelope import BatchReplies
+from pacwire.protocol.collaborative.envelope import LARGE_BYTES, BatchReplies
 from pacwire.protocol.collaborative.field_codec import Price
 from pacwire.protocol.collaborative.messages import Layout, Request, contents_of, layout_of, message
 from pacwire.protocol.collaborative.player import Player
@@ -46,7 +47,8 @@ class Network(Channel):
         self.setting = setting
         """What everybody knows."""
         self._codecs = Codecs(setting)
-        self._board = Board(setting, self._codecs.decode)
+        self._board = CenterBoard(setting, self._codecs.decode, transport.hosts)
+        self._handles_in_posts: list[Shared[Any]] = []  # a player may come to these at any time
         self._dispatcher = Dispatcher(self._board, transport)
         self._relays = RelayTracker(self._board, setting.k)
         # Most rounds are for everybody, and their ledger entries then share one array.
@@ -131,10 +133,12 @@ class Network(Channel):
             self._everybody_array,
         )
         self._round_is_open = True
-        self._transcript.add("post", payloads)
+        self._transcript.add("post", payloads, large=len(payloads[0]) > LARGE_BYTES)
         post = Post(type(content), [CENTER], payloads, amounts["total_bits"], self._phase)
-        index = self._board.add(post)
-        return Shared(self._board.add(Deferred(the_centers_post, (index,))))
+        values = (getattr(content, name) for name in layout_of(type(content)).fields)
+        self._handles_in_posts += [each for each in values if isinstance(each, Shared)]
+        posted = self._board.add(post)
+        return self._board.add(Deferred(the_centers_post, (posted._index,)))
 
     def locally(self, step: Callable[[Player], None]) -> None:
         """Every player runs `step(me)` alone. Nothing is sent either way; draws are counted."""
@@ -156,7 +160,7 @@ class Network(Channel):
         require_plain(function, "A shared function")
         indices = tuple(map(self._on_board, inputs))
         self._transcript.add("share", function.__name__, indices)
-        return Shared(self._board.add(Deferred(function, indices)))
+        return self._board.add(Deferred(function, indices))
 
     def read(self, handle: Shared[T]) -> T:
         """A shared value, worked out at the center."""
@@ -172,7 +176,7 @@ class Network(Channel):
             )
         # Posted only now, so that replies which nobody shares are not kept.
         if source._handle is None:
-            source._handle = Shared(self._board.add(source._post))
+            source._handle = self._board.add(source._post)
             self._ledger._posted.add(source._round)
         return source._handle._index
 
@@ -209,11 +213,11 @@ class Network(Channel):
         sent_before = self._ledger._spent["examples_sent"]
         try:
             self._relay(answers.reads, between_rounds=False)
-            post = self._receive(layout_of(kind), asked, answers.payloads)
+            post, decoded = self._receive(layout_of(kind), asked, answers.payloads)
         finally:
             self._charge_draws_then_raise(kind.__name__, asked, answers)
         self.setting.require_room(self._ledger._spent["examples_sent"] - sent_before)
-        return Replies(post, self._codecs.decode(post), number)
+        return Replies(post, dict(zip(post.players, decoded, strict=True)), number)
 
     def _open_round(self, bits: int, links: int) -> None:
         """Begin a round, unless a post has begun it, if the limits allow its first message."""
@@ -269,13 +273,16 @@ class Network(Channel):
                     relayed=RelayedPost(place, post.players, post.bits, between_rounds),
                 )
 
-    def _receive(self, request: Layout, asked: Indices, payloads: list[Any]) -> Post:
+    def _receive(
+        self, request: Layout, asked: Indices, payloads: list[Any]
+    ) -> tuple[Post, Iterable[Any]]:
         """Charge the replies. If they would pass `limits.bits`, none of them is sent."""
         if request.reply is None:
-            return Post(None, (), ())
+            return Post(None, (), ()), ()
         replies = list(filter(None, payloads))
         replied = asked if len(replies) == len(asked) else asked[list(map(bool, payloads))]
-        amounts = self._price(request.reply, replies)
+        prices, decoded = self._codecs[request.reply].receive(replies)
+        amounts = self._amounts(prices, replies)
         # Whether to reply is a choice, and so costs a bit.
         free_to_choose = asked[[p is not None for p in payloads]] if request.optional else asked[:0]
         self._require_bits(_sum(amounts["total_bits"], len(replies)) + len(free_to_choose))
@@ -283,7 +290,8 @@ class Network(Channel):
         if request.reply.__name__ not in self._ledger._contents:
             self._ledger._contents[request.reply.__name__] = contents_of(request.reply)
         self._ledger._charge(self._phase, "up", "Choice", free_to_choose, ONE_BIT)
-        return Post(request.reply, replied.tolist(), replies, amounts["total_bits"], self._phase)
+        post = Post(request.reply, replied.tolist(), replies, amounts["total_bits"], self._phase)
+        return post, decoded
 
     def _deliver(
         self, code: Callable[..., Any], players: Indices, payloads: Sequence[bytes], number: int
@@ -292,7 +300,9 @@ class Network(Channel):
         return self._dispatcher.deliver(code, players, payloads, draws_left, number)
 
     def _price(self, kind: type, payloads: list[bytes]) -> dict[str, Amount]:
-        prices = self._codecs[kind].prices(payloads)
+        return self._amounts(self._codecs[kind].prices(payloads), payloads)
+
+    def _amounts(self, prices: Price | list[Price], payloads: list[bytes]) -> dict[str, Amount]:
         amounts: dict[str, Amount] = {"messages": 1, "wire_bytes": list(map(len, payloads))}
         if isinstance(prices, Price):
             return amounts | {"other_bits": prices.other_bits, "total_bits": prices.other_bits}
@@ -314,10 +324,6 @@ class Network(Channel):
             raise answers.failures[min(answers.failures)]
         if self._ledger._spent["examples_drawn"] > self._limits.draws:
             raise past_limit("draws")
-
-
-def the_centers_post(setting: Setting, posted: Mapping[int, T]) -> T:
-    return posted[CENTER]
 
 
 def _sum(amount: Amount, count: int) -> int:
@@ -354,7 +360,7 @@ def as_players_compute(net: Network, handles: Mapping[int, Shared[T]]) -> dict[i
             f"The center changed its copy of the shared value that {change.maker} made. No "
             "player saw that, so the result is scored as the players would compute it."
         )
-        board = net._board = board.without_values()
+        board.forget_values()
     values = {player: board.read(handle) for player, handle in handles.items()}
     for function in sorted(board.used_global_randomness):
         net.note(

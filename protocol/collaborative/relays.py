@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pacwire.learning.sample import Indices
-from pacwire.protocol.collaborative.board import Board, Deferred, Post
+from pacwire.protocol.collaborative.board import Deferred, Post
+from pacwire.protocol.collaborative.board_copies import CenterBoard
 
 Reads = Mapping[int, Sequence[int]]
 """For each handle's place on the board, the players who read it."""
@@ -29,7 +30,7 @@ class Relay(NamedTuple):
 class RelayTracker:
     """Remembers who has what. A set of players is an integer, in which bit i is player i."""
 
-    def __init__(self, board: Board, players: int) -> None:
+    def __init__(self, board: CenterBoard, players: int) -> None:
         self._board = board
         self._players = players
         self._holders: defaultdict[int, int] = defaultdict(int)

@@ -1,7 +1,7 @@
 """What federated averaging needs from a model, and the classifier that its weights make."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -115,6 +115,10 @@ class TrainedModel:
         if not hasattr(self.model, "module"):
             raise InputError(f"{type(self.model).__name__} is not a PyTorch model.")
         return self.model.module(self.weights)
+
+    def __deepcopy__(self, memo: Any) -> "TrainedModel":
+        """The model has no state, and a copy of it would have to build its module again."""
+        return replace(self, weights=self.weights.copy())
 
     def predict_proba(self, points: Points) -> Weights:
         inputs = as_inputs(points, self.preprocessor, self.shape)
