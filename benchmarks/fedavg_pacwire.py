@@ -1,11 +1,11 @@
-"""pacwire's side of the FedAvg race: the bundled protocol, on Ray, through the ledger."""
+"""pacwire's side of the FedAvg race: the bundled protocol, on Ray, through the ledger.
 
-import json
+Like Flower's side, it scores only the last model and fits no reference model.
+"""
+
 import sys
-import time
 
-import pandas as pd
-from fedavg_job import Job, held_out, print_result, rows_of
+from fedavg_job import Network, RoundTimer, cnn, held_out, print_result, rows_of, start
 
 import pacwire
 from pacwire.center.federated.fedavg import FedAvgOptions, fedavg, forecast
@@ -13,41 +13,32 @@ from pacwire.center.federated.fedavg import FedAvgOptions, fedavg, forecast
 
 @pacwire.register("timed-fedavg", options=FedAvgOptions, forecast=forecast)
 def timed(net):
-    ends = []
-    checkpoint = net.checkpoint
+    timer, gather = RoundTimer(FedAvgOptions.of(net.setting).rounds), net.gather
 
-    def end_round(model):
-        checkpoint(model)
-        ends.append(time.perf_counter())
+    def timed_gather(*arguments, **named):
+        gather(*arguments, **named)
+        timer.end_round()
 
-    net.checkpoint = end_round
+    net.gather = timed_gather
     model = fedavg(net)
-    net.report(ends=ends)
+    net.report(timing=timer.result)
     return model
 
 
-def frame(points, labels):
-    return pd.DataFrame(points).add_prefix("x").assign(y=labels)
-
-
 def main(job):
-    table = pd.concat(frame(*rows_of(site)).assign(site=site) for site in range(job.sites))
-    options = {"update": "float32", "epochs": 1, **job._asdict()}
-    settings = {f"options.{key}": value for key, value in options.items() if key != "sites"}
+    options = {"epochs": 1, "rate": job.rate, "rounds": job.rounds, "checkpoint_every": job.rounds}
     [result] = pacwire.tradeoff(
-        table,
-        label="y",
-        player="site",
-        test=frame(*held_out(job)),
+        {str(site): rows_of(job, site) for site in range(job.sites)},
+        test=held_out(job),
+        model=Network(job.hidden) if job.hidden else cnn,
         protocols=timed,
-        settings=settings,
+        settings={"options": options, "world.reference": "none"},
         rivals=False,
     ).results
     assert result.status == "ok", result.notes
-    averaging = result.phases["average"]
-    counted = {"priced": averaging.total_bits // 8, "wire": averaging.wire_bytes}
-    print_result(result.details["ends"], result.test_error, counted)
+    counted = {"links": result.phases["average"].link_bits // 8}
+    print_result(result.details["timing"], result.test_error, counted)
 
 
 if __name__ == "__main__":
-    main(Job(*json.loads(sys.argv[1])))
+    main(start(sys.argv[1]))
