@@ -78,13 +78,15 @@ install: .venv/installed
 # The libraries that the benchmarks time in the same process as pacwire.
 build/peers/installed: .venv/installed
 	$(BIN)/uv venv --clear --python $(BIN)/python build/peers
-	$(BIN)/uv pip install --python build/peers -c constraints.txt -e . crowd-kit cynetdiff
+	$(BIN)/uv pip install --python build/peers -c constraints.txt -e . pip crowd-kit cynetdiff
+	build/peers/bin/python -m pip install --quiet $(TORCH)
 	@touch $@
 
 # Flower pins its own Ray.
 build/flower/installed: .venv/installed
 	$(BIN)/uv venv --clear --python $(BIN)/python build/flower
-	$(BIN)/uv pip install --python build/flower 'flwr[simulation]'
+	$(BIN)/uv pip install --python build/flower pip psutil 'flwr[simulation]'
+	build/flower/bin/python -m pip install --quiet $(TORCH)
 	@touch $@
 
 CONDA ?= micromamba

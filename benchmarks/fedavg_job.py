@@ -55,7 +55,10 @@ class Network:
         return (FEATURES + 1) * self.hidden + (self.hidden + 1) * CLASSES
 
     def layers(self, weights):
-        first, second = weights[: (FEATURES + 1) * self.hidden], weights[(FEATURES + 1) * self.hidden :]
+        first, second = (
+            weights[: (FEATURES + 1) * self.hidden],
+            weights[(FEATURES + 1) * self.hidden :],
+        )
         first, second = first.reshape(-1, self.hidden), second.reshape(-1, CLASSES)
         return first[:-1], first[-1], second[:-1], second[-1]
 

@@ -73,13 +73,16 @@ class RoundTotals:
 
     def __init__(self, server: Server) -> None:
         self._server = server
-        self._all_rows = int(server.counts.sizes.sum())
         self.mean = MeanUpdate(server)
-        self.control_change = np.zeros(server.parameters, np.float32)
+        self._control_sum = np.zeros(server.parameters, np.float32)
 
     def add(self, site: int, reply: ControlledUpdate) -> None:
         self.mean.add(site, reply.update)
-        self.control_change += self._server.weighted(site, reply.control_change) / self._all_rows
+        self._server.accumulate(self._control_sum, site, reply.control_change)
+
+    @property
+    def control_change(self) -> Floats:
+        return self._control_sum / np.float32(self._server.counts.sizes.sum())
 
 
 @register(

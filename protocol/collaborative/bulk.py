@@ -17,6 +17,7 @@ from pacwire.protocol.privacy.mechanisms import Released
 # The types and shapes of a code's parts are free, as a message's length is, so they must be few.
 MOST_PARTS = 8
 MOST_DIMENSIONS = 4
+BOOLEAN = np.dtype(np.bool_).str
 
 
 @dataclass(frozen=True)
@@ -53,9 +54,10 @@ def array(declared: np.dtype[Any] | None, *, writable: bool = True) -> FieldCode
         given = np.asarray(value)
         if given.dtype.kind in "OVT":
             raise TypeError(f"an array of {given.dtype} has no price")
-        with np.errstate(all="ignore"):
-            sent = given.astype(given.dtype if declared is None else declared, copy=False)
-        if sent is not given:
+        sent = given
+        if declared is not None and given.dtype != declared:
+            with np.errstate(all="ignore"):
+                sent = given.astype(declared)
             kept = (
                 np.isfinite(sent) == np.isfinite(given)
                 if sent.dtype.kind in "fc"
@@ -63,21 +65,22 @@ def array(declared: np.dtype[Any] | None, *, writable: bool = True) -> FieldCode
             )
             if not np.all(kept):
                 raise ValueError(f"some entries do not fit in {sent.dtype}")
-        flat = np.packbits(sent) if sent.dtype == np.bool_ else sent.ravel().view(np.uint8)
+        flat = np.packbits(sent) if sent.dtype.kind == "b" else sent.ravel().view(np.uint8)
         return sent.dtype.str, sent.shape, flat.data
 
     def unpack(packed: Any) -> NDArray[Any]:
         dtype, shape, data = packed
-        if np.dtype(dtype) == np.bool_:
+        if dtype == BOOLEAN:
             return BINARY.unpack(data, math.prod(shape)).reshape(shape)
         received = np.frombuffer(data, dtype).reshape(shape)
         return received.copy() if writable else received
 
-    def price(packed: Any) -> Price:
-        dtype, shape, data = packed
-        return Price(other_bits=math.prod(shape) if np.dtype(dtype) == np.bool_ else 8 * len(data))
+    return FieldCodec(each(pack), unpack, lambda packed: Price(0, _array_bits(packed)))
 
-    return FieldCodec(each(pack), unpack, price)
+
+def _array_bits(packed: Any) -> int:
+    dtype, shape, data = packed
+    return int(math.prod(shape)) if dtype == BOOLEAN else 8 * len(data)
 
 
 def small_numbers(most: int) -> FieldCodec:
@@ -144,7 +147,7 @@ def encoded(setting: object = None) -> FieldCodec:
         return Encoded(tuple(map(unpack_part, parts)) if is_tuple else unpack_part(parts[0]))
 
     def bits(part: Any) -> int:
-        return 8 * len(part) if isinstance(part, bytes) else arrays.price_of(part).other_bits
+        return 8 * len(part) if isinstance(part, bytes) else _array_bits(part)
 
     return FieldCodec(each(pack), unpack, lambda packed: Price(0, sum(map(bits, packed[1]))))
 

@@ -16,6 +16,7 @@ from pacwire.errors import ProtocolError
 from pacwire.learning.models.preprocessing import Floats
 from pacwire.learning.models.trainable import Adjustment, Batches, as_inputs, shuffled_batches
 from pacwire.protocol import Player, Shared
+from pacwire.protocol.compression.compressors import Float32
 from pacwire.protocol.compression.updates import Encoder, Update
 
 
@@ -47,12 +48,16 @@ class Client:
         trained = self._model.train(weights, self._batches(), rate, self._model_rng, adjust)
         if np.shape(trained) != weights.shape:
             raise ProtocolError(f"train must return {len(weights):,} weights in a flat array")
-        return np.asarray(trained, np.float32)
+        is_new = not np.may_share_memory(trained, weights)
+        return np.array(trained, np.float32, copy=None if is_new else True)
 
     def update(self, weights: Floats, trained: Floats) -> Update:
-        """The compressed change in the parameters, and the new buffers."""
-        change = require_finite(trained[: self.parameters] - weights[: self.parameters])
-        return Update(self._encoder.encode(change), trained[self.parameters :].copy())
+        """The compressed change in the parameters, and the new buffers. It overwrites `trained`."""
+        change, buffers = trained[: self.parameters], trained[self.parameters :]
+        change -= weights[: self.parameters]
+        if not isinstance(self.compressor, Float32):  # or the center will see it in the mean
+            require_finite(change)
+        return Update(self._encoder.encode(change), buffers)
 
     def _batches(self) -> Batches:
         options, rows = self._options, len(self._labels)

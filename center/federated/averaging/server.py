@@ -23,6 +23,7 @@ from pacwire.protocol.collaborative.messages import Request
 from pacwire.protocol.compression.updates import Update, decode
 
 LARGEST_SEED = 2**32 - 1
+CACHE_BLOCK = 2**15  # numbers; a product of this size never leaves the processor's cache
 
 
 @message
@@ -74,9 +75,13 @@ class Server:
         self._net.gather(request, mean.add, to=clients)
         return mean
 
-    def weighted(self, site: int, code: Encoded) -> Floats:
-        """What a site sent, times its number of rows."""
-        return decode(self.compressor, code, self.parameters) * np.float32(self.counts.sizes[site])
+    def accumulate(self, total: Floats, site: int, code: Encoded) -> None:
+        """Add what a site sent, times its number of rows, to `total`."""
+        values = decode(self.compressor, code, self.parameters)
+        rows = np.float32(self.counts.sizes[site])
+        with np.errstate(all="ignore"):  # the mean is checked
+            for start in range(0, len(total), CACHE_BLOCK):
+                total[start : start + CACHE_BLOCK] += values[start : start + CACHE_BLOCK] * rows
 
     def classifier(self) -> Hypothesis:
         preparation, shares = self._net.read(self.preparation), self.counts.totals().shares
@@ -98,7 +103,7 @@ class MeanUpdate:
 
     def add(self, site: int, update: Update) -> None:
         rows = int(self._server.counts.sizes[site])
-        self._changes += self._server.weighted(site, update.parameters)
+        self._server.accumulate(self._changes, site, update.parameters)
         if len(self._buffers):
             self._buffers += rows * update.buffers.astype(np.float64)
         self._rows += rows
