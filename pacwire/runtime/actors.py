@@ -12,7 +12,7 @@ from pacwire.errors import InputError, PacwireError
 from pacwire.protocol.transport import HostLost
 from pacwire.runtime.link import Encoded, Link
 from pacwire.runtime.ray_patches import ray
-from pacwire.runtime.shipping import pack, unpack
+from pacwire.runtime.shipping import Parcel, Shipper, pack, unpack
 from pacwire.runtime.trial import Trial, TrialRecord
 
 ATTEMPTS = 3
@@ -22,8 +22,8 @@ PING_SECONDS = 1
 class HostActor:
     """The process in which one host and its players live."""
 
-    def load(self, maker: bytes) -> None:
-        self.hold(unpack(maker)())
+    def load(self, maker: Parcel) -> None:
+        self.hold(maker.open()())
 
     def hold(self, host: Any) -> None:
         self._host = host
@@ -111,6 +111,7 @@ class ActorGroup:
         self._size = hosts
         self._actors: list[Any] = []
         self._nodes: list[str] = []
+        self._shipper = Shipper()
 
     def run(self, trial: Trial) -> TrialRecord:
         # Ray can list a dead node as alive for half a minute, so a retry avoids such nodes.
@@ -154,8 +155,8 @@ class ActorGroup:
         if not self._actors:
             self._start(avoided)
         center, *hosts = self._actors
-        makers = trial.hosts(self._size)
-        ray.get([host.load.remote(pack(make)) for host, make in zip(hosts, makers, strict=True)])
+        makers = self._shipper.parcels(trial.hosts(self._size))
+        ray.get([host.load.remote(make) for host, make in zip(hosts, makers, strict=True)])
         record: TrialRecord = _unpack_or_raise(
             ray.get(center.run.remote(pack(trial.center()), hosts))
         )

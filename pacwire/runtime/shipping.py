@@ -5,18 +5,21 @@ also copies its arrays out of Ray's shared memory, which disappears with the clu
 """
 
 import copyreg
+import hashlib
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from pickle import PickleBuffer
+from typing import Any, NamedTuple
 
 from pacwire.errors import InputError
 from pacwire.runtime.ray_patches import ray
 from pacwire.runtime.sources import is_users
 
 cloudpickle: Any = ray.cloudpickle
+SMALLEST_SHARED_ARRAY = 2**14  # bytes
 
 
 def _reduce_cache(cache: "cached_property[Any]") -> Any:
@@ -27,9 +30,9 @@ def _reduce_cache(cache: "cached_property[Any]") -> Any:
 copyreg.pickle(cached_property, _reduce_cache)
 
 
-def pack(value: Any) -> bytes:
+def pack(value: Any, is_kept_inside: Callable[[PickleBuffer], bool] | None = None) -> bytes:
     try:
-        packed: bytes = cloudpickle.dumps(value)
+        packed: bytes = cloudpickle.dumps(value, protocol=5, buffer_callback=is_kept_inside)
     except (TypeError, cloudpickle.pickle.PicklingError) as error:
         raise InputError(
             f"Your code refers to something that cannot be sent to Ray ({error}). "
@@ -40,6 +43,46 @@ def pack(value: Any) -> bytes:
 
 def unpack(packed: bytes) -> Any:
     return cloudpickle.loads(packed)
+
+
+class Parcel(NamedTuple):
+    """A pickle, and references to the large arrays that were left out of it."""
+
+    pickled: bytes
+    arrays: list[Any]
+
+    def open(self) -> Any:
+        copies = [bytearray(each) for each in ray.get(self.arrays)] if self.arrays else []
+        return cloudpickle.loads(self.pickled, buffers=copies)
+
+
+class Shipper:
+    """Packs values so that an array which several of them hold reaches each node only once.
+
+    Each distinct array is one object in Ray's store, and a node keeps the objects it has fetched.
+    """
+
+    def __init__(self) -> None:
+        self._stored: dict[bytes, Any] = {}
+
+    def parcels(self, values: Iterable[Any]) -> list[Parcel]:
+        """A parcel for each value. Arrays that only the previous call needed are released."""
+        earlier, self._stored = self._stored, {}
+        return [self._parcel(value, earlier) for value in values]
+
+    def _parcel(self, value: Any, earlier: Mapping[bytes, Any]) -> Parcel:
+        arrays = []
+
+        def is_kept_inside(buffer: PickleBuffer) -> bool:
+            if (content := buffer.raw()).nbytes < SMALLEST_SHARED_ARRAY:
+                return True
+            digest = hashlib.sha256(content).digest()
+            if digest not in self._stored:
+                self._stored[digest] = earlier.get(digest) or ray.put(content.tobytes())
+            arrays.append(self._stored[digest])
+            return False
+
+        return Parcel(pack(value, is_kept_inside), arrays)
 
 
 @contextmanager

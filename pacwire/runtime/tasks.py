@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from pacwire.errors import PacwireError
 from pacwire.runtime.actors import ATTEMPTS, explain_worker_failure, working_nodes
 from pacwire.runtime.ray_patches import ray
-from pacwire.runtime.shipping import pack, unpack
+from pacwire.runtime.shipping import Parcel, Shipper, pack, unpack
 
 Output = TypeVar("Output")
 # Each CPU has one job running and one queued, so that no worker waits for the driver, and so that
@@ -17,8 +17,8 @@ JOBS_PER_CPU = 2
 POLL_SECONDS = 5
 
 
-def _run_job(function: bytes, shared_argument: bytes, arguments: Sequence[Any]) -> bytes:
-    return pack(unpack(function)(unpack(shared_argument), *arguments))
+def _run_job(function: bytes, shared_argument: Parcel, arguments: Sequence[Any]) -> bytes:
+    return pack(unpack(function)(shared_argument.open(), *arguments))
 
 
 def as_tasks(
@@ -26,17 +26,16 @@ def as_tasks(
 ) -> Iterator[tuple[int, Output | PacwireError]]:
     """Run `function(*job)` for each job, and yield (index of the job, result) as each one ends.
 
-    A task whose worker dies is run again. A job's first item may be large, so each distinct one is
-    sent to the cluster only once. At most `most_per_node` jobs for each node are under way.
+    A task whose worker dies is run again. A job's first item may be large, so each distinct one,
+    and each array that they share, is sent to a node only once. At most `most_per_node` jobs for
+    each node are under way.
     """
     task: Any = ray.remote(num_cpus=1, max_retries=ATTEMPTS - 1)(_run_job)
     code = pack(function)
     waiting = iter(enumerate(jobs))
     running = dict[Any, int]()
-    shipped = {
-        shared_argument: ray.put(pack(shared_argument))
-        for shared_argument in dict.fromkeys(job[0] for job in jobs)
-    }
+    distinct = list(dict.fromkeys(job[0] for job in jobs))
+    shipped = dict(zip(distinct, map(ray.put, Shipper().parcels(distinct)), strict=True))
     max_running = 1
     last_poll = -float("inf")
     try:
