@@ -61,8 +61,10 @@ def _even_gaps(counts: NDArray[Any], gaps: Weights, bins: int) -> Indices:
     by_width = WIDTH_SHARE * _capped_shares(gaps, 1 / (WIDTH_SHARE * bins))
     ends = by_count[:-1].cumsum() + by_width.cumsum()
     targets = np.arange(1, bins)[:, None] / bins
-    distances = np.maximum(ends - by_width - targets, targets - ends)
-    return np.unique(distances.argmin(axis=1))
+    # The gap nearest to a target is one of the two whose middles lie on either side of it.
+    pairs = ((ends - by_width / 2).searchsorted(targets) + np.array([-1, 0])).clip(0, len(ends) - 1)
+    distances = np.maximum((ends - by_width)[pairs] - targets, targets - ends[pairs])
+    return np.unique(np.take_along_axis(pairs, distances.argmin(axis=1, keepdims=True), axis=1))
 
 
 def _capped_shares(sizes: Weights, cap: float) -> Weights:
