@@ -30,12 +30,13 @@ class HostActor:
         self._calls = 0
         self._link = Link()
 
-    def serve(self, number: int, call: Encoded) -> Encoded:
+    def serve(self, encoded: Encoded) -> Encoded:
         """Answer the center's call. Its number reveals a call that was lost or repeated."""
+        number, call = self._link.decode(encoded)
         if number != self._calls:
             raise PacwireError(f"a host got call {number} when it expected call {self._calls}")
         self._calls += 1
-        return self._link.encode(self._host.serve(self._link.decode(call)))
+        return self._link.encode(self._host.serve(call))
 
     def final_models(self) -> bytes:
         """The players' final models, or the error that arose in collecting them."""
@@ -57,8 +58,8 @@ class RayTransport:
     def exchange(self, calls: Mapping[int, Any]) -> dict[int, Any]:
         pending = []
         for host, call in calls.items():
-            encoded = self._links[host].encode(call)
-            pending.append(self._actors[host].serve.remote(self._calls[host], encoded))
+            encoded = self._links[host].encode((self._calls[host], call))
+            pending.append(self._actors[host].serve.remote(encoded))
             self._calls[host] += 1
         try:
             answers = zip(calls, ray.get(pending), strict=True)

@@ -10,8 +10,7 @@ from typing import Any
 
 from pacwire.runtime.shipping import cloudpickle
 
-LARGEST_TO_COMPRESS = 2**14
-FASTEST = 1
+LARGEST_TO_COMPRESS = 2**13
 RAW_DEFLATE = -15
 
 Encoded = bytes | tuple[bytes, list[PickleBuffer]]
@@ -21,7 +20,7 @@ class Link:
     """One end of a link. Both ends must see the same values, in the same order."""
 
     def __init__(self) -> None:
-        self._deflate = zlib.compressobj(FASTEST, wbits=RAW_DEFLATE)
+        self._deflate = zlib.compressobj(wbits=RAW_DEFLATE)
         self._inflate = zlib.decompressobj(RAW_DEFLATE)
 
     def encode(self, value: Any) -> Encoded:
