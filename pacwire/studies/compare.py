@@ -367,7 +367,7 @@ def sites_scenario(
                 )
         sending = SENDING_NO_ROWS if world.get("model") is None else AVERAGING
         protocols = PRIVATE if has_budget else [LOCAL, *sending]
-        scenario = table_scenario("site-files", sites, **world)
+        scenario = table_scenario("site-files", sites, **world | {"reference": None})
         return scenario | {"protocols": list(protocols), "privacy": privacy}
     protocols = [LOCAL]
     if world.get("model") is not None:

@@ -167,6 +167,21 @@ def test_scores_are_those_of_the_model_on_the_sites_own_test_rows(tmp_path, spli
         assert not set(map(bytes, training.points)) & set(map(bytes, test.points))
 
 
+@pytest.mark.parametrize(("target", "is_met"), [(0.3, True), (0.01, False)])
+def test_a_target_takes_the_place_of_the_best_model(tmp_path, target, is_met):
+    found = run(write_sites(tmp_path, two_tables()), target=target, reference="none")
+    assert found.results[0].success == is_met
+    assert found.advice["protocol"] == ("one-shot" if is_met else None)
+
+
+def test_the_jackknife_from_sums_gives_the_standard_error_of_a_share(tmp_path):
+    sites = write_sites(tmp_path, {f"{n}.parquet": site_frame(n, 30 * n**2) for n in range(1, 7)})
+    results = run(sites, trials=4).results
+    variances = [19 * np.var(each.jackknife["model"]) for each in results]
+    binomial = [r.score * (1 - r.score) / r.details["test_rows"] for r in results]
+    assert np.mean(variances) == pytest.approx(np.mean(binomial), rel=0.4)
+
+
 def test_agreeing_on_the_columns_is_charged_by_its_bytes(tmp_path):
     sites = write_sites(tmp_path, two_tables())
     local, agreed = run(sites, ["local", "one-shot"], learner="stump").results
@@ -342,6 +357,8 @@ def test_the_command_prints_each_site_and_stores_a_report(tmp_path, cli):
     assert status == 0
     assert "vs local" in printed
     assert "error at site" in printed
+    files = tmp_path / "north.csv", tmp_path / "south.parquet"
+    assert "error at site" in cli("tradeoff", *files, "--label", "ill", *how[:-2], "--no-rivals")[1]
     assert "send-all" not in printed
     assert cli("report", out)[0] == 0
     assert "one-shot" in (out / "report.html").read_text()

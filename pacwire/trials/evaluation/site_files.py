@@ -7,6 +7,7 @@ import numpy as np
 from pacwire.learning.sample import Weights
 from pacwire.learning.score_sums import ScoreSums
 from pacwire.randomness import generator
+from pacwire.results.curves import meets
 from pacwire.results.result import PlayerResult, Result
 from pacwire.runtime.site_host import JACKKNIFE_BLOCKS, SiteScore, score_layout
 from pacwire.trials.evaluation.finished import FinishedTrial
@@ -14,13 +15,14 @@ from pacwire.worlds.sites import TEST_SHARE
 
 
 def evaluate_from_sums(finished: FinishedTrial) -> Result:
-    """No pooled model exists, so the result has no reference or target."""
+    """No pooled model exists, so the result has no reference, and only a user's target."""
     layout = score_layout(finished.setting)
     by_site: list[SiteScore | None] = finished.record.site_scores or []
     result = replace(
         finished.result(),
         metric=layout.metric.name,
         aim="excess",
+        target=finished.trial.population.target,
         scoring="held-out",
         jackknife={"model": [], "commonest": []},
         players=[
@@ -57,9 +59,11 @@ def evaluate_from_sums(finished: FinishedTrial) -> Result:
 
     error, score = layout.error(total), layout.score(total)
     recall, precision = layout.recall_and_precision(total)
+    has_target = result.target is not None
+    is_good = meets(score, result.target, layout.metric) if has_target else score is not None
     return replace(
         result,
-        success=result.status in ("ok", "budget-spent") and score is not None,
+        success=result.status in ("ok", "budget-spent") and is_good,
         worst_error=error,
         mean_error=error,
         test_error=error,

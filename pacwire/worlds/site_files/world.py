@@ -19,7 +19,12 @@ from pacwire.runtime.fingerprint import state_of
 from pacwire.runtime.trial import Trial
 from pacwire.worlds.keys import FileKey, TableKeys
 from pacwire.worlds.learners import Learner
-from pacwire.worlds.metric import ChosenMetric, choose_metric_by_counts, choose_metric_privately
+from pacwire.worlds.metric import (
+    ChosenMetric,
+    check_target,
+    choose_metric_by_counts,
+    choose_metric_privately,
+)
 from pacwire.worlds.models import ModelKey, digest_of, users_objects_in
 from pacwire.worlds.sites import NO_GUARANTEE, TEST_SHARE, model_and_reference, require_schema
 from pacwire.worlds.world import RunParameters, World, WorldConfig
@@ -39,7 +44,8 @@ class RemoteSites:
 
     rules: "ReadingRules"
     digests: Sequence[str]
-    total_rows: int
+    target: float | None
+    total_rows: int = 0
 
     def hosts(self, trial: Trial) -> list[Callable[..., Any]]:
         """For each site, the function with which it makes its own host."""
@@ -63,6 +69,7 @@ class SiteFilesWorld(WorldConfig, TableKeys):
     learner: Learner = "auto"
     learner_options: dict[str, Any] = Field({})
     model: ModelKey = None
+    target: float | None = None
 
     def build(self, parameters: RunParameters) -> World:
         from pacwire.center.federated.steps.column_agreement import after_agreeing
@@ -89,13 +96,13 @@ class SiteFilesWorld(WorldConfig, TableKeys):
             raise InputError(f"No site has a column {name!r}.")
 
         metric, metric_notes = self._metric(facts, len(schema.label.classes), rules.is_private)
-        labels = label_space(len(schema.label.classes))
+        check_target(self.target, metric)
         rows = sum(sum(each.class_counts) for each in facts)
         model, hypotheses = model_and_reference(self, schema.space, metric, parameters["options"])
         setting = SitesSetting(
             **parameters | {"limits": _limits_for(parameters["limits"], facts)},
             space=schema.space,
-            labels=labels,
+            labels=label_space(len(schema.label.classes)),
             metric=metric,
             hypotheses=hypotheses,
             model=model,
@@ -105,20 +112,19 @@ class SiteFilesWorld(WorldConfig, TableKeys):
             bounds=schema.bounds if rules.declared else None,
             names=tuple(names),
         )
-        users_objects = [] if isinstance(self.learner, str) else [self.learner]
+        own_learner = [] if isinstance(self.learner, str) else [self.learner]
+        code_digest = (state_of(own_learner) if own_learner else "") + digest_of(model)
         world = World(
             setting,
-            partial(_populate, sites, rules, [each.digest for each in facts]),
+            partial(_populate, sites, RemoteSites(rules, [f.digest for f in facts], self.target)),
             names=names,
             notes=[*notes, *_notes_from(names, facts), *metric_notes, NO_GUARANTEE],
             wrap_model=partial(TableClassifier, schema, None, self.encoding),
             read=_summarise(len(names), rows, schema),
             columns=_describe_columns(schema, is_declared=bool(rules.declared)),
             in_trial=lambda setting, own: replace(setting, total_rows=own.total_rows),
-            digest=_digest(rules, names, facts)
-            + (state_of(users_objects) if users_objects else "")
-            + digest_of(model),
-            users_objects=users_objects + users_objects_in(model),
+            digest=_digest(rules, names, facts) + code_digest,
+            users_objects=own_learner + users_objects_in(model),
             sites=sites,
         )
         if isinstance(rules.columns, AgreedColumns):
@@ -174,15 +180,13 @@ def _require_fixed_nodes(entries: Sequence[Any]) -> None:
             )
 
 
-def _populate(
-    sites: "SiteGroup", rules: "ReadingRules", digests: Sequence[str], seed: int
-) -> RemoteSites:
+def _populate(sites: "SiteGroup", known: RemoteSites, seed: int) -> RemoteSites:
     from pacwire.worlds.site_files.site import count_training_rows
 
-    if rules.is_private:
-        return RemoteSites(rules, digests, total_rows=0)
-    counts = sites.each([partial(count_training_rows, rules, seed)] * len(digests))
-    return RemoteSites(rules, digests, sum(counts))
+    if known.rules.is_private:
+        return known
+    counts = sites.each([partial(count_training_rows, known.rules, seed)] * len(sites.entries))
+    return replace(known, total_rows=sum(counts))
 
 
 def _limits_for(limits: Limits, facts: Sequence["SiteFacts"]) -> Limits:
