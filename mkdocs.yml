@@ -15,6 +15,7 @@ nav:
       - tradeoff.md
       - no-rows.md
       - privacy.md
+      - site-files.md
       - saved-models.md
       - own-data.md
       - crowdsource.md
