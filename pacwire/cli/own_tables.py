@@ -171,7 +171,7 @@ def tradeoff(
     restrictions: PrivacyOptions,
     trials: Trials,
     view: View,
-    tables: Annotated[list[str] | None, _TABLES] = None,
+    table: Annotated[list[str] | None, _TABLES] = None,
     sites: Annotated[
         str | None,
         Option(
@@ -219,7 +219,7 @@ def tradeoff(
     world = {"player": player, "learner": learner, "model": model, "test": test, **target.world()}
     world |= {"reference": reference, "target": target_score}
     scenario = sites_scenario(
-        tables or None, restrictions.rules(), sites, schema_file=restrictions.schema, **world
+        table or None, restrictions.rules(), sites, schema_file=restrictions.schema, **world
     )
     _run_or_sweep(scenario, tolerance, vary, columns, trials, view, save_model)
 
