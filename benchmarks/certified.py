@@ -24,6 +24,7 @@ from scipy.stats import binom
 from pacwire.center.labelling.certification import Collected, LabellingJob
 from pacwire.center.labelling.certification.ranking import rank
 from pacwire.center.labelling.certified import conclude, next_batch
+from pacwire.files.figures import COLOURS, figure_bytes, new_axes, styled
 from pacwire.learning.answers import NO_LABEL, Answers, places_in_groups
 from pacwire.learning.crowds.pooled import fit_pooled, screen_workers
 from pacwire.protocol.crowds.prices import MILLIONTHS, Annotator, PriceList
@@ -32,10 +33,17 @@ DELTA = 0.05
 PRICE = 0.05
 EPSILONS = 0.02, 0.05, 0.10
 TABLES = {"mushrooms": "type", "letter": "letter", "spambase": "spam", "adult": "income"}
+TITLES = {
+    "models": "A model and the expert\n(4 tables)",
+    "paid": "Crowd, already paid for\n(8 data sets)",
+    "priced": "Crowd, at 0.05 an answer\n(8 data sets)",
+    "judges": "GPT-4o, already paid for\n(2 data sets)",
+}
 RIVAL_SAMPLES = 0.005, 0.01, 0.02, 0.04, 0.07, 0.1, 0.15, 0.2, 0.3, 0.45, 0.7, 1  # shares of N
 RIVAL_ANSWERS = 1, 2, 3, 5, 8
 RIVAL_TRAINING = 0.02, 0.06, 0.15
 RIVAL_REPEATS = 40
+FIRST_SEED = 10_000  # the defaults were chosen on other seeds
 NONE = np.zeros(0, np.int64)
 
 
@@ -177,7 +185,7 @@ def pac_labels_cost(rankings, items, epsilon):
 def measure(part, case, seeds):
     rankings, items = list(rival_rankings(case)), len(case.truth)
     for number, epsilon in enumerate(EPSILONS[:2] if part == "models" else EPSILONS):
-        first = number * seeds
+        first = FIRST_SEED + number * seeds
         runs = pd.DataFrame(run_certified(case, epsilon, first + seed) for seed in range(seeds))
         yield {
             "data": case.name,
@@ -197,6 +205,27 @@ def report(part, data, seeds):
     worst = (table["certified"] / table["expert alone"]).max()
     print(f"\n{part}, {seeds} seeds\n{table.round(3).to_string(index=False)}")
     print(f"{means.round(3)}\nAt worst {worst:.3f} times the expert alone.", flush=True)
+    return table.assign(part=part)
+
+
+@styled()
+def draw(table, path):
+    """Each part's mean cost at ε = 0.05, for the three ways to get the same certificate."""
+    methods = {"expert alone": "#bbbbbb", "PAC labels": COLOURS[4], "certified": COLOURS[0]}
+    means = table[table["epsilon"] == 0.05].groupby("part")[list(methods)].mean()
+    means = means.reindex(list(TITLES)).dropna()
+    axes = new_axes("Cost for each item, with the expert's label at 1", "", height=3.4)
+    for place, (method, colour) in enumerate(methods.items()):
+        rows = np.arange(len(means)) + 0.27 * (place - 1)
+        name = "pacwire" if method == "certified" else method
+        bars = axes.barh(rows, means[method], 0.25, color=colour, label=name)
+        axes.bar_label(bars, fmt="%.2f", padding=3, fontsize=8)
+    axes.set_yticks(range(len(means)), [TITLES[part] for part in means.index])
+    axes.set(xlim=(0, 1.05), title="At most 5% of labels wrong, with probability 95%")
+    axes.invert_yaxis()
+    axes.grid(False)
+    axes.figure.legend(loc="outside lower center", ncols=3)
+    path.write_bytes(figure_bytes(axes.figure, path.suffix[1:]))
 
 
 def report_scale():
@@ -215,10 +244,20 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*")
-    parser.add_argument("--seeds", type=int, help="the default is 20, and 2 for models")
+    parser.add_argument("--seeds", type=int, help="the default is 20, and 1 for models")
+    parser.add_argument("--table", type=Path, help="a CSV file that keeps each part's latest rows")
+    parser.add_argument("--figure", type=Path, help="where to draw the mean costs")
     given = parser.parse_args()
+    rows = pd.DataFrame({"part": []})
+    if given.table and given.table.exists():
+        rows = pd.read_csv(given.table)
     for part in given.parts or ["scale", "paid", "priced", "judges", "models", "random"]:
         if part == "scale":
             report_scale()
-        else:
-            report(part, given.data, given.seeds or (2 if part == "models" else 20))
+            continue
+        measured = report(part, given.data, given.seeds or (1 if part == "models" else 20))
+        rows = pd.concat([rows[rows["part"] != part], measured])
+        if given.table:
+            rows.to_csv(given.table, index=False)
+    if given.figure:
+        draw(rows, given.figure)

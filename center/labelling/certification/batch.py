@@ -25,6 +25,7 @@ TRIAL_SHARE = 0.03  # likewise, for a batch's answers while buying would barely 
 SAFE_RETURN = (
     0.5  # the expected saving, net of the outlay and as a share of it, that needs no trial
 )
+MOST_AT_RISK = 0.04  # trials end when the answers' cost passes their savings by this share
 BUDGET_MARGIN = 1.1  # the walk starts only if the budget covers this multiple of the forecast
 RESERVED_DELTA = 0.1  # the share of δ kept for a sample audit, if the budget might run out
 
@@ -138,7 +139,10 @@ class BatchDraft:
 
     @property
     def cost(self) -> int:
-        counts = self._wanted.sum(axis=1).tolist()
+        return self._price_of(self._wanted)
+
+    def _price_of(self, answers: Indices) -> int:
+        counts = answers.sum(axis=1).tolist()
         return sum(each.price * n for each, n in zip(self.job.annotators, counts, strict=True))
 
     def affordable(self, annotator: int, limit: float = math.inf) -> float:
@@ -178,12 +182,21 @@ class BatchDraft:
         outlay = prices[plan.annotator] @ plan.count
         saving = (self._checks_without_buying - plan.cost) * self.job.expert_price
         if saving < SAFE_RETURN * outlay:
-            limit = min(limit, self.cost + TRIAL_SHARE * self._cost_to_finish)
+            limit = min(limit, self.cost + self._money_for_a_trial)
         held = self.collected.answers.each[self.open]
         begun_first = np.lexsort((self.rng.random(len(held)), held == 0))
         for annotator in priced_annotators(self.job):
             counts = plan.count.clip(max=most_per_item) * (plan.annotator == annotator)
             self.ask(annotator, np.repeat(self.open[begun_first], counts[begun_first]), limit)
+
+    @property
+    def _money_for_a_trial(self) -> float:
+        """A small step, and none once the answers have cost much more than they have saved."""
+        job = self.job
+        expert_alone = (job.items - job.errors_allowed) * job.expert_price
+        spent = self._price_of(self.progress.ordered)
+        loss_so_far = spent + self._checks_without_buying * job.expert_price - expert_alone
+        return min(TRIAL_SHARE * expert_alone, MOST_AT_RISK * expert_alone - loss_so_far)
 
     def split_at_reach(self) -> tuple[Indices, Indices]:
         """The items to walk, surest first, and the pile beyond them, most doubtful first.
