@@ -67,8 +67,9 @@ def confidence(labels, truth, folder):
     )
     workers = result.workers.join(true, on="worker").query("size >= 30")
     return {
+        "accuracy": tasks["right"].mean(),
         "error": calibration_error(tasks),
-        "expected": result.expected["accuracy"],
+        "expected": result.expected["accuracy"] or np.nan,
         "majority's": calibration_error(
             scored(pacwire.aggregate(labels, method="majority"), truth)
         ),
@@ -118,13 +119,17 @@ def forecasts(labels, truth, folder):
         shuffled = labels.sample(frac=1, random_state=seed)
         place = shuffled.groupby("task").cumcount()
         held = pd.Series(2, shuffled["task"].unique())
+        files = [shuffled[place < 2]]
+        latest = pacwire.aggregate(files, buy=len(labels) // 10)
         for _ in range(3):
-            result = pacwire.aggregate(
-                shuffled[place < shuffled["task"].map(held)], buy=len(labels) // 10
-            )
+            result, had = latest, shuffled["task"].map(held)
             held = held.add(result.batch.set_index("task")["buy"], fill_value=0)
-            now = scored(result, truth)["right"].mean()
-            after = accuracy_of(shuffled[place < shuffled["task"].map(held)], truth)
+            batch = shuffled[(had <= place) & (place < shuffled["task"].map(held))]
+            if batch.empty:
+                break
+            files.append(batch)
+            latest = pacwire.aggregate(files, buy=len(labels) // 10)
+            now, after = (scored(each, truth)["right"].mean() for each in (result, latest))
             expected, promised = result.expected, result.expected_after
             if expected["accuracy"] is None:
                 continue
@@ -135,6 +140,7 @@ def forecasts(labels, truth, folder):
                     "after, off by": abs(promised["accuracy"] - after),
                     "after, covered": promised["low"] <= after <= promised["high"],
                     "gain expected": promised["gain"],
+                    "gain reported": latest.last_batch["gained"] / len(held),
                     "gain": after - now,
                 }
             )

@@ -24,7 +24,6 @@ from .results.comparison import Comparison as Comparison
 from .results.result import PlayerResult as PlayerResult
 from .results.result import Result as Result
 from .results.saved_model import SavedModel as SavedModel
-from .results.saved_model import load_model as load_model
 from .results.topology import NetworkCost as NetworkCost
 from .runtime.nodes import local_cluster as local_cluster
 from .studies.calibration import Calibration as Calibration
@@ -36,6 +35,7 @@ from .studies.compare import run as run
 from .studies.compare import tradeoff as tradeoff
 from .studies.grid import Sweep as Sweep
 from .studies.grid import load as load
+from .studies.loading import load_model as load_model
 from .studies.sweep import sweep as sweep
 from .trials.catalog import protocols as protocols
 from .trials.catalog import show as show

@@ -28,6 +28,12 @@ def predict(
         str | None,
         Option(metavar="NAME", help="Use this site's model, if each site has its own."),
     ] = None,
+    function: Annotated[
+        str | None,
+        Option(
+            "--model", metavar="FILE.py:FUNCTION", help="Your PyTorch model, if the run had one."
+        ),
+    ] = None,
     missing: Annotated[
         list[str] | None,
         Option(metavar="VALUE", help="Read this value, such as -999, as a blank. Repeatable."),
@@ -50,10 +56,11 @@ def predict(
     from pacwire.cli.terminal import print_json, say, warn
     from pacwire.files.export import write_csv
     from pacwire.files.writing import require_new_csv
-    from pacwire.results.saved_model import label_rows, load_model, with_predictions
+    from pacwire.results.saved_model import label_rows, with_predictions
+    from pacwire.studies.loading import load_model
 
     require_new_csv(out)
-    saved = load_model(model)
+    saved = load_model(model, model=function)
     options: Any = {"site": site, "missing": missing or [], "decimal": decimal}
     options |= {"day_first": day_first, "encoding": encoding, "separator": separator}
     try:

@@ -9,6 +9,8 @@ from pacwire.learning.metrics import METRICS
 from pacwire.results.header import Results
 from pacwire.results.result import Result
 
+LOCAL = "local"
+
 
 def save_chosen_model(run: Results, advised: str | None, path: str | os.PathLike[str]) -> str:
     """Save the only protocol's model, or else the advised one, or else the best. Say which."""
@@ -16,15 +18,18 @@ def save_chosen_model(run: Results, advised: str | None, path: str | os.PathLike
     for result in [*run.results, *run.rivals]:
         trials.setdefault(result.protocol, []).append(result)
     named = list(dict.fromkeys(result.protocol for result in run.results))
+    stays_at_sites = LOCAL if run.scenario["world"]["kind"] == "site-files" else None
     if len(named) == 1:
         protocol, why = named[0], ""
-    elif advised is not None:
+    elif advised is not None and advised != stays_at_sites:
         protocol, why = advised, f"{advised} is the advised protocol. "
     else:
+        named = [name for name in named if name != stays_at_sites]
         private = [name for name in named if _has_spent_privacy(trials[name][0])]
         protocol = min(private or named, key=lambda name: _mean_loss(trials[name]))
         among = "the private protocols" if private else "those that ran"
-        why = f"No protocol is advised, so {protocol} was chosen as the best of {among}. "
+        reason = "The advised models stay at the sites" if advised else "No protocol is advised"
+        why = f"{reason}, so {protocol} was chosen as the best of {among}. "
     sentences = why + trials[protocol][0].save_model(path)
     rules = run.scenario.get("privacy", {})
     if rules.get("epsilon") is None:

@@ -2,26 +2,28 @@
 
 import os
 from dataclasses import dataclass, replace
-from typing import NamedTuple, TypedDict, Unpack
+from typing import Any, NamedTuple, TypeAlias, TypedDict, Unpack
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from pacwire.errors import InputError, count_of, some_of, suggest
+from pacwire.files.arrays import X
+from pacwire.files.examples import ArrayTable, holds_arrays, read_examples
 from pacwire.files.joining.names import stem_of
-from pacwire.files.models.archive import read_model
 from pacwire.files.models.document import ModelDocument
 from pacwire.files.quantities import DecimalMark
 from pacwire.files.sites import UNKNOWN_SITE, match_sites
 from pacwire.files.spellings import match_spellings
-from pacwire.files.table import Table, TableSource, read_table, require_applicable
+from pacwire.files.table import Table, TableSource, require_applicable
 from pacwire.files.text import TextFormat, fold
 from pacwire.files.values import ValueParser
 from pacwire.learning.sample import Indices, Points, Weights
 from pacwire.results.classifiers import warn_of
 
 PREDICTION = "prediction"
+Rows: TypeAlias = "TableSource | NDArray[Any]"
 
 
 class PredictOptions(TypedDict, total=False):
@@ -97,11 +99,12 @@ class SavedModel:
     def __repr__(self) -> str:
         return f"<SavedModel: {self._document.label!r} by {self.protocol}>"
 
-    def predict(self, rows: TableSource, **options: Unpack[PredictOptions]) -> NDArray[np.str_]:
+    def predict(self, rows: Rows, **options: Unpack[PredictOptions]) -> NDArray[np.str_]:
         """Label new rows.
 
         Args:
-            rows: A file or DataFrame with the columns that were learned from.
+            rows: A file or DataFrame with the columns that were learned from, or an array of
+                examples if it learned from arrays.
             **options: How to read the rows, as in `PredictOptions`.
 
         Returns:
@@ -111,13 +114,12 @@ class SavedModel:
         warn_of(labelled.notes)
         return labelled.labels
 
-    def predict_proba(
-        self, rows: TableSource, **options: Unpack[PredictOptions]
-    ) -> NDArray[np.float64]:
+    def predict_proba(self, rows: Rows, **options: Unpack[PredictOptions]) -> NDArray[np.float64]:
         """Give the probability of each class for new rows.
 
         Args:
-            rows: A file or DataFrame with the columns that were learned from.
+            rows: A file or DataFrame with the columns that were learned from, or an array of
+                examples if it learned from arrays.
             **options: How to read the rows, as in `PredictOptions`.
 
         Returns:
@@ -128,30 +130,7 @@ class SavedModel:
         return labelled.probabilities
 
 
-def load_model(path: str | os.PathLike[str]) -> SavedModel:
-    """Load a model that `--save-model` or `save_model` wrote. No code in the file can run.
-
-    Args:
-        path: The model's file.
-
-    Returns:
-        A `SavedModel`, with `predict` and `predict_proba`.
-
-    Raises:
-        InputError: The file is damaged, too large, of a later format, or not a pacwire model.
-
-    Example:
-        >>> run = pacwire.tradeoff(
-        ...     "tour/sites.csv", label="failed", player="site", protocols="local",
-        ...     learner="logistic", backend="inprocess", rivals=False, save_model="local.pacwire",
-        ... )
-        >>> pacwire.load_model("local.pacwire").sites
-        ('east', 'north', 'south', 'west')
-    """
-    return SavedModel(read_model(path))
-
-
-def label_rows(model: SavedModel, rows: TableSource, options: PredictOptions) -> Labelled:
+def label_rows(model: SavedModel, rows: Rows, options: PredictOptions) -> Labelled:
     """The model's answers, with notes in place of warnings."""
     for name in options.keys() - PredictOptions.__annotations__.keys():
         raise InputError(
@@ -177,6 +156,8 @@ def label_rows(model: SavedModel, rows: TableSource, options: PredictOptions) ->
 def with_predictions(labelled: Labelled, classes: tuple[str, ...]) -> pd.DataFrame:
     """The table's own columns, and then `prediction` and a column `p_CLASS` for each class."""
     rows = labelled.table.rows
+    if isinstance(labelled.table, ArrayTable):
+        rows = rows.rename(columns={X: "example"})
     added = pd.DataFrame(labelled.probabilities, rows.index, [f"p_{name}" for name in classes])
     added.insert(0, PREDICTION, labelled.labels)
     if taken := [name for name in added if name in rows]:
@@ -187,13 +168,22 @@ def with_predictions(labelled: Labelled, classes: tuple[str, ...]) -> pd.DataFra
     return pd.concat([rows, added], axis=1)
 
 
-def _read_rows(rows: TableSource, document: ModelDocument, options: PredictOptions) -> Table:
-    if not isinstance(rows, str | os.PathLike | pd.DataFrame):
+def _read_rows(rows: Rows, document: ModelDocument, options: PredictOptions) -> Table:
+    if not (isinstance(rows, str | os.PathLike | pd.DataFrame) or holds_arrays(rows)):
         raise InputError(f"Expected the name of a file or a DataFrame, not {type(rows).__name__}.")
+    has_learned_arrays = document.columns[0].type == "array"
+    if has_learned_arrays != holds_arrays(rows):
+        kind = (
+            "arrays, so give an array or an .npz file"
+            if has_learned_arrays
+            else "a table, so give one with the same columns"
+        )
+        raise InputError(f"The model was learned from {kind}.")
     text_format = TextFormat(options.get("encoding"), options.get("separator"))
-    require_applicable(text_format, rows)
+    if not has_learned_arrays:
+        require_applicable(text_format, rows)
     required = [n for n in document.schema.feature_names if n not in document.optional_columns]
-    table = read_table(rows, required, text_format)
+    table = read_examples(rows, required, text_format, named=[document.label, document.site_column])
     present = set(map(fold, table.rows))
     if len(absent := [name for name in required if fold(name) not in present]) > 1:
         raise InputError(
@@ -201,7 +191,9 @@ def _read_rows(rows: TableSource, document: ModelDocument, options: PredictOptio
             f"{some_of(absent)}. It has {some_of(table.rows)}."
         )
     if isinstance(rows, pd.DataFrame):  # a caller counts on an answer for every row, even a blank
-        return replace(table, rows=table.rows.reindex(range(1, len(rows) + 1), fill_value=""))
+        every_row = table.rows.reindex(range(1, len(rows) + 1))
+        texts = every_row.select_dtypes(exclude="number")
+        return replace(table, rows=every_row.fillna(dict.fromkeys(texts, "")))
     return table
 
 
@@ -221,7 +213,7 @@ def _with_options(parser: ValueParser, options: PredictOptions) -> ValueParser:
 def _choose_models(
     document: ModelDocument,
     parser: ValueParser,
-    rows: TableSource,
+    rows: Rows,
     site: str | None,
     notes: list[str],
 ) -> Indices:
@@ -240,7 +232,7 @@ def _choose_models(
     column = document.site_column
     if column and fold(column) in map(fold, parser.table.rows):
         owners = np.array([*model_of.values(), UNKNOWN_SITE])[match_sites(parser, column, sites)]
-    elif column and not isinstance(rows, pd.DataFrame):
+    elif column and isinstance(rows, str | os.PathLike):
         for name in match_spellings([stem_of(rows)], sites).values():
             owners[:] = model_of[name]
             notes.append(f"Used the model of {name!r}, since the file has that site's name.")

@@ -9,12 +9,15 @@ import numpy as np
 
 from pacwire.errors import InputError, count_of
 from pacwire.files.features import Feature
-from pacwire.files.features.numbers import OrderedFeature
+from pacwire.files.features.arrays import ArrayFeature
+from pacwire.files.features.numbers import LARGEST_NUMBER, OrderedFeature
 from pacwire.files.models.archive import FORMAT, pack_model, unpack_model
 from pacwire.files.models.columns import save_column
 from pacwire.files.models.document import ModelDocument, SiteModel
 from pacwire.files.writing import require_new, write_new
 from pacwire.learning.metrics import probabilities_of
+from pacwire.learning.models.trainable import TrainedModel
+from pacwire.learning.portable.classifier import PortableClassifier
 from pacwire.learning.portable.forest import Forest
 from pacwire.learning.portable.from_pacwire import make_portable
 from pacwire.learning.portable.steps import walk
@@ -23,6 +26,8 @@ from pacwire.results.classifiers import TableClassifier
 
 # Before a file is written, its model must agree with the live one on some made-up rows.
 TRIAL_ROWS = 200
+TRIAL_ARRAYS = 32
+LARGEST_POWER = 4
 LARGEST_DIFFERENCE = 1e-3
 SHARE_OF_BLANKS = 0.1
 
@@ -43,7 +48,7 @@ def save_models(learned: LearnedModels, path: str | os.PathLike[str]) -> str:
     packed = pack_model(_describe(learned, groups))
     document = unpack_model(io.BytesIO(packed), os.fspath(path))
     for (classifier, _), saved in zip(groups, document.models, strict=True):
-        _require_same_answers(classifier, saved, learned.protocol)
+        _require_same_answers(classifier, saved.classifier, learned.protocol)
     write_new({path: packed})
     return " ".join(_describe_file(learned, document, os.fspath(path)))
 
@@ -93,13 +98,15 @@ def _describe(
     )
 
 
-def _require_same_answers(live: TableClassifier, saved: SiteModel, protocol: str) -> None:
+def _require_same_answers(live: TableClassifier, saved: PortableClassifier, protocol: str) -> None:
     """The conversion reads scikit-learn's internals, which another release may change."""
+    if isinstance(live._hypothesis, TrainedModel):
+        saved = saved.with_code(live._hypothesis.model)
     rng = np.random.default_rng(0)
     parts = [_made_up_entries(feature, rng) for feature in live._schema.features]
     points = np.hstack(parts, dtype=np.float32)
     expected = probabilities_of(live._hypothesis, points, len(live.classes))
-    if not np.allclose(saved.classifier.predict_proba(points), expected, 0, LARGEST_DIFFERENCE):
+    if not np.allclose(saved.predict_proba(points), expected, 0, LARGEST_DIFFERENCE):
         raise InputError(
             f"Nothing was saved, because a model file cannot carry the model of {protocol} "
             "exactly. Try another learner, or another release of scikit-learn."
@@ -108,12 +115,15 @@ def _require_same_answers(live: TableClassifier, saved: SiteModel, protocol: str
 
 def _made_up_entries(feature: Feature, rng: np.random.Generator) -> Points:
     shape = TRIAL_ROWS, len(feature.columns)
+    if isinstance(feature, ArrayFeature):
+        values = rng.uniform(feature.low, feature.high, (TRIAL_ARRAYS, len(feature.columns)))
+        return values if "float" in feature.dtype else values.round()
     if levels := feature.columns[0].levels:
         return rng.integers(levels, size=shape)
-    if isinstance(feature, OrderedFeature):
+    if isinstance(feature, OrderedFeature) and feature.high < LARGEST_NUMBER:
         values = rng.uniform(feature.low, feature.high, shape) - feature.offset
-    else:
-        values = rng.normal(size=shape)
+    else:  # the range is not known
+        values = rng.normal(size=shape) * 10.0 ** rng.integers(LARGEST_POWER, size=shape)
     return np.where(rng.random(shape) < SHARE_OF_BLANKS, np.nan, values)
 
 
@@ -127,6 +137,8 @@ def _describe_file(learned: LearnedModels, document: ModelDocument, name: str) -
             "each site has its own. A row is labelled by its site's model, and a row from "
             "elsewhere by the mean of them all."
         )
+    if document.users_input_shape:
+        yield "It holds your model's weights and not its code, so give predict the same --model."
     steps = (step for each in document.models for step in walk(each.classifier.probabilities))
     if any(isinstance(step, Forest) and step.has_single_row_leaves for step in steps):
         yield (

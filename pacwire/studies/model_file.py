@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from pacwire.errors import InputError
 from pacwire.files.writing import require_new
 from pacwire.learning import Estimator
 from pacwire.learning.portable.from_sklearn import require_portable
@@ -23,7 +24,10 @@ def require_savable(experiment: Experiment, path: str | os.PathLike[str]) -> Non
     """Raise if the file cannot be written, or if the model to be saved may be one that cannot."""
     require_new(path)
     [(name, first), *others] = experiment.protocols.items()
-    is_at_sites = experiment.header.scenario["world"]["kind"] == "sites"
+    kind = experiment.header.scenario["world"]["kind"]
+    if kind == "site-files" and name == "local" and not others:
+        raise InputError("With --sites, the models of local stay at the sites, so none is saved.")
+    is_at_sites = kind in ("sites", "site-files")
     brings_its_own = is_at_sites and first.spec.is_bundled and name not in USERS_OF_THE_LEARNER
     learner = getattr(experiment.world.setting, "hypotheses", None)
     if isinstance(learner, Estimator) and (others or not brings_its_own):

@@ -28,6 +28,20 @@ def test_a_stored_model_gives_the_probabilities_that_it_gave_when_it_was_learned
     np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
+def test_a_stored_model_still_recognises_its_hashed_words():
+    model = pacwire.load_model(STORED / "more" / "words.pacwire")
+    assert b"cue" not in members_of(STORED / "more" / "words.pacwire")["model.json"]
+    texts = pd.DataFrame({"text": [f"CUE{number} p" for number in range(6)]})
+    assert model.predict(texts).tolist() == ["even", "odd"] * 3
+
+
+@pytest.mark.slow
+def test_stored_weights_still_fit_their_pytorch_model():
+    nn = pytest.importorskip("torch").nn
+    model = pacwire.load_model(STORED / "more" / "pytorch.pacwire", model=lambda: nn.Linear(3, 2))
+    assert model.predict(np.array([[3.0, 0, 0], [-3, 0, 0]])).tolist() == ["1", "0"]
+
+
 def test_the_manual_lists_every_operation():
     schema = archive._ADAPTER.json_schema(mode="serialization")
     steps = schema["$defs"]["PortableClassifier"]["properties"]["probabilities"]

@@ -15,6 +15,7 @@ from pydantic import Field, FiniteFloat
 
 from pacwire.errors import InputError
 from pacwire.files.features import Feature
+from pacwire.files.features.arrays import ArrayFeature
 from pacwire.files.features.categories import BLANK_CODE, CategoryFeature
 from pacwire.files.features.declared import (
     DeclaredCategories,
@@ -30,12 +31,12 @@ from pacwire.files.quantities import DecimalMark
 from pacwire.files.spellings import loose_key, strict_key
 from pacwire.files.values import ValueParser
 from pacwire.learning import Column
-from pacwire.learning.portable.steps import MAX_COLUMNS
+from pacwire.learning.portable.steps import MAX_COLUMNS, require_width
 from pacwire.learning.sample import Points
 
 HASH_MARK = "#"  # which no word contains
 Code = Annotated[int, Field(gt=BLANK_CODE, lt=2**24)]
-Days = Annotated[float, Field(ge=-700_000, le=2_900_000)]  # from about the year 1 to 9999
+Days = Annotated[float, Field(ge=-719_162, le=2_932_897)]  # from the year 1 to 9999
 
 
 @dataclass(frozen=True)
@@ -113,8 +114,24 @@ class SavedText:
         return HashedText(self.name, tuple(self.words))
 
 
+@dataclass(frozen=True)
+class SavedArray:
+    name: str
+    shape: list[Annotated[int, Field(ge=1)]]
+    dtype: Annotated[str, Field(pattern=r"^(bool|u?int(8|16|32|64)|float(16|32|64|128))$")]
+    low: FiniteFloat
+    high: FiniteFloat
+    type: Literal["array"] = "array"
+
+    def to_feature(self) -> Feature:
+        require_width(size := math.prod(self.shape))
+        entries = (Column(),) * size
+        return ArrayFeature(self.name, tuple(self.shape), self.dtype, entries, self.low, self.high)
+
+
 SavedColumn = Annotated[
-    SavedNumbers | SavedDates | SavedCategories | SavedList | SavedText, Field(discriminator="type")
+    SavedNumbers | SavedDates | SavedCategories | SavedList | SavedText | SavedArray,
+    Field(discriminator="type"),
 ]
 
 
@@ -163,6 +180,8 @@ def save_column(feature: Feature) -> SavedColumn:
             return SavedDates(name, *_range_of(feature), offset, day_first, declared)
         case CategoryFeature():
             return _save_categories(feature, declared)
+        case ArrayFeature(shape=shape, dtype=dtype):
+            return SavedArray(name, list(shape), dtype, *_range_of(feature))
         case ListFeature(length=length):
             return SavedList(name, length)
         case TextFeature(words=words, rare_words=rare):
@@ -170,7 +189,7 @@ def save_column(feature: Feature) -> SavedColumn:
     raise InputError(f"A model file cannot carry {name!r}, a column of the type {feature.type}.")
 
 
-def _range_of(feature: OrderedFeature) -> tuple[float, float]:
+def _range_of(feature: OrderedFeature | ArrayFeature) -> tuple[float, float]:
     """Rounded outwards to a power of ten that is from a hundredth to a tenth of its width."""
     low, high = feature.low, feature.high
     if isinstance(feature, DeclaredRange):

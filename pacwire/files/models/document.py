@@ -1,6 +1,7 @@
 """Everything that a model file holds."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated
 
@@ -11,8 +12,10 @@ from pacwire.files.classes import LabelColumn
 from pacwire.files.models.columns import SavedColumn
 from pacwire.files.quantities import DecimalMark
 from pacwire.files.schema import TableSchema
-from pacwire.learning.portable.from_pacwire import PortableClassifier
+from pacwire.learning.models.trainable import Trainable
+from pacwire.learning.portable.classifier import PortableClassifier
 from pacwire.learning.portable.steps import require_width
+from pacwire.learning.sample import Points, Weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +57,17 @@ class ModelDocument:
             tuple(self.optional_columns),
         )
 
+    @property
+    def users_input_shape(self) -> tuple[int, ...] | None:
+        """The shape of an input to the user's own model, if the file holds the weights of one."""
+        steps = (model.classifier.users_model for model in self.models)
+        return next((tuple(step.shape) for step in steps if step), None)
+
+    def with_code(self, trainable: Trainable) -> "ModelDocument":
+        """The document, with this code for the user's own model."""
+        models = [replace(m, classifier=m.classifier.with_code(trainable)) for m in self.models]
+        return replace(self, models=models)
+
     def require_consistent(self) -> None:
         """Raise ValueError or IndexError unless every model maps a row to the classes."""
         width = 0
@@ -62,9 +76,19 @@ class ModelDocument:
         if len(set(self.classes)) < len(self.classes):
             raise ValueError("a class is listed twice")
         for model in self.models:
-            probabilities = model.classifier.predict_proba(np.zeros((1, width), np.float32))
+            probabilities = _try_out(model.classifier, np.zeros((1, width), np.float32))
             divisors = model.classifier.label_divisors
             if not probabilities.shape[1] == len(divisors) == len(self.classes):
                 raise ValueError("a model does not give one probability for each class")
             if not (divisors > 0).all():
                 raise ValueError("a label's divisor is not positive")
+
+
+def _try_out(classifier: PortableClassifier, points: Points) -> Weights:
+    """Some probabilities that the classifier gives. A user's model has only stored ones."""
+    if (users_model := classifier.users_model) is None:
+        return classifier.predict_proba(points)
+    with np.errstate(all="ignore"):
+        if classifier.before_users_model.apply(points).shape[1] != math.prod(users_model.shape):
+            raise ValueError("the columns do not fit the inputs of the user's model")
+    return users_model.check

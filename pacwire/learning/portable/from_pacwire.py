@@ -1,7 +1,6 @@
 """The models that pacwire's protocols return, as portable classifiers."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,8 @@ from pacwire.learning.models.boosted_trees import ScoreTree, TreeEnsemble, score
 from pacwire.learning.models.clipped_boosting import ClippedBoostingModel
 from pacwire.learning.models.learners import FittedLearner, fit_learner
 from pacwire.learning.models.mlp import MLP
-from pacwire.learning.portable.arrays import Numbers
+from pacwire.learning.models.trainable import TrainedModel
+from pacwire.learning.portable.classifier import PortableClassifier
 from pacwire.learning.portable.forest import LEAF, TreeArrays, join_trees
 from pacwire.learning.portable.from_sklearn import (
     AGAINST_ZERO,
@@ -48,31 +48,12 @@ from pacwire.learning.portable.steps import (
     spread_over,
     zero_columns,
 )
+from pacwire.learning.portable.users_model import carry_weights
 from pacwire.learning.reference import ReferenceModel
-from pacwire.learning.sample import Hypothesis, Indices, Points, Weights
+from pacwire.learning.sample import Hypothesis
 from pacwire.learning.stumps import Stump
 
-ROWS_AT_ONCE = 1000
-
-
-@dataclass(frozen=True, eq=False)
-class PortableClassifier:
-    """The label is the class whose probability is the largest multiple of its `label_divisors`.
-
-    Those are all 1, unless the model's metric favours rare classes.
-    """
-
-    probabilities: Step
-    label_divisors: Numbers
-
-    def predict_proba(self, points: Points) -> Weights:
-        batches = np.split(points, range(ROWS_AT_ONCE, len(points), ROWS_AT_ONCE))
-        with np.errstate(all="ignore"):
-            return np.vstack([self.probabilities.apply(each) for each in batches], dtype=np.float64)
-
-    def decide(self, probabilities: Weights) -> Indices:
-        labels: Indices = (probabilities / self.label_divisors).argmax(axis=1)
-        return labels
+_FOLLOW_THEIR_METRIC = Blend, ClippedBoostingModel, MLP, ReferenceModel, TrainedModel, TreeEnsemble
 
 
 def make_portable(model: Hypothesis, classes: int) -> PortableClassifier:
@@ -83,7 +64,7 @@ def make_portable(model: Hypothesis, classes: int) -> PortableClassifier:
             "those of the bundled protocols, and those that setting.hypotheses.fit returns."
         )
     divisors = np.ones(classes)
-    if isinstance(model, ReferenceModel | Blend | MLP | TreeEnsemble | ClippedBoostingModel):
+    if isinstance(model, _FOLLOW_THEIR_METRIC):
         divisors = np.where(model.class_shares > 0, model.class_shares, 1) ** model.metric.balancing
     return PortableClassifier(_CONVERTERS[type(model)](model, classes), divisors)
 
@@ -175,6 +156,14 @@ def _network(model: MLP, classes: int) -> Step:
     *hidden, last = (Linear(*layer) for layer in model.architecture.layers(model.weights))
     layers = (chain(layer, RELU) for layer in hidden)
     return chain(_preprocess(model.preprocessor), *layers, last, SOFTMAX)
+
+
+def _trained_model(model: TrainedModel, classes: int) -> Step:
+    if (scales := model.preprocessor) is None:
+        assert model.shape is not None
+        return chain(carry_weights(model.model, model.weights, list(model.shape)))
+    inputs = sum(map(preprocessing.count_inputs, scales.space.columns))
+    return chain(_preprocess(scales), carry_weights(model.model, model.weights, [inputs]))
 
 
 def _preprocess(scales: preprocessing.Preprocessor) -> Step:
@@ -309,6 +298,7 @@ _CONVERTERS: dict[type, Callable[[Any, int], Step]] = {
     MLP: _network,
     ReferenceModel: _reference,
     Stump: _stump,
+    TrainedModel: _trained_model,
     TreeEnsemble: _boosted_trees,
     WeightedVote: _vote,
 }

@@ -15,6 +15,7 @@ from pacwire.kernels import Array
 from pacwire.learning.portable.arrays import Integers, Matrix, Numbers
 from pacwire.learning.portable.forest import Forest
 from pacwire.learning.portable.oblivious import ObliviousForest
+from pacwire.learning.portable.users_model import UsersModel
 
 MAX_COLUMNS = 200_000  # of any matrix, so that a small file cannot ask for a vast one
 
@@ -254,7 +255,8 @@ Step = Annotated[
     | Interpolate
     | CompressTails
     | Forest
-    | ObliviousForest,
+    | ObliviousForest
+    | UsersModel,
     Field(discriminator="op"),
 ]
 UNCHANGED = Chain([])
