@@ -82,10 +82,10 @@ build/peers/installed: .venv/installed
 	build/peers/bin/python -m pip install --quiet $(TORCH)
 	@touch $@
 
-# Flower pins its own Ray.
+# The tools that run in processes of their own. Flower pins its own Ray.
 build/flower/installed: .venv/installed
 	$(BIN)/uv venv --clear --python $(BIN)/python build/flower
-	$(BIN)/uv pip install --python build/flower pip psutil 'flwr[simulation]'
+	$(BIN)/uv pip install --python build/flower pip psutil 'flwr[simulation]' xgboost interpret-core
 	build/flower/bin/python -m pip install --quiet $(TORCH)
 	@touch $@
 

@@ -15,6 +15,8 @@ flower = sys.argv[1]
 scripts = {
     "fedavg_race.py": [flower],
     "messages.py": [flower, HERE / "flower_rounds.py"],
+    "no_rows.py": ["--peers", flower],
+    "private_trees.py": [f"--peer={flower}"],
     "start.py": [],
     "sweep_speed.py": [],
     "crowd_speed.py": [],

@@ -5,13 +5,18 @@
 
 Bits are the geometric mean over three seeds. The loss is the mean shortfall from the reference
 model, in the metric. The ratio is the measured cost of `send-all` over the protocol's.
+
+docs/bits.svg is the second command's picture, with --trials 1 --figure docs/bits.svg.
 """
 
 import argparse
+from pathlib import Path
 from statistics import fmean, geometric_mean
 
 import pacwire
+from pacwire.files.figures import figure_bytes, figure_kind
 from pacwire.learning.metrics import METRICS
+from pacwire.results.curve_figure import curve_figure
 
 HARSH_WORLDS = {
     "noise": {"world.noise": [site / 30 for site in range(10)]},
@@ -45,6 +50,7 @@ def measure(table, label, world, settings, arguments):
         settings=settings,
         trials=arguments.trials,
         backend=arguments.backend,
+        out=arguments.out,
     )
     send_all = run.of("send-all")
     metric = METRICS[send_all[0].metric]
@@ -52,6 +58,8 @@ def measure(table, label, world, settings, arguments):
     print(f"{table}, {label}, {world}: the reference model's {metric.title} is {reference}")
     for name in dict.fromkeys(result.protocol for result in run.results):
         print(describe(name, run.of(name), link_bits(send_all)), flush=True)
+    if arguments.figure:
+        arguments.figure.write_bytes(figure_bytes(curve_figure(run), figure_kind(arguments.figure)))
 
 
 def main():
@@ -66,6 +74,8 @@ def main():
     parser.add_argument("--trials", type=int, default=3)
     parser.add_argument("--backend", choices=["ray", "inprocess"], default="ray")
     parser.add_argument("--harsh", action="store_true", help="with noise, dropouts, adversaries")
+    parser.add_argument("--out", help="a folder that keeps the trials of one table")
+    parser.add_argument("--figure", type=Path, help="draw score against link bits, to this file")
     arguments = parser.parse_args()
     for table in arguments.tables:
         for world, settings in (HARSH_WORLDS if arguments.harsh else {"usual": {}}).items():

@@ -1,5 +1,7 @@
 """Every bundled protocol gives the same result in process and on several Ray hosts."""
 
+from pathlib import Path
+
 import pandas as pd
 import pytest
 from helpers import SAMPLES
@@ -10,6 +12,7 @@ SMALL = {"epsilon": 0.05, "world.players": 5, "world.noise": [0, 0.01]}
 BOOSTERS = ["boosting", "agnostic-boosting", "personalized-boosting", "personalized-agnostic"]
 PLAIN = ["local", "local-doubling", "send-all", "personalized", "centralized"]
 TABLE = {"path": pd.read_csv(SAMPLES / "sites.csv")[::10], "label": "failed"}
+DECLARED = {"schema_file": Path(__file__).with_name("sites_schema.toml")}
 CASES = [
     ("intervals", [*PLAIN, *BOOSTERS], SMALL | {"options.rounds": 20}),
     (
@@ -39,6 +42,19 @@ CASES = [
             "fedavg",
         ],
         {"options.rounds": 4},
+    ),
+    (
+        {"world": {"kind": "sites", "dropout": 0.3, "players": 3, **TABLE}},
+        ["federated-trees"],
+        {"options.max_rounds": 13},
+    ),
+    (
+        {
+            "world": {"kind": "sites", "dropout": 0.3, "players": 3, **TABLE, **DECLARED},
+            "privacy": {"epsilon": 1},
+        },
+        ["private-trees"],
+        {"options.private_trees": 5},
     ),
     (
         {"world": {"kind": "pool", **TABLE}},
