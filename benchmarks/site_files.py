@@ -55,7 +55,7 @@ def drive(sites_file, rounds):
         sites=sites_file,
         label="y",
         protocols="federated-trees",
-        settings={"options.max_rounds": rounds} if rounds else {},
+        settings={"options.boosting_rounds": rounds} if rounds else {},
         rivals=False,
         progress=measure_sites,
     ).results

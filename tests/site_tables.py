@@ -9,7 +9,7 @@ age = { low = 0, high = 100 }
 ward = { levels = ["a", "b", "c"] }
 ill = { levels = ["no", "yes"] }
 """
-QUICK = {"options.max_rounds": 4, "options.rounds": 3}
+QUICK = {"options.boosting_rounds": 4, "options.rounds": 3}
 
 
 def site_frame(seed, rows=300):

@@ -63,7 +63,7 @@ def federated_trees(net: Network) -> TreeEnsemble:
 def _boost_until_level(net: Network, booster: "Booster") -> TreeEnsemble:
     options = FederatedTreesOptions.of(net.setting)
     scores = len(scored_classes(net.setting.classes))
-    for rounds in validation_rounds(options.max_rounds):
+    for rounds in validation_rounds(options.boosting_rounds):
         while booster.rounds < rounds:
             if not booster.add_round():
                 return booster.model()

@@ -64,7 +64,7 @@ def sites(frame, **world):
 
 
 def rounds(count, **more):
-    return {"options.max_rounds": count} | more
+    return {"options.boosting_rounds": count} | more
 
 
 @pytest.fixture

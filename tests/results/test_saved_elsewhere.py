@@ -29,7 +29,7 @@ def with_dates(seed):
 
 def test_a_model_from_sites_with_their_own_files_labels_a_new_site(refused, tmp_path):
     sites = write_sites(tmp_path, {"north.csv": with_dates(1), "south.csv": with_dates(2)})
-    given = {"label": "ill", "backend": "inprocess", "settings": {"options.max_rounds": 8}}
+    given = {"label": "ill", "backend": "inprocess", "settings": {"options.boosting_rounds": 8}}
     run = pacwire.tradeoff(
         sites=sites, protocols=["local", "federated-trees"], save_model=tmp_path / "m", **given
     )

@@ -46,7 +46,7 @@ CASES = [
     (
         {"world": {"kind": "sites", "dropout": 0.3, "players": 3, **TABLE}},
         ["federated-trees"],
-        {"options.max_rounds": 13},
+        {"options.boosting_rounds": 13},
     ),
     (
         {

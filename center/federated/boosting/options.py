@@ -17,4 +17,4 @@ class FederatedTreesOptions(ProtocolOptions):
         le=1,
         description="the share of the residual that the sites still asked must hold; 1 asks all",
     )
-    max_rounds: PositiveCount = Field(default=1000, description="the most rounds of boosting")
+    boosting_rounds: PositiveCount = Field(default=1000, description="the most rounds of boosting")
