@@ -124,6 +124,8 @@ def label(
     say(str(status))
     if status.status == "waiting":
         say("Fill in each file's label column, and give the files with --answers.")
+        if new.answers:
+            say(f"If some answers will never come, give --close-batch {status.batch}.")
 
 
 def _plain(name: str) -> str:

@@ -10,10 +10,10 @@ from pacwire.errors import InputError, suggest
 from pacwire.files.crowd.exports import PLAIN, detect_export
 from pacwire.files.crowd.layouts import read_rows
 from pacwire.files.crowd.long import read_long
-from pacwire.files.crowd.names import match_columns
+from pacwire.files.crowd.names import WORKER, find_usual_column, match_columns
 from pacwire.files.crowd.options import ROLES, AnswerRows, LabelOptions
 from pacwire.files.headers import find_header
-from pacwire.files.sources_file import AnswerSource, AnswerSources
+from pacwire.files.sources_file import CROWD, AnswerSource, AnswerSources
 from pacwire.files.table import TableSource, name_of, read_grid, with_header
 from pacwire.files.text import fold, printable, unpacked_name
 from pacwire.jobs.intake import UNNAMED, describe_file, take_answers
@@ -70,7 +70,8 @@ class AnswerFiles:
         workers = rows.table["worker"].fillna("")
         if stated and not stated.is_crowd:
             workers = pd.Series(stated.name, workers.index)
-        table = rows.table.assign(worker=workers.mask(workers == "", default)).fillna("")
+        workers = workers.mask(workers == "", default).mask(workers.str.lower() == CROWD, UNNAMED)
+        table = rows.table.assign(worker=workers).fillna("")
         return replace(rows, table=table)
 
     def _read_order(
@@ -92,6 +93,12 @@ class AnswerFiles:
         answers = table.without([column for column in table.rows if fold(column) in own])
         if detect_export(answers.rows.columns) is not PLAIN:
             return None
+        names_workers = find_usual_column(answers.rows.columns, WORKER)
+        if not (names_workers or file_worker):
+            raise InputError(
+                f"{table.name} does not say who gave its answers. Add a column named worker, or "
+                "give --source with the source's name."
+            )
         rows = read_long(answers, replace(self.options, task="task", label="label"), file_worker)
         return replace(rows, source=table.rows)
 

@@ -35,7 +35,9 @@ def take_answers(
     """The journal's entry for a file. Each of its rows is a new answer, or is counted."""
     notes += [note for note in rows.notes if "apostrophe" not in note]
     digest = _digest(name, rows.table)
-    votes, left_out = _select_votes(state, rows, options, notes)
+    was_read_before = digest in state.digests
+    table = _find_items(state, rows)
+    votes, left_out = _select_votes(state, table, rows.joined_by, options, notes)
     votes = _keep_known_items(state, name, votes, left_out, notes)
     votes = _name_classes(state, name, votes, options, left_out, notes, classes_are_fixed)
     votes = _name_workers(state, name, votes, notes)
@@ -46,8 +48,20 @@ def take_answers(
     left_out["contradicting"] += int(undecided.sum())
     votes = votes.drop(labelled.index[undecided])
 
-    answers = _select_new(state, votes, left_out, was_read_before=digest in state.digests)
-    return FileEntry(name=name, digest=digest, answers=answers, left_out=dict(+left_out))
+    votes = _drop_unnamed_repeats(state, table, votes, left_out, was_read_before)
+    answers = _select_new(state, votes, left_out, was_read_before)
+    gives_up = not (answers or was_read_before) and _lists_rest_of_crowd_order(state, table)
+    if gives_up:
+        notes.append(
+            "The crowd has no more answers for its order, so the job goes on without them."
+        )
+    return FileEntry(
+        name=name,
+        digest=digest,
+        answers=answers,
+        left_out=dict(+left_out),
+        closes_crowd_order=gives_up,
+    )
 
 
 def _digest(name: str, table: pd.DataFrame) -> str:
@@ -55,10 +69,8 @@ def _digest(name: str, table: pd.DataFrame) -> str:
     return hashlib.sha256(Path(name).name.encode() + cells.tobytes()).hexdigest()
 
 
-def _select_votes(
-    state: JobState, rows: AnswerRows, options: LabelOptions, notes: list[str]
-) -> tuple[pd.DataFrame, Counter[str]]:
-    """The rows that hold an answer, with the position of their item and any stated confidence."""
+def _find_items(state: JobState, rows: AnswerRows) -> pd.DataFrame:
+    """Every row, with the position of its item and any stated confidence."""
     table = rows.table.copy()
     columns = {fold(str(column)): column for column in rows.source}
     has_row_for_each_answer = table.index.equals(rows.source.index)
@@ -67,14 +79,22 @@ def _select_votes(
     ]
     shown = pd.DataFrame({c: rows.source[columns[fold(c)]] for c in repeated})
     table["item"] = ItemFinder(state.items).find(table["task"], shown)
-    table["confidence"] = ""
     is_items_column = "confidence" in map(fold, state.items)
-    if has_row_for_each_answer and "confidence" in columns and not is_items_column:
-        table["confidence"] = rows.source[columns["confidence"]]
+    if is_items_column or "confidence" not in table:
+        table["confidence"] = ""
+    return table.reset_index(drop=True)
 
-    table = table.reset_index(drop=True)
+
+def _select_votes(
+    state: JobState,
+    table: pd.DataFrame,
+    joined_by: str | None,
+    options: LabelOptions,
+    notes: list[str],
+) -> tuple[pd.DataFrame, Counter[str]]:
+    """The rows that hold an answer, and a count of the others by reason."""
     in_rows = options.choices == CHOICES_IN_ROWS
-    joined_by = None if in_rows else options.choices or rows.joined_by
+    joined_by = None if in_rows else options.choices or joined_by
     table["label"], choices_of = parse_answers(table["label"], joined_by, notes)
     keeps_errors = "" in options.skip or any(fold(each) == "error" for each in state.classes)
     votes, left_out = select_votes(table, replace(options, skip=[""] * keeps_errors), notes)
@@ -163,22 +183,45 @@ def _name_workers(
     return votes.assign(source=votes["worker"].map(names), worker=votes["worker"].map(named))
 
 
+def _drop_unnamed_repeats(
+    state: JobState,
+    table: pd.DataFrame,
+    votes: pd.DataFrame,
+    left_out: Counter[str],
+    was_read_before: bool,
+) -> pd.DataFrame:
+    """Without names, an item's rows beyond the number that is due must have been given before."""
+    unnamed = votes[votes["worker"] == UNNAMED]
+    if unnamed.empty or not (state.batches or was_read_before):
+        return votes
+    crowd = state.sources.crowd
+    due: Counter[int] = Counter()
+    if crowd and not was_read_before:
+        due = state.awaited[crowd.name] + state.overdue[crowd.name]
+    listed = Counter(table["item"][table["worker"] == UNNAMED].tolist())
+    is_repeat = unnamed.groupby("item").cumcount() < unnamed["item"].map(listed - due)
+    left_out["repeated" if crowd or was_read_before else "no worker"] += int(is_repeat.sum())
+    return votes.drop(unnamed.index[is_repeat])
+
+
+def _lists_rest_of_crowd_order(state: JobState, table: pd.DataFrame) -> bool:
+    """Whether the crowd has answered part of its order, and the file has a row for all the rest."""
+    if (crowd := state.sources.crowd) is None or not (rest := state.awaited[crowd.name]):
+        return False
+    is_begun = rest.total() < len(state.batches[-1][crowd.name])
+    members = [each for each in table["worker"].unique() if state.sources.of_worker(each) is crowd]
+    return is_begun and set(rest) <= set(table["item"][table["worker"].isin(members)])
+
+
 def _select_new(
-    state: JobState, votes: pd.DataFrame, left_out: Counter[str], *, was_read_before: bool
+    state: JobState, votes: pd.DataFrame, left_out: Counter[str], was_read_before: bool
 ) -> list[JobAnswer]:
     """The answers that the job does not have yet, and the expert's corrections."""
     new: dict[tuple[int, str], JobAnswer] = {}
-    unnamed: Counter[int] = Counter()
     expert = state.expert.name
     columns = (votes[each].tolist() for each in ("item", "source", "worker", "label", "confidence"))
     for item, source, worker, label, confidence in zip(*columns, strict=True):
-        if worker == UNNAMED:
-            # Without a name, a new answer can be told from a repeat only if one is still due.
-            unnamed[item] += 1
-            due = state.awaited[source][item] + state.overdue[source][item]
-            if was_read_before or (state.batches and unnamed[item] > due):
-                left_out["repeated" if source else "no worker"] += 1
-                continue
+        if worker == UNNAMED:  # each such answer is taken to be another worker's
             while (item, worker) in state.answers or (item, worker) in new:
                 worker += "+"
 

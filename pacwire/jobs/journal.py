@@ -67,6 +67,7 @@ class FileEntry(BaseModel):
     digest: str
     answers: list[JobAnswer]
     left_out: dict[str, int]
+    closes_crowd_order: bool = False
 
 
 class ReplyEntry(BaseModel):

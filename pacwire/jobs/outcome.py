@@ -21,7 +21,8 @@ from pacwire.jobs.orders import OrderFile
 from pacwire.jobs.planning import JobPlanner, usable_replies
 from pacwire.jobs.report import render_job_report
 from pacwire.jobs.state import JobState
-from pacwire.jobs.status import JobStatus, Spending, format_money
+from pacwire.jobs.status import JobStatus, Spending
+from pacwire.protocol.crowds.prices import format_money
 from pacwire.studies.model_file import fit_and_save
 
 LABELS = "labels.csv"

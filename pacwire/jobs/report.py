@@ -11,7 +11,8 @@ from pacwire.files.sources_file import CROWD, MILLIONTHS
 from pacwire.jobs.folder import JobFolder
 from pacwire.jobs.planning import tabulate_answers
 from pacwire.jobs.state import JobState
-from pacwire.jobs.status import JobStatus, describe_cost, format_money
+from pacwire.jobs.status import JobStatus, describe_cost
+from pacwire.protocol.crowds.prices import format_money
 
 LONGEST_NAME = 24
 _ORIGINS = {

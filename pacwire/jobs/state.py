@@ -100,12 +100,15 @@ class JobState:
             case PlanEntry():
                 self._start_batch(entry)
             case CloseEntry():
-                self._close_batch()
+                for source in self.sources:
+                    self._stop_waiting(source)
             case FileEntry():
                 self.digests.add(entry.digest)
                 self.counts.update(entry.left_out)
                 for answer in entry.answers:
                     self._take_answer(answer)
+                if entry.closes_crowd_order and self.sources.crowd:
+                    self._stop_waiting(self.sources.crowd)
             case ReplyEntry():
                 self._take_reply(entry)
 
@@ -119,11 +122,10 @@ class JobState:
             if not source.is_crowd:  # one worker is paid once for an item, however often asked
                 self.overdue[source.name] -= ordered
 
-    def _close_batch(self) -> None:
-        for source in self.sources:
-            if not source.is_judge:  # a judge answers only when it is asked
-                self.overdue[source.name] += self.awaited[source.name]
-        self.awaited.clear()
+    def _stop_waiting(self, source: AnswerSource) -> None:
+        missing = self.awaited.pop(source.name, Counter())
+        if not source.is_judge:  # a judge answers only when it is asked
+            self.overdue[source.name] += missing
 
     def _take_answer(self, answer: JobAnswer) -> None:
         pair = answer.item, answer.worker

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from pacwire.center.labelling.certification import Certificate
 from pacwire.errors import count_of
 from pacwire.jobs.orders import OrderFile
+from pacwire.protocol.crowds.prices import format_money
 
 
 @dataclass(frozen=True)
@@ -76,12 +77,6 @@ class JobStatus:
         outputs = {"Labels": self.labels, "Report": self.report, "Model": self.model}
         paths = [f"{name}: {path}" for name, path in outputs.items() if path]
         return "\n".join([str(self.statement), *describe_cost(self), *paths])
-
-
-def format_money(amount: float) -> str:
-    """Two decimals, or as many as a small amount needs."""
-    is_tiny = amount < 0.1 and round(amount, 2) != round(amount, 6)
-    return f"{amount:.6f}".rstrip("0") if is_tiny else f"{amount:,.2f}"
 
 
 def describe_cost(job: JobStatus) -> list[str]:

@@ -26,7 +26,7 @@ from pacwire.jobs.journal import BudgetEntry, ItemsEntry, JournalEntry, SourcesE
 from pacwire.jobs.judges import require_usable
 from pacwire.jobs.replies import check_prompt
 from pacwire.jobs.state import JobState
-from pacwire.jobs.status import format_money
+from pacwire.protocol.crowds.prices import format_money
 
 DEFAULT_EPSILON = 0.05
 DEFAULT_DELTA = 0.05

@@ -126,11 +126,30 @@ def choice(label):
     return {"from_name": "kind", "type": "choices", "value": {"choices": [label]}}
 
 
-def test_a_crowds_order_may_come_back_without_names(folder):
+@pytest.mark.parametrize("worker", ["", "Crowd"])
+def test_a_crowds_order_may_come_back_without_names_and_in_parts(folder, worker):
     orders = start(folder, sources=[EXPERT, CROWD], answers=()).orders
     [order] = [each for each in orders if each.source == "crowd"]
-    fill(order).assign(worker="").to_csv(order.file, index=False)
-    for _ in range(2):
+    rows = fill(order).assign(worker=worker)
+    for filled in 20, 40, 40, order.count:
+        rows.assign(label=rows["label"].head(filled)).to_csv(order.file, index=False)
         job = pacwire.label(folder, answers=order.file)
-    assert job.spent["crowd"].answers == job.answers["repeated"] == order.count
+        assert job.spent["crowd"].answers == filled
+    assert job.answers["repeated"] == 20 + 40 + 40
     assert [each.source for each in job.orders] == ["expert"]
+
+
+def test_the_job_stops_waiting_for_a_crowd_that_has_no_more_but_not_for_the_expert(folder):
+    def waited_for(answers):
+        return {each.source: each for each in pacwire.label(folder, answers=answers).orders}
+
+    orders = start(folder, sources=[EXPERT, CROWD], answers=()).orders
+    assert set(waited_for([each.file for each in orders])) == {"expert", "crowd"}
+    halves = [fill(each).assign(label=fill(each)["label"].head(5)) for each in orders]
+    assert (rest := waited_for(halves)) == waited_for(halves)
+    assert set(waited_for([each.file for each in rest.values()])) == {"expert"}
+
+
+def test_a_stated_confidence_is_kept(folder):
+    start(folder, answers=earlier_answers(1).assign(Confidence="80%"))
+    assert {each.confidence for each in JobFolder(folder).state.answers.values()} == {0.8}

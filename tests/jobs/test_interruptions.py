@@ -8,10 +8,22 @@ import subprocess
 import threading
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 import tomlkit
 from helpers import PACWIRE, start
-from labelling_jobs import CROWD, EXPERT, ITEMS, earlier_answers, fill, items, mock_judge, walk
+from labelling_jobs import (
+    CROWD,
+    EXPERT,
+    ITEMS,
+    count_wrong,
+    earlier_answers,
+    fill,
+    items,
+    mock_judge,
+    walk,
+)
 
 import pacwire
 from pacwire.jobs.folder import lock
@@ -76,6 +88,7 @@ def test_a_damaged_journal_is_refused_and_left_as_it_is(folder):
     assert (folder / "journal.jsonl").read_bytes() == damaged
 
 
+@pytest.mark.slow
 def test_calls_at_once_take_turns(folder, tmp_path):
     def at_once(**arguments):
         calls = [
@@ -128,3 +141,30 @@ def test_a_process_killed_while_it_asks_a_judge_loses_only_the_requests_under_wa
     assert orders == [outputs(tmp_path / "job")] * 3
     assert job.spent["judge"].answers == ITEMS
     assert len(judge.requests) == ITEMS + 2  # Ctrl-C waits for the reply
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(3))
+def test_the_accounts_hold_when_answers_come_in_any_order(folder, seed):
+    rng = np.random.default_rng(seed)
+    budget = [120, 250, 1000][seed % 3]
+    job = pacwire.label(folder, **TERMS | {"seed": seed}, sources=[EXPERT, CROWD], budget=budget)
+    written, given = {}, set()
+
+    def give(rows, **others):
+        given.update(zip(rows["task"], rows["worker"], strict=True))
+        return pacwire.label(folder, answers=rows, **others)
+
+    while job.status == "waiting":
+        if job.batch not in written:
+            written[job.batch] = pd.concat(map(fill, job.orders), ignore_index=True)
+        some = written[rng.choice([job.batch, rng.choice(list(written))])]
+        some = some.sample(frac=rng.choice([0.7, 1]), random_state=rng)
+        job = give(some, close_batch=job.batch if rng.random() < 0.2 else None)
+    job = give(pd.concat(written.values(), ignore_index=True))
+
+    by_expert = sum(worker == "expert" for _, worker in given)
+    assert job.money == pytest.approx(2 * by_expert + 0.03 * (len(given) - by_expert))
+    assert job.money <= budget
+    assert job.answers["received"] == len(given)
+    assert job.status == "waiting" or count_wrong(job) <= job.certificate.at_most_wrong

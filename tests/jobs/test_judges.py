@@ -22,6 +22,7 @@ def start(folder, source, count=FEW, **terms):
     return pacwire.label(folder, sources=[EXPERT, source], **usual | terms)
 
 
+@pytest.mark.slow
 def test_a_judge_is_asked_once_for_each_item_and_saves_the_expert_work(folder):
     with mock_judge(lambda task, tries: f"{TRUTH[task].title()}.\n0.9") as judge:
         job = walk(folder, start(folder, judge.source(), ITEMS))[-1]
@@ -74,6 +75,7 @@ def test_an_outage_stops_the_call_and_the_next_one_asks_only_for_the_rest(folder
     assert job.spent["judge"].answers == FEW
 
 
+@pytest.mark.slow
 def test_a_judge_is_not_asked_for_more_than_the_budget_covers(folder):
     with mock_judge() as judge:
         job = walk(folder, start(folder, judge.source(price=0.02), ITEMS, budget=3))[-1]

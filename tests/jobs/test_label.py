@@ -64,6 +64,7 @@ def test_a_crowd_that_is_always_wrong_does_not_break_the_certificate(folder):
     assert "leaves out 200 answers that the job did not order" in str(job)
 
 
+@pytest.mark.slow
 def test_items_without_an_answer_are_labelled_too(folder):
     job = walk(folder, start(folder, sources=None, answers=earlier_answers().head(30)))[-1]
     assert count_wrong(job) <= 20
@@ -99,6 +100,7 @@ def test_a_budget_is_never_passed_and_the_certificate_says_what_it_bought(folder
     assert "weaker than the 2% asked for, because the budget ran out" in job.statement
 
 
+@pytest.mark.slow
 def test_a_larger_budget_continues_the_job(folder):
     stopped = walk(folder, start(folder, budget=40))[-1]
     assert pacwire.label(folder).to_dict() | {"notes": []} == stopped.to_dict() | {"notes": []}
@@ -107,6 +109,7 @@ def test_a_larger_budget_continues_the_job(folder):
     assert pd.concat(map(read, folder.glob("orders/*-expert.csv")))["task"].is_unique
 
 
+@pytest.mark.slow
 def test_late_answers_cannot_take_a_job_over_its_budget(folder):
     first = start(folder, budget=100)
     walk(folder, pacwire.label(folder, close_batch=1))
@@ -122,6 +125,7 @@ def test_a_budget_below_the_open_orders_needs_the_batch_to_be_closed(folder):
     assert pacwire.label(folder, budget=0, close_batch=1).status == "budget-spent"
 
 
+@pytest.mark.slow
 def test_an_expert_who_skips_items_is_not_asked_again_and_the_certificate_allows_for_it(folder):
     def skip_many(order):
         rows = fill(order)
