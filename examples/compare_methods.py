@@ -33,21 +33,21 @@ class ScaledSign:
 digits = load_digits()
 methods = [
     Variant("fedavg", "FedAvg"),
-    Variant("fedprox", "FedProx"),
+    Variant("fedprox", "FedProx", mu=1.0),
     Variant("scaffold", "SCAFFOLD"),
     Variant("fedadam", "FedAdam"),
     Variant("fedavg", "Top-k, 5%", update="top-k", kept=0.05),
     Variant("fedavg", "Scaled sign (ours)", update=ScaledSign()),
 ]
-training = {"clients": 5, "rounds": 30, "local_steps": 4}
+training = {"clients": 5, "rounds": 20, "local_steps": 2, "rate": 0.1}
 run = pacwire.tradeoff(
     (digits.images[:, None] / 16, digits.target),
     model=cnn,
     protocols=methods,
     settings={"world.players": 20, "world.skew": 0.3, "options": training},
-    target=0.1,
+    reference=None,
+    target=0.15,
     trials=5,
-    rivals=False,
     backend="inprocess",
 )
 run.figure("uplink").savefig("uplink.pdf")

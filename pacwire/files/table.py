@@ -94,9 +94,11 @@ class Table:
 
     def place(self, column: str, value: str | float) -> str:
         """Where a value first appears, for a message."""
+        return f"{self.name}, row {self._first_row_with(column, value)}, column {column!r}"
+
+    def _first_row_with(self, column: str, value: str | float) -> str:
         cells = self.text(column) if isinstance(value, str) else self.rows[column]
-        row = (cells == value).idxmax()
-        return f"{self.name}, row {row}, column {column!r}"
+        return str((cells == value).idxmax())
 
     def digest(self) -> str:
         """A hash of the names and the cells, which does not depend on the file's format."""

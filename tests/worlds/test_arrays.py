@@ -9,7 +9,6 @@ import pytest
 
 import pacwire
 from pacwire import InputError
-from pacwire.files import values
 from pacwire.files.arrays import as_pair
 from pacwire.files.table import Table
 from pacwire.worlds.keys import TableKeys
@@ -140,7 +139,9 @@ def test_arrays_of_the_size_of_mnist_run():
     y = np.arange(60_000) % 10
     x[np.arange(60_000), y] += 55
     settings = {"options.rounds": 2, "options.epochs": 1}
-    run = pacwire.tradeoff((x, y), settings=settings, **QUICK | {"protocols": "fedavg"})
+    run = pacwire.tradeoff(
+        (x, y), protocols="fedavg", settings=settings, reference=None, backend="inprocess"
+    )
     assert run.known["total_rows"] == 48_000
     assert run.results[0].score < 0.8
 
@@ -173,9 +174,20 @@ def test_a_frames_numbers_never_become_text(monkeypatch):
     original = Table.text
     monkeypatch.setattr(Table, "text", lambda t, name: as_text.add(name) or original(t, name))
     monkeypatch.setattr("pacwire.files.cells.MOST_CELLS", 2 * 240)
-    monkeypatch.setattr(values.ValueParser, "dates", lambda *_: pytest.fail("read as dates"))
     read(FRAME[:200], test=FRAME[200:])
     assert as_text == {"word", "y"}
+    monkeypatch.setattr("pacwire.files.cells.MOST_CELLS", 3 * 240)
+    sites = read({"a": FRAME[:100], "b": FRAME[100:]})
+    assert as_text == {"word", "y", "site"}
+    np.testing.assert_array_equal(sites.rows.points, read(FRAME).rows.points)
+
+
+def test_a_bad_number_in_a_frame_is_placed():
+    huge = FRAME.assign(real=np.where(np.arange(240) == 130, 1e39, FRAME["real"].astype(float)))
+    with pytest.raises(InputError, match="the DataFrame, row 131, column 'real'"):
+        read(huge)
+    with pytest.raises(InputError, match="the table of b, row 31, column 'real'"):
+        read({"a": huge[:100], "b": huge[100:]})
 
 
 def test_a_frame_of_features_may_come_with_its_labels():

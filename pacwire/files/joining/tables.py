@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from pacwire.errors import InputError, count_of, some_of
-from pacwire.files.cells import check_size
+from pacwire.files.cells import as_cell, check_size
+from pacwire.files.examples import read_examples
 from pacwire.files.joining.codings import match_codings
 from pacwire.files.joining.notation import (
     Rewrites,
@@ -19,8 +20,9 @@ from pacwire.files.joining.notation import (
     to_day_first,
     to_decimal_points,
 )
+from pacwire.files.size_limit import check_numbers
 from pacwire.files.spellings import loose_key
-from pacwire.files.table import Table, read_table, require_applicable
+from pacwire.files.table import Table, require_applicable
 from pacwire.files.text import TextFormat, fold
 from pacwire.files.values import ValueParser
 
@@ -32,8 +34,8 @@ MOST_FILES_TO_NAME = 4
 class JoinedTable(Table):
     """The rows of several tables. The index names each row, as in "12 of north.csv"."""
 
-    def place(self, column: str, value: str) -> str:
-        row, _, source = (self.rows[column] == value).idxmax().partition(" of ")
+    def place(self, column: str, value: str | float) -> str:
+        row, _, source = self._first_row_with(column, value).partition(" of ")
         return f"{source}, row {row}, column {column!r}"
 
 
@@ -64,10 +66,10 @@ def read_each(
     spelling_of: dict[str, str] = {}
     for site, source in sources.items():
         name = f"the table of {site}" if isinstance(source, pd.DataFrame) else None
-        table = read_table(source, required, text_format, name=name)
+        table = read_examples(source, required, text_format, named=required, name=name)
         for column in required:
             table.column(column)
-        check_size("The sites' data", table.rows.size + sum(each.rows.size for each in tables))
+        _check_total_size([*tables, table])
         tables.append(_respell_columns(table, spelling_of))
     return tables
 
@@ -85,6 +87,7 @@ def join_tables(
 
     Nothing is said of the `ignored` columns. Without `rewrite_values`, each cell keeps its text.
     """
+    parsers, numbers = _typed_alike(parsers)
     parts = list(parsers.values())
     label = parts[0].table.column(label)
     every_column = list(dict.fromkeys(name for part in parts for name in part.table.rows))
@@ -103,6 +106,7 @@ def join_tables(
 
     joined = Joined(parts[0], site_column, tuple(partial))
     if rewrite_values:
+        columns = [name for name in columns if name not in numbers]
         for column in columns:
             if column != label and fold(column) not in map(fold, categorical):
                 require_one_unit([part for part in parts if column in part.table.rows], column)
@@ -112,15 +116,35 @@ def join_tables(
     frames = [_with_named_rows(part.table) for part in parts]
     if names_sites:
         frames = [f.assign(**{site_column: s}) for s, f in zip(parsers, frames, strict=True)]
-    rows = pd.concat(frames).fillna("").astype("str")
-    check_size("The sites' data", rows.size)
+    rows = pd.concat(frames)
+    texts = [name for name in rows if name not in numbers or name == site_column]
+    rows[texts] = rows[texts].fillna("").astype("str")
     table = JoinedTable(
         _name_all([part.table.name for part in parts]),
         rows,
         tuple(notes),
         has_header=any(part.table.has_header for part in parts),
     )
+    _check_total_size([table])
     return joined._replace(parser=replace(joined.parser, table=table))
+
+
+def _typed_alike(parsers: Mapping[str, ValueParser]) -> tuple[dict[str, ValueParser], set[str]]:
+    """A column stays numbers only if it is numbers in every table. Also returns those columns."""
+    tables = [parser.table for parser in parsers.values()]
+    texts = {name for table in tables for name in table.rows if not table.is_numeric(name)}
+    alike = {}
+    for site, parser in parsers.items():
+        table = parser.table
+        mixed = {n: table.text(n) for n in table.rows if n in texts and table.is_numeric(n)}
+        alike[site] = replace(parser, table=replace(table, rows=table.rows.assign(**mixed)))
+    return alike, {name for table in tables for name in table.rows} - texts
+
+
+def _check_total_size(tables: Sequence[Table]) -> None:
+    numbers = sum(table.rows.select_dtypes("number").size for table in tables)
+    check_numbers("The sites' data", numbers)
+    check_size("The sites' data", sum(table.rows.size for table in tables) - numbers)
 
 
 def _write_alike(
@@ -187,7 +211,9 @@ def _choose_site_column(parsers: Mapping[str, ValueParser], columns: Sequence[st
 
     def holds_name(parser: ValueParser, column: str, site: str) -> bool:
         cells = parser.table.rows[column]
-        return loose_key(cells.iloc[0]) == loose_key(site) and (cells == cells.iloc[0]).all()
+        return (
+            loose_key(as_cell(cells.iloc[0])) == loose_key(site) and (cells == cells.iloc[0]).all()
+        )
 
     for column in columns:
         holders = {site: each for site, each in parsers.items() if column in each.table.rows}
