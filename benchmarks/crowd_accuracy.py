@@ -96,6 +96,21 @@ def claims(labels, truth, folder):
     }
 
 
+def reviews(labels, truth, folder):
+    """A trusted worker answers 100 random tasks, or half of them if that is fewer."""
+    rows = []
+    for seed in range(20):
+        expert = truth.sample(min(100, len(truth) // 2), random_state=seed).assign(worker="expert")
+        result = pacwire.aggregate([labels, expert], trusted="expert")
+        tasks, expected = scored(result, truth), result.expected
+        sure = tasks[tasks["confidence"].between(0.9, 1, inclusive="left")]
+        real = tasks["right"].mean()
+        is_covered = expected["low"] <= real <= expected["high"]
+        rows.append([abs(expected["accuracy"] - real), is_covered, sure["right"].sum(), len(sure)])
+    off_by, covered, right, claimed = np.mean(rows, axis=0)
+    return {"off by": off_by, "covered": covered, "right at 0.9 or more": right / claimed}
+
+
 def replays(labels, truth, folder):
     def replayed(protocol, **settings):
         given = {"protocols": protocol, "settings": settings, "trials": len(SEEDS)}
@@ -190,7 +205,17 @@ def fitted_crowds(labels, truth, folder):
 
 PARTS = {
     part.__name__: part
-    for part in (accuracy, confidence, claims, replays, forecasts, spammers, priors, fitted_crowds)
+    for part in (
+        accuracy,
+        confidence,
+        claims,
+        reviews,
+        replays,
+        forecasts,
+        spammers,
+        priors,
+        fitted_crowds,
+    )
 }
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from scipy.special import bdtr, bdtrc
 
 from pacwire.errors import InputError, count_of
 from pacwire.labels.agreement import Agreement, measure_agreement
+from pacwire.labels.review import FEWEST_REVIEWS, Review
 from pacwire.labels.trusted import TrustedAnswers
 from pacwire.learning.answers import NO_LABEL, Answers
 from pacwire.learning.crowds import ebcc
@@ -26,8 +27,6 @@ SWITCH_Z = 1.5  # by which EBCC must beat the pooled model on the gold where the
 MOST_CELLS_FOR_SECOND_OPINION = 500_000  # answers × classes, unless EBCC is asked for
 HAND_PICKED_P = 0.01  # gold that holds so many disputed tasks was not drawn at random
 FAILED_GOLD_P = 0.001
-FEWEST_REVIEWS = 20
-LEAST_SHARE_OF_SURE_REVIEWS = 0.25  # a random sample has half
 
 PriorFromLabels = Callable[[Indices], Weights]
 
@@ -192,8 +191,12 @@ def infer_labels(
     elif (reviewed := (gold != given_gold) & has_other_answer).sum() >= FEWEST_REVIEWS:
         others_stated = None if stated is None else stated[is_untrusted]
         others = _FitCache(answers[is_untrusted], trusted, prior_from, others_stated)
-        if refitted := _calibrate_on_reviews(others, method, gold, given_gold, reviewed):
-            (model, scaler), reviews = refitted, int(reviewed.sum())
+        others_beliefs, others_model = others.beliefs_and_model(method, given_gold)
+        by_others = others.answers.decide(others_beliefs, given_gold)
+        review = Review(others_model, by_others, gold, reviewed)
+        notes += review.warn_of_overruling()
+        if review.is_fair_sample:
+            model, scaler, reviews = others_model, review.calibrate(), int(reviewed.sum())
 
     beliefs = trusted_answers.restrict(beliefs)
     labels = answers.decide(beliefs, gold)
@@ -266,23 +269,6 @@ def _calibrate(
         "mistake."
     )
     return PlattScaler.without_gold(independence=0).refit(log_odds, is_right), [warning]
-
-
-def _calibrate_on_reviews(
-    others: _FitCache, method: str, gold: Indices, other_gold: Indices, reviewed: Mask
-) -> tuple[TemperedPosterior, PlattScaler] | None:
-    """The model of the `others`, and its scaler by whether trusted workers confirmed its labels.
-
-    None if they reviewed little but unsure tasks, which say too little about the sure ones.
-    """
-    beliefs, model = others.beliefs_and_model(method, other_gold)
-    labels = others.answers.decide(beliefs, other_gold)
-    log_odds = model.log_odds(labels)
-    is_in_surer_half = log_odds >= np.median(log_odds[labels != NO_LABEL])
-    if is_in_surer_half[reviewed].mean() < LEAST_SHARE_OF_SURE_REVIEWS:
-        return None
-    assumed = PlattScaler.without_gold(model.independence.weight)
-    return model, assumed.refit(log_odds[reviewed], (labels == gold)[reviewed])
 
 
 def _describe_ties(beliefs: Weights, labels: Indices) -> list[str]:

@@ -172,9 +172,12 @@ def _state_batch(result: Findings, batch: pd.DataFrame) -> str:
         outcome = f"should bring the labelled tasks to {tasks:,}, with an accuracy of"
     else:
         outcome = "should bring that to"
+    more_right = f"about {count_of(gain * tasks, 'more right label')}"
+    if gain * tasks < 1:
+        more_right = "less than one more right label"
     return (
-        f"Buying {order} {outcome} {_format_estimate(after)}: about "
-        f"{count_of(gain * tasks, 'more right label')}{cost or ', to weigh against the price'}."
+        f"Buying {order} {outcome} {_format_estimate(after)}: "
+        f"{more_right}{cost or ', to weigh against the price'}."
     )
 
 

@@ -60,6 +60,18 @@ def test_a_trusted_workers_random_tasks_show_the_mistakes_that_judges_share():
     assert "cannot see" in reviewed(blind.next_tasks["task"][:100].astype(int)).caveat
 
 
+def test_overruling_far_more_unsure_labels_than_expected_gives_a_warning():
+    answers, truth = crowd([0.8] * 3, 400)
+    least_sure = pacwire.aggregate(answers, own_types=True).next_tasks[:40]
+
+    def notes_after(labels):
+        expert = least_sure[["task"]].assign(worker="expert", label=labels)
+        return " ".join(pacwire.aggregate([answers, expert], trusted="expert").notes)
+
+    assert "overrule" not in notes_after(truth["label"][least_sure["task"]].to_numpy())
+    assert "expected accuracy is too high" in notes_after(1 - least_sure["label"])
+
+
 @pytest.fixture(scope="module")
 def judge():
     """One judge, whose stated confidence ranks its answers well but is far too high."""
