@@ -16,6 +16,7 @@ nav:
       - no-rows.md
       - privacy.md
       - site-files.md
+      - federated-learning.md
       - saved-models.md
       - own-data.md
       - crowdsource.md
@@ -41,6 +42,7 @@ nav:
       - Python:
           - Overview: api.md
           - reference/pacwire.md
+          - reference/pacwire.compressors.md
           - reference/pacwire.protocol.md
           - reference/pacwire.center.steps.md
           - reference/pacwire.learning.md

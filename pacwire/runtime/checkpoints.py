@@ -32,15 +32,23 @@ class StoredPredictions:
         return self.probabilities
 
 
-class CheckpointScorer:
-    """`seconds` is the time that it took, which is not the protocol's."""
+class CheckpointDropper:
+    """For checkpoints that nobody will score. `seconds` is time that is not the protocol's."""
+
+    seconds = 0.0
+
+    def __call__(self, h: Any) -> Any:
+        return None
+
+
+class CheckpointScorer(CheckpointDropper):
+    """Drops a large model once it has predicted the test rows."""
 
     def __init__(self, metric: Metric, points: Points) -> None:
         self._metric = metric
         self._points = points
         row_bytes = 1 + 8 * metric.classes * metric.needs_probabilities
         self._largest_kept = max(SMALL_MODEL_BYTES, len(points) * row_bytes)
-        self.seconds = 0.0
 
     def __call__(self, h: Any) -> Any:
         started = time.perf_counter()

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from pacwire.errors import InputError, PacwireError, ProtocolError
 from pacwire.files.sites_file import SiteEntry
 from pacwire.protocol.transport import Transport
+from pacwire.runtime.checkpoints import CheckpointDropper
 from pacwire.runtime.inprocess import InProcessTransport
 from pacwire.runtime.site_host import SiteHost, SiteScore, without_message
 from pacwire.runtime.trial import Center, Trial, TrialRecord
@@ -100,7 +101,8 @@ def _score(model: Any, may_use_own: bool, state: SiteState) -> SiteScore | None:
 
 def run_without_checkpoints(center: Center, transport: Transport) -> TrialRecord:
     """Scoring a checkpoint would take a model to every site, so only the final one is scored."""
-    return replace(center.run(transport), checkpoints=[])
+    record = replace(center, scorer=CheckpointDropper()).run(transport)
+    return replace(record, checkpoints=[])
 
 
 def unless_failed(outcome: T | BaseException) -> T:

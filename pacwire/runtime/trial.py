@@ -26,7 +26,7 @@ from pacwire.protocol.frozen import ReadOnly, array_names
 from pacwire.protocol.setting import BaseSetting
 from pacwire.protocol.transport import Transport
 from pacwire.randomness import key
-from pacwire.runtime.checkpoints import CheckpointScorer
+from pacwire.runtime.checkpoints import CheckpointDropper, CheckpointScorer
 from pacwire.runtime.error_context import error_context
 from pacwire.runtime.hosts import Host
 
@@ -78,7 +78,7 @@ class Center:
     adapter: TrialAdapter
     setting: BaseSetting
     key: int
-    scorer: CheckpointScorer | None = None
+    scorer: CheckpointDropper | None = None
 
     def run(self, transport: Transport) -> TrialRecord:
         read_only = ReadOnly(self.setting)
