@@ -1,29 +1,31 @@
 """XGBoost's federated mode, with a process for each site. `no_rows.py` calls this.
 
 The sites reach the server through a relay on the loopback interface, which counts the bytes in both
-directions. So gRPC's framing is counted, and TCP's headers are not.
+directions. So gRPC's framing is counted, and TCP's headers are not. XGBoost's server listens on
+every interface while it runs, and cannot be told otherwise.
 """
 
 import multiprocessing
 import socket
 import threading
+import time
 from contextlib import suppress
 from multiprocessing.connection import wait
 
+import xgboost
 from trees_split import SavedSplit, read_arguments, save_rounds
+from xgboost.federated import run_federated_server
 
 LOOPBACK = "127.0.0.1"
-processes = multiprocessing.get_context("spawn")
+processes = multiprocessing.get_context("fork")
 
 
-def serve(sites, port, is_ready):
-    from xgboost.federated import FederatedTracker
-
-    tracker = FederatedTracker(sites, port, secure=False)
-    tracker.start()
-    tracker.worker_args()  # returns once the server is listening
-    is_ready.set()
-    tracker.wait_for()
+def wait_until_listening(server, port):
+    while server.is_alive():
+        with suppress(ConnectionRefusedError), socket.create_connection((LOOPBACK, port)):
+            return
+        time.sleep(0.1)
+    raise SystemExit("XGBoost's federated server did not start")
 
 
 def relay(listener, server_port, byte_count):
@@ -43,8 +45,6 @@ def relay(listener, server_port, byte_count):
 
 
 def train(site, port, byte_count, arguments):
-    import xgboost
-
     path, out, rounds, settings = arguments
     split, bits = SavedSplit(path), []
 
@@ -70,18 +70,19 @@ def main(arguments):
     sites = SavedSplit(arguments[0]).sites
     with socket.create_server((LOOPBACK, 0)) as probe:
         server_port = probe.getsockname()[1]
-    is_ready, byte_count = processes.Event(), processes.Value("q", 0)
-    processes.Process(target=serve, args=(sites, server_port, is_ready), daemon=True).start()
-    assert is_ready.wait(120), "XGBoost's federated server did not start"
+    server = processes.Process(target=run_federated_server, args=(sites, server_port), daemon=True)
+    server.start()
+    wait_until_listening(server, server_port)
 
+    byte_count = processes.Value("q", 0)
     listener = socket.create_server((LOOPBACK, 0))
-    threading.Thread(target=relay, args=(listener, server_port, byte_count), daemon=True).start()
     shared = listener.getsockname()[1], byte_count, arguments
     workers = [
         processes.Process(target=train, args=(i, *shared), daemon=True) for i in range(sites)
     ]
     for worker in workers:
         worker.start()
+    threading.Thread(target=relay, args=(listener, server_port, byte_count), daemon=True).start()
     while running := [worker.sentinel for worker in workers if worker.is_alive()]:
         wait(running)
         assert not any(worker.exitcode for worker in workers), "a site failed"
