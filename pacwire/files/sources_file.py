@@ -20,6 +20,7 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from pacwire.errors import InputError, some_of, suggest
+from pacwire.files.spellings import loose_key
 from pacwire.files.text import fold, read_text
 
 CROWD = "crowd"
@@ -105,8 +106,8 @@ class AnswerSources(tuple[AnswerSource, ...]):
 
     def of_worker(self, worker: object) -> AnswerSource | None:
         """The source that names this worker, in any letter case. Otherwise the crowd, or None."""
-        name = fold(str(worker))
-        return next((source for source in self if fold(source.name) == name), self.crowd)
+        name = loose_key(str(worker))
+        return next((source for source in self if loose_key(source.name) == name), self.crowd)
 
     def to_tables(self) -> list[dict[str, Any]]:
         """The sources as plain data, which `check_sources` reads."""
@@ -142,7 +143,7 @@ def check_sources(tables: Iterable[Mapping[str, Any]], where: str) -> AnswerSour
     )
     if not sources:
         raise InputError(f"{where} lists no source.")
-    names = [fold(source.name) for source in sources]
+    names = [loose_key(source.name) for source in sources]
     if repeated := sorted({name for name in names if names.count(name) > 1}):
         raise InputError(f"{where} has more than one source named {some_of(repeated)}.")
     if len(trusted := [source.name for source in sources if source.trusted]) > 1:

@@ -11,6 +11,8 @@ from pacwire.files.writing import remove_abandoned, report_write_errors, write_w
 from pacwire.jobs.state import JobState
 
 LONGEST_NAME = 40
+# With one of these in it, the filled-in order would be refused as a binary file.
+_CONTROL_CHARACTER = r"[\x00-\x08\x0e-\x19]"
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,10 @@ def _write_order(
     rest = f"-{len(items)}-left" if len(items) < len(ordered) else ""
     path = folder / f"{len(state.batches)}-{_file_name(source, state.sources)}{rest}.csv"
     worker = "" if source.is_crowd else source.name
-    content = as_csv(state.items.iloc[items].assign(worker=worker, label=""))
+    rows = state.items.iloc[items].assign(worker=worker, label="")
+    shown = state.items.columns[1:]
+    rows[shown] = rows[shown].replace(_CONTROL_CHARACTER, " ", regex=True)
+    content = as_csv(rows)
     with report_write_errors(path):
         folder.mkdir(exist_ok=True)
         remove_abandoned(folder)

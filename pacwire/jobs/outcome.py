@@ -69,6 +69,9 @@ def finish_job(folder: JobFolder, planner: JobPlanner, notes: list[str]) -> JobS
         {"task": state.items["task"], "label": names[result.labels], "source": result.sources}
     )
     labels.loc[list(state.corrections), "label"] = list(state.corrections.values())
+    if not state.classes:
+        labels["source"] = ""
+        notes.append("The labels are blank, because no answer has named a class.")
     if guesses := int((labels["source"] == "guess").sum()):
         notes.append(
             f"Nothing is known of {count_of(guesses, 'item')}, whose source is given as 'guess'. "
@@ -144,6 +147,9 @@ def _fit_model(
     state: JobState, planner: JobPlanner, labels: pd.Series, notes: list[str]
 ) -> bytes | None:
     if not planner.features:
+        return None
+    if labels.nunique() < 2:
+        notes.append("No model was made, because the labels have fewer than two classes.")
         return None
     columns = state.items[[feature.name for feature in planner.features]]
     with tempfile.TemporaryDirectory() as scratch:

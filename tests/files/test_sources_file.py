@@ -19,7 +19,7 @@ def read(tmp_path, text, encoding="utf-8"):
 def test_workers_belong_to_the_source_that_names_them_or_to_the_crowd(tmp_path, encoding):
     sources = read(tmp_path, EXPERT + CROWD + JUDGE + URL, encoding)
     assert [source.millionths for source in sources] == [2_000_000, 70_000, 16]
-    assert sources.of_worker("Expert ") is sources.trusted
+    assert sources.of_worker("Expert. ") is sources.trusted
     assert sources.of_worker("judge").is_judge
     assert sources.of_worker(17) is sources.crowd
     assert check_sources(sources.to_tables(), "stored") == sources

@@ -88,7 +88,7 @@ SAVED_AS = {
 
 @pytest.mark.parametrize("how", SAVED_AS)
 def test_an_order_saved_by_a_spreadsheet_reads_the_same(folder, how):
-    [order] = start(folder, items=items(status="rejected", answer='=1+1, "a"\nb')).orders
+    [order] = start(folder, items=items(status="rejected", answer='=1+1, "a"\nb\0')).orders
     rows = fill(order)
     SAVED_AS[how](rows, order.file)
     assert "has been edited" in pacwire.label(folder).notes[0]
