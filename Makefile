@@ -44,7 +44,7 @@ bench-quick: build/peers/installed build/flower/installed
 
 # Clusters in network namespaces, with no route out. Both need Linux and root.
 rehearse: install build/s3/installed
-	PATH="$(CURDIR)/build/s3/bin:$$PATH" $(BIN)/python deploy/rehearsal/cluster.py
+	PATH="$(CURDIR)/build/s3/bin:$$PATH" $(BIN)/python deploy/rehearsal/cluster.py $(PROTOCOLS)
 
 rehearse-aws: build/ssh/installed build/aws/installed
 	PATH="$(CURDIR)/build/ssh/bin:$$PATH" build/aws/bin/python deploy/rehearsal/aws.py

@@ -22,7 +22,7 @@ ACCOUNT = {"AWS_ENDPOINT_URL": ENDPOINT}
 KEYS = {"AWS_ACCESS_KEY_ID": "dummy", "AWS_SECRET_ACCESS_KEY": "dummy"}
 # With no network, pip on a node builds pacwire from the upload and finds the rest installed.
 ON_NODES = ENVIRONMENT | ACCOUNT | KEYS | {"PIP_NO_INDEX": "1", "PIP_NO_BUILD_ISOLATION": "0"}
-ON_NODES["PYTHONPATH"] += f":{sysconfig.get_path('purelib')}"
+LIBRARIES = f"{ON_NODES.pop('PYTHONPATH')}:{sysconfig.get_path('purelib')}"
 ON_NODES["PATH"] = f"{HOME}/bin:{ENVIRONMENT['PATH']}"
 # The user ubuntu is root under another name, so that it can read the installed software.
 PASSWD = f"ubuntu:x:0:0::{HOME}:/bin/bash\nsshd:x:74:74::/var/empty:/bin/false\n"
@@ -80,8 +80,10 @@ class Cloud:
         node.path("sshd_config").write_text(
             f"StrictModes no\nPidFile none\nAuthorizedKeysFile {HOME}/authorized_keys\n"
         )
-        exports = (f"export {name}={shlex.quote(value)}\n" for name, value in ON_NODES.items())
-        node.path(".bashrc").write_text("".join(exports))
+        exports = [f"export {name}={shlex.quote(value)}" for name, value in ON_NODES.items()]
+        # The shell that starts a Ray worker reads this too, and must keep Ray's own PYTHONPATH.
+        exports.append(f'[ -n "$PYTHONPATH" ] || export PYTHONPATH={shlex.quote(LIBRARIES)}\n')
+        node.path(".bashrc").write_text("\n".join(exports))
         node.start(f"""
             mkdir bin; for name in sudo cloud-init; do ln -s /bin/true bin/$name; done
             mount --bind passwd /etc/passwd

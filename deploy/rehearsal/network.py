@@ -177,7 +177,7 @@ class Host:
         return int(counts.split()[names.split().index("OutNoRoutes")])
 
     def switch_off(self):
-        self._first_process.kill()
+        self._unshare.kill()  # which takes the host's first process, and so all of them, along
 
 
 class Checks:
