@@ -20,7 +20,7 @@ from pacwire.files.examples import ArrayTable, holds_arrays, read_examples, with
 from pacwire.files.features import Feature, infer_features
 from pacwire.files.features.numbers import DateFeature, NumberFeature
 from pacwire.files.joining.names import name_sites
-from pacwire.files.joining.tables import Joined, join_tables, read_each
+from pacwire.files.joining.tables import Joined, find_site_column, join_tables, read_each
 from pacwire.files.schema import TableSchema
 from pacwire.files.schema_file import SchemaFile, read_schema_file
 from pacwire.files.sites import SiteColumn, read_sites
@@ -209,7 +209,6 @@ def _open(
     keys: TableKeys, player: str | None, text_format: TextFormat, is_declared: bool
 ) -> Joined:
     """The one table, or all the sites' tables as one."""
-    required = [keys.label, *filter(None, [player])]
     parse = partial(
         ValueParser, decimal=keys.decimal, day_first=keys.day_first, missing=keys.missing
     )
@@ -220,14 +219,15 @@ def _open(
     if not is_several(keys.path):
         source = digits() if keys.path is None else keys.path
         require_applicable(text_format, source)
+        required = [keys.label, *filter(None, [player])]
         named = [keys.label, player, keys.group]
         return Joined(parse(read_examples(source, required, text_format, named=named)), player)
     sources = {site: with_labels(source, keys.label) for site, source in sources.items()}
-    tables = read_each(sources, required, text_format)
+    tables = read_each(sources, keys.label, player, text_format)
     return join_tables(
         dict(zip(sources, map(parse, tables), strict=True)),
         keys.label,
-        player,
+        find_site_column(tables, player),
         ignored=[*keys.drop, *filter(None, [keys.group])],
         categorical=keys.categorical,
         rewrite_values=not is_declared,  # by a schema file, no row affects how another is read

@@ -46,6 +46,14 @@ def assert_same_rows(found, expected):
     assert found.players.names == expected.players.names
 
 
+def test_the_column_that_names_the_files_can_be_asked_for_and_no_other_absent_one():
+    assert_same_rows(read(pair(), "site"), read(pair()))
+    with pytest.raises(pacwire.InputError, match="no column 'hospital'"):
+        read(pair(), "hospital")
+    with pytest.raises(pacwire.InputError, match="north has no column 'site'"):
+        read(pair(lambda frame: frame.assign(site="east")), "site")
+
+
 def test_files_in_any_format_and_notation_give_the_rows_of_one_clean_table(tmp_path):
     frames = {name: site(seed) for seed, name in enumerate(["north", "south", "east", "west"])}
     paths = [tmp_path / name for name in ("north.csv", "south.csv.gz", "east.xlsx", "west.parquet")]

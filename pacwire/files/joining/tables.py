@@ -58,7 +58,7 @@ class Joined(NamedTuple):
 
 
 def read_each(
-    sources: Mapping[str, Any], required: Sequence[str], text_format: TextFormat
+    sources: Mapping[str, Any], label: str, site_column: str | None, text_format: TextFormat
 ) -> list[Table]:
     """Read each site's table, and spell the columns' names as the first to have them does."""
     _require_applicable_to_any(text_format, sources.values())
@@ -66,12 +66,24 @@ def read_each(
     spelling_of: dict[str, str] = {}
     for site, source in sources.items():
         name = f"the table of {site}" if isinstance(source, pd.DataFrame) else None
-        table = read_examples(source, required, text_format, named=required, name=name)
-        for column in required:
-            table.column(column)
+        table = read_examples(source, [label], text_format, named=[label, site_column], name=name)
+        table.column(label)
         _check_total_size([*tables, table])
         tables.append(_respell_columns(table, spelling_of))
     return tables
+
+
+def find_site_column(tables: Sequence[Table], wanted: str | None) -> str | None:
+    """The column that every table has under that name, or None if each table is one site.
+
+    Joined tables gain a column of their own names, so asking for that column means the same.
+    """
+    is_absent = not any(SITE_COLUMN in map(fold, table.rows) for table in tables)
+    if wanted is None or (fold(wanted) == SITE_COLUMN and is_absent):
+        return None
+    for table in tables:
+        table.column(wanted)
+    return wanted
 
 
 def join_tables(
