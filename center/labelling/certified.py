@@ -178,9 +178,8 @@ def _audit_a_sample(batch: BatchDraft) -> None:
         return
     delta = progress.delta_left / 2  # the other half lets the job go on if it gets more money
     size, bound = choose_sample_size(batch.ranking.doubts[batch.open], checks, delta)
-    earlier = progress.sample_audit
-    if earlier and earlier.at_most_wrong(batch.collected.expert) <= bound:
-        return
+    if progress.sample_audit and progress.at_most_wrong_of_open(batch.collected) <= bound:
+        return  # the money would not improve on the last sample
     rest, doubtful = np.split(batch.open, [len(batch.open) - (checks - size)])
     rest = generator(job.seed, "sample", str(delta)).permutation(rest)
     audit = SampleAudit(tasks=rest, labels=batch.ranking.labels[rest], size=size, delta=delta)
@@ -204,7 +203,9 @@ def conclude(job: LabellingJob, collected: Collected, progress: Progress) -> Cer
     progress.require_same_terms(job)
     labels = progress.labels.copy()
     if audit := progress.sample_audit:
-        labels[audit.tasks] = audit.labels
+        labels[audit.tasks] = np.where(
+            progress.is_passed[audit.tasks], labels[audit.tasks], audit.labels
+        )
     labels = np.where(collected.is_unchecked, labels, collected.expert)
     if (is_labelled := labels != NO_LABEL).any():  # an item that had no label was counted as wrong
         labels[~is_labelled] = np.bincount(labels[is_labelled]).argmax()

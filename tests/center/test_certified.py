@@ -184,3 +184,9 @@ def test_it_runs_on_a_simulated_crowd_and_the_ledger_counts_its_money():
     assert cost.money == 50_000 * cost.labels + 1_000_000 * cost.golden_queries
     assert cost.money < 0.6 * 1800 * 1_000_000
     assert result.details["certificate"]["at_most_wrong"] == 90
+
+
+def test_buying_stops_when_every_worker_makes_the_same_mistakes():
+    """The answers agree, and so look sure, but a fifth of them are wrong together."""
+    accuracy = np.resize([0.95] * 4 + [0.0], 1000)
+    assert mean_cost(items=1000, epsilon=0.02, accuracy=accuracy, price=0.05) <= 1.05 * 0.98

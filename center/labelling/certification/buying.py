@@ -1,8 +1,9 @@
 """Which cheap answers are worth their price, counted in the expert's checks that they save.
 
-An answer moves an item's log-odds up or down by a step, which is measured against the expert. An
-item with doubt q then costs min(1, p + (1 − p) q / e) checks: its audit, and the share of the
-walk's errors that it uses up. The edge e is the doubt at which the walk is expected to end.
+An answer moves an item's log-odds up or down by a step, which is measured against the expert and
+shrinks as answers add up. No doubt falls below the ranking's floor. An item with doubt q costs
+min(1, p + (1 − p) q / e) checks: its audit, and the share of the walk's errors that it uses up.
+The edge e is the doubt at which the walk is expected to end.
 """
 
 import math

@@ -86,16 +86,18 @@ class Progress(CheckpointPart):
     def pass_labels(self, tasks: Indices, labels: Indices) -> None:
         self.labels[tasks] = labels
         self.is_passed[tasks] = True
-        self.sample_audit = None  # it was about other labels for these items
 
     def at_most_wrong(self, job: LabellingJob, collected: Collected) -> int:
         """The bound that holds now: B for the passed items, and every open one unless audited."""
         among_passed = min(job.errors_allowed, self.passed_unchecked(collected))
+        return among_passed + self.at_most_wrong_of_open(collected)
+
+    def at_most_wrong_of_open(self, collected: Collected) -> int:
         is_open = self.is_open(collected)
-        if self.sample_audit is None:
-            return among_passed + int(is_open.sum())
-        is_open[self.sample_audit.tasks] = False
-        return among_passed + int(is_open.sum()) + self.sample_audit.at_most_wrong(collected.expert)
+        if (audit := self.sample_audit) is None:
+            return int(is_open.sum())
+        covered = int(is_open[audit.tasks].sum())
+        return int(is_open.sum()) - covered + min(covered, audit.at_most_wrong(collected.expert))
 
 
 def _terms_of(job: LabellingJob) -> Terms:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pacwire.center.labelling.certification.job import Collected, LabellingJob
+from pacwire.center.labelling.certification.schedule import priced_annotators
 from pacwire.learning.answers import NO_LABEL, Answers
 from pacwire.learning.crowds import doubt
 from pacwire.learning.crowds.beliefs import softmax
@@ -13,6 +14,10 @@ from pacwire.learning.crowds.model_annotator import opinions_of_models
 from pacwire.learning.sample import Indices, Mask, Weights
 
 EM_ITERATIONS = 5  # the expert's labels calibrate the fit, so it need not converge
+MODEL_WEIGHT_BESIDE_ANSWERS = 0.7  # below 1, since it repeats some of what they say
+SUREST_CHECKED = 20  # or more, if more have a doubt below SURE_DOUBT
+SURE_DOUBT = 0.1
+PRIOR_ERRORS, PRIOR_CHECKS = 0.1, 4
 TRAINING_CONFIDENCE = 0.8  # a model also learns from cheap labels that are this sure
 
 
@@ -57,7 +62,7 @@ def rank(job: LabellingJob, collected: Collected, rng: np.random.Generator) -> R
     if job.features is not None:
         is_sure = (answers.each > 0) & (chances.max(axis=1) > TRAINING_CONFIDENCE)
         targets = np.where(collected.is_unchecked & is_sure, chances.argmax(axis=1), expert)
-        weight = 0.7 if len(answers) else 1.0
+        weight = MODEL_WEIGHT_BESIDE_ANSWERS if len(answers) else 1.0
         if models := opinions_of_models(job.features, targets, answers.classes, weight, rng):
             # A model's predictions already allow for how common each class is.
             opinions += [*models, doubt.opinion_of_shares(shares, job.items, 1 - weight)]
@@ -71,7 +76,24 @@ def rank(job: LabellingJob, collected: Collected, rng: np.random.Generator) -> R
     floor = doubt.doubt_floor(doubts[is_checked], (labels != expert)[is_checked])
     order = np.lexsort((rng.random(job.items), doubts))
     doubts = (floor + (1 - floor) * doubts).clip(max=1 - doubt.SMALLEST_DOUBT)
+    if priced_annotators(job):
+        floor = max(floor, _error_of_the_surest(order, doubts, labels, expert))
+        doubts = doubts.clip(floor)
     return Ranking(labels, doubts, floor, order, _leads(job, collected, evidence))
+
+
+def _error_of_the_surest(
+    order: Indices, doubts: Weights, labels: Indices, expert: Indices
+) -> float:
+    """How often the expert overruled the surest labels that it saw, as a posterior mean.
+
+    Buying does not count on making any label surer than those. No model of the workers enters
+    here, because workers who share their mistakes would mislead it.
+    """
+    checked = order[expert[order] != NO_LABEL]
+    count = max(min(len(checked) // 2, SUREST_CHECKED), int((doubts[checked] < SURE_DOUBT).sum()))
+    errors = int((labels != expert)[checked[:count]].sum())
+    return (errors + PRIOR_ERRORS) / (count + PRIOR_CHECKS)
 
 
 def _with_two_classes(answers: Answers) -> Answers:

@@ -16,6 +16,7 @@ from pacwire.learning.sample import Indices, Weights
 FOLDS = 4
 TREES_PER_FOLD = 40
 MOST_TRAINING_ROWS = 15_000  # bounds a batch's time and memory
+ROWS_AT_ONCE = 20_000
 MOST_BOOSTED_CLASSES = 2  # boosting grows a tree for each class
 SMOOTHING = 0.01  # the share of each prediction that is spread evenly over the classes
 C_FOR_TEXTS = 10
@@ -67,12 +68,14 @@ def _cross_fit(
         training = np.setdiff1d(labelled, held_out)
         scored = np.setdiff1d(np.arange(len(labels)), training)
         seen = np.unique(labels[training])
-        predicted = np.ones((len(scored), 1))
-        if len(seen) > 1:
-            with reproducibly():
-                learner.fit(points[training], labels[training])
-                predicted = learner.predict_proba(points[scored])
-        chances[np.ix_(scored, seen)] += share[scored, None] * predicted
+        if len(seen) == 1:
+            chances[scored, seen[0]] += share[scored]
+            continue
+        with reproducibly():
+            learner.fit(points[training], labels[training])
+            for rows in np.array_split(scored, 1 + len(scored) // ROWS_AT_ONCE):
+                predicted = learner.predict_proba(points[rows])
+                chances[np.ix_(rows, seen)] += share[rows, None] * predicted
     return chances
 
 
