@@ -22,6 +22,7 @@ nav:
       - crowdsource.md
       - crowd-labels.md
       - labelling-jobs.md
+      - certified.md
       - advice.md
       - tables.md
       - files.md
