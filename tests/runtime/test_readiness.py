@@ -1,5 +1,6 @@
 """`make rehearse` starts a job on a real cluster that has no CPUs yet."""
 
+import socket
 from unittest import mock
 
 import pytest
@@ -7,7 +8,7 @@ from helpers import TINY
 
 import pacwire
 from pacwire.errors import InputError, PacwireError
-from pacwire.runtime import readiness, versions
+from pacwire.runtime import readiness, remote, versions
 
 OLDER = versions.library_versions() | {"scikit-learn": "0.1"}
 
@@ -56,3 +57,12 @@ def test_a_trial_stored_under_another_release_is_run_again(tmp_path, monkeypatch
     assert [is_reused(), is_reused()] == [False, True]
     monkeypatch.setattr("pacwire.runtime.fingerprint.library_versions", lambda: OLDER)
     assert not is_reused()
+
+
+@pytest.mark.slow
+def test_a_port_that_never_answers_is_given_up_on(monkeypatch):
+    monkeypatch.setattr(remote, "ANSWER_SECONDS", 1)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        address = f"127.0.0.1:{silent.getsockname()[1]}"
+        with pytest.raises(InputError, match="does not answer as a Ray head"):
+            remote._list_nodes(address)
