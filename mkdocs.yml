@@ -17,6 +17,7 @@ nav:
       - privacy.md
       - site-files.md
       - federated-learning.md
+      - comparing-methods.md
       - saved-models.md
       - own-data.md
       - crowdsource.md

@@ -155,6 +155,8 @@ def read_text(path: Path, encoding: str | None = None, notes: list[str] | None =
     data = read_bytes(path)
     if suffix_of(path) in (".xlsx", ".parquet"):
         raise InputError(f"{path} must be a text file here. Save it as CSV.")
+    if suffix_of(path) == ".npz":
+        raise InputError(f"{path} holds NumPy arrays, and a table is needed here. Save it as CSV.")
     for signature, kind in _SIGNATURES.items():
         if data.startswith(signature):
             raise InputError(f"{path} is {kind}, not text.")

@@ -226,7 +226,8 @@ def test_digits_cost_the_same_from_a_dataframe_as_from_the_bundled_world():
     frame["target"] = frame["target"] >= 5
     scenario = {"world": {"kind": "table", "path": frame, "label": "target", "player": "site"}}
     prices = [prepare(each, "local").header.known["example_bits"] for each in (scenario, "digits")]
-    assert prices == [321, 321]
+    pixels = sum(max(int(top).bit_length(), 1) for top in load_digits().data.max(axis=0))
+    assert prices == [pixels + 1, pixels + 1]
 
 
 @message

@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 from dataclasses import replace
+from functools import partial
 from statistics import fmean, stdev
 
 import numpy as np
@@ -121,7 +122,9 @@ def test_with_no_reference_nothing_is_pooled_and_the_advice_says_so(monkeypatch)
     [result] = run.results
     assert (result.reference_score, result.target, run.rivals) == (None, None, [])
     assert "the best model in this run" in run.advice["reason"]
-    assert "No pooled model was trained" in " ".join(run.to_dict()["verdicts"])
+    verdicts = " ".join(run.to_dict()["verdicts"])
+    assert "No pooled model was trained" in verdicts
+    assert "the target means nothing" in verdicts
 
 
 @pytest.mark.parametrize(("metric", "harder"), [("error", -0.001), ("auc", 0.001)])
@@ -142,3 +145,51 @@ def test_bad_targets_and_units_are_refused(run):
         run.figure("upink")
     with pytest.raises(InputError, match="Checkpoints do not record messages"):
         run.figure("messages")
+
+
+class Rounded:
+    def __init__(self, dtype):
+        self.dtype = dtype
+
+    def encode(self, values, rng):
+        return values.astype(self.dtype)
+
+    def decode(self, code, size):
+        return code
+
+
+def linear(hidden):
+    from torch import nn
+
+    return nn.Sequential(nn.Flatten(), nn.Linear(4, hidden), nn.Linear(hidden, 2))
+
+
+@pytest.mark.slow
+def test_a_users_model_is_the_reference_and_trials_are_reused_only_if_all_is_the_same(
+    monkeypatch, tmp_path
+):
+    pytest.importorskip("torch")
+    monkeypatch.setattr(ReferenceLearner, "fit", lambda *_: pytest.fail("trees were fitted"))
+
+    def is_reused(x=X, hidden=2, dtype="float16"):
+        run = pacwire.tradeoff(
+            (x.reshape(600, 2, 2), Y),
+            model=partial(linear, hidden),
+            protocols=Variant("fedavg", "Ours", update=Rounded(dtype), rounds=1),
+            settings={"world.players": 2, "world.learner_options.epochs": 8},
+            backend="inprocess",
+            out=tmp_path,
+        )
+        assert run.results[0].reference_score == run.rivals[-1].score < 0.4
+        return any("Reused" in note for note in run.notes)
+
+    assert [is_reused(), is_reused(x=X.copy())] == [False, True]
+    assert not any([is_reused(x=X * 1.01), is_reused(hidden=3), is_reused(dtype="float32")])
+
+
+@pytest.mark.slow
+def test_arrays_and_a_variants_compressor_reach_rays_workers(ray_cluster):
+    protocols = [Variant("fedavg", update=Rounded("float16")), "fedavg(update=top-k)"]
+    here, there = (tradeoff(protocols, trials=2, backend=each) for each in ("inprocess", "ray"))
+    assert there.results == here.results
+    assert there.results[0].protocol == "fedavg(update=Rounded)"

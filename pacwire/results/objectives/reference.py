@@ -75,6 +75,8 @@ class ReferenceObjective(AdvisingObjective):
                 f"On {rows}, {GUESSING} has {table.a_score(guessing)}. No pooled model was "
                 "trained, so how much better it would do is not known."
             )
+            if fixed_target(run) is None and len(table.candidates) == 1:
+                yield "With no other model to compare, the target means nothing. Give --target."
         if reference is None or guessing is None:
             return
         kinds = sorted({r.details.get("reference_model") or "" for r in run.results} - {""})
