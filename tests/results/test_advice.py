@@ -190,3 +190,10 @@ def test_more_seeds_on_the_same_test_rows_are_no_more_evidence():
 
     assert margin(4, 1) == approx(margin(1, 1))
     assert margin(4, 0.2) == approx(margin(1, 0.2) * np.sqrt(0.2 + 0.8 / 4))
+
+
+def test_the_best_of_a_kind_is_the_cheapest_on_target_even_if_none_is_advised():
+    costs = {"local": 0, "send-all": 900, "coded-sample": 500, "fedavg": 2000}
+    run = made_up({name: (cost, 0.1) for name, cost in costs.items()})
+    assert run.advice["protocol"] == "local"
+    assert "The best protocol that sends rows is coded-sample" in " ".join(run.verdicts)

@@ -65,10 +65,12 @@ class TableRun:
         return decide(self.decision_inputs)
 
     def best_of_each_kind(self) -> dict[Kind, Candidate]:
-        """Of each kind's paid protocols, the cheapest that can be advised, or else the best."""
+        """Of each kind's paid protocols, the cheapest that meets the target, or else the best."""
         best: dict[Kind, Candidate] = {}
-        paid = sorted((c for c in self.candidates.values() if c.cost), key=lambda c: c.loss)
-        for candidate in [*self.decision.eligible, *paid]:
+        paid = [each for each in self.candidates.values() if each.cost]
+        on_target = sorted((each for each in paid if each.met_target), key=lambda c: c.cost)
+        by_score = sorted(paid, key=lambda c: (c.loss, c.cost))
+        for candidate in [*self.decision.eligible, *on_target, *by_score]:
             best.setdefault(candidate.kind, candidate)
         return best
 
