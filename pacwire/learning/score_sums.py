@@ -110,6 +110,17 @@ class ScoreSums:
         return self.error(confusion.ravel())
 
 
+def pool_neighbours(probabilities: Weights, size: int) -> Weights:
+    """Replace each probability by the mean of a run of at least `size` that are next in order.
+
+    One row's exact probability could show its features. This hardly changes how the rows rank.
+    """
+    ranks = probabilities.argsort(kind="stable").argsort()
+    runs = np.minimum(ranks // size, max(len(ranks) // size - 1, 0))
+    pooled: Weights = (np.bincount(runs, probabilities) / np.bincount(runs))[runs]
+    return pooled
+
+
 def _area_under_curve(negatives: Weights, positives: Weights) -> float | None:
     """The probability that a positive row is in a higher bin than a negative. Ties count half."""
     if min(negatives.sum(), positives.sum()) < 1:

@@ -9,7 +9,7 @@ from pacwire.errors import ProtocolError
 from pacwire.learning import Hypothesis, Sample
 from pacwire.learning.metrics import Predictions
 from pacwire.learning.sample import Indices, Weights
-from pacwire.learning.score_sums import COARSE_EDGES, FINE_EDGES, ScoreSums
+from pacwire.learning.score_sums import COARSE_EDGES, FINE_EDGES, ScoreSums, pool_neighbours
 from pacwire.players.sources import Site
 from pacwire.players.spending_record import Refusal
 from pacwire.protocol import Halt, Setting
@@ -64,6 +64,11 @@ class SiteHost(CollaboratorHost):
         if len(test) < FEWEST_ROWS_IN_A_SUM:
             return None
         predictions, blocks = self._predict(model), self._blocks()
+        if layout.metric.name == "auc" and predictions.probabilities is not None:
+            by_class = [
+                pool_neighbours(p, FEWEST_ROWS_IN_A_SUM) for p in predictions.probabilities.T
+            ]
+            predictions = Predictions(predictions.labels, np.transpose(by_class))
         in_block = (np.flatnonzero(blocks == block) for block in range(JACKKNIFE_BLOCKS))
         sums = [layout.of(test.labels[rows], predictions[rows]) for rows in in_block]
         return SiteScore(np.array(sums), model is not None)

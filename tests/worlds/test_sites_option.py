@@ -154,7 +154,7 @@ def test_scores_are_those_of_the_model_on_the_sites_own_test_rows(tmp_path, spli
         points = np.vstack([splits[site].test.points for site in sites])
         labels = np.concatenate([splits[site].test.labels for site in sites])
         if metric == "auc":
-            return pytest.approx(roc_auc_score(labels, model.predict_proba(points)[:, 1]), abs=2e-3)
+            return pytest.approx(roc_auc_score(labels, model.predict_proba(points)[:, 1]), abs=0.01)
         return pytest.approx(zero_one_loss(labels, model.predict(points)))
 
     assert result.score == expected(0, 1)
@@ -165,6 +165,18 @@ def test_scores_are_those_of_the_model_on_the_sites_own_test_rows(tmp_path, spli
         assert (player.examples_drawn, player.test_rows) == (len(training), len(test))
         assert len(training) + len(test) == 300
         assert not set(map(bytes, training.points)) & set(map(bytes, test.points))
+
+
+def test_no_bin_of_a_sites_probabilities_rests_on_fewer_than_five_rows(tmp_path, monkeypatch):
+    returned, score = [], SiteHost.score
+    monkeypatch.setattr(SiteHost, "score", lambda *a: returned.append(score(*a)) or returned[-1])
+    run(write_sites(tmp_path, two_tables()), metric="auc")
+    for site in returned:
+        rows_by_block = site.sums[:, :4].sum(axis=1)
+        rows_by_bin = site.sums[:, 4:].sum(axis=0).reshape(2, -1).sum(axis=0)
+        assert rows_by_block[rows_by_block > 0].min() >= 5
+        assert rows_by_bin[rows_by_bin > 0].min() >= 5
+    assert len(returned) == 2
 
 
 @pytest.mark.parametrize(("target", "is_met"), [(0.3, True), (0.01, False)])
@@ -238,6 +250,17 @@ def test_sites_that_cannot_agree_are_named(tmp_path, change, expected):
     tables = {"north.csv": site_frame(1), "south.csv": site_frame(2).assign(**change)}
     with pytest.raises(InputError, match=expected):
         run(write_sites(tmp_path, tables))
+
+
+def test_the_saved_model_reads_the_agreed_columns(tmp_path):
+    days = pd.date_range("2024-01-01", periods=300)
+    tables = {file: frame.assign(seen=days) for file, frame in two_tables().items()}
+    found = run(write_sites(tmp_path, tables), save_model=tmp_path / "model.pacwire")
+    new = site_frame(3).assign(seen=days)
+    saved = pacwire.load_model(tmp_path / "model.pacwire").predict_proba(new)
+    assert saved == pytest.approx(
+        found.results[0].classifiers["north"].predict_proba(new), abs=1e-5
+    )
 
 
 def test_a_group_that_spans_sites_is_on_one_side_of_the_split(tmp_path, splits):

@@ -25,7 +25,7 @@ FEWEST_ROWS_OF_A_LEVEL = 5
 BLANK, ROW_ID, TEXT = "blank", "row id", "text"
 _WIDEST_RANGES = {
     "number": {"low": -LARGEST_NUMBER, "high": LARGEST_NUMBER},
-    "date": {"low": date.min, "high": date.max},
+    "date": {"low": date(100, 1, 1), "high": date(9900, 1, 1)},
 }
 
 

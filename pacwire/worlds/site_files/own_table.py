@@ -161,7 +161,8 @@ class OwnTable:
             if not len(distinct := np.unique(numbers[np.abs(numbers) <= LARGEST_NUMBER])):
                 return {"type": BLANK}
             low, high, offset = distinct[0], distinct[-1], choose_offset(distinct)
-            feature, values = NumberFeature(name, Column(), low, high, offset, None, ""), numbers
+            feature = NumberFeature(name, Column(), low, high, offset, None, "")
+            values = numbers.clip(low, high)
         elif parser.cells(name).categories.empty and not is_label:
             return {"type": BLANK}
         else:
