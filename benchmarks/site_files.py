@@ -77,6 +77,7 @@ def main():
         with tempfile.TemporaryDirectory() as folder:
             driver, figures = peak_gb(drive, write_sites(Path(folder), rows), arguments.rounds)
         table[f"{rows:,} rows"] = {"driver's GB": driver} | figures
+        print(f"{rows:,} rows: {driver:.2f} GB at the driver, {figures}", flush=True)
     table["ratio"] = table.iloc[:, -1] / table.iloc[:, 0]
     print(table.to_string(float_format="{:,.3f}".format))
 

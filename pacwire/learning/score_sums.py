@@ -67,7 +67,7 @@ class ScoreSums:
             return _mean([_area_under_curve(*pair) for pair in histograms])
         if self.metric.name == "log-loss":
             rows = confusion.sum()
-            return float(max(sums[-1], 0) * LARGEST_LOSS / rows) if rows >= 1 else None
+            return float(sums[-1] * LARGEST_LOSS / rows) if rows >= 1 else None
         return self._from_confusion(confusion)
 
     def recall_and_precision(self, sums: Weights) -> tuple[float | None, float | None]:
@@ -130,8 +130,8 @@ def _area_under_curve(negatives: Weights, positives: Weights) -> float | None:
 
 
 def _share(part: float, whole: float) -> float | None:
-    """Noisy counts can be negative, so the share is clipped."""
-    return float(np.clip(part / whole, 0, 1)) if whole >= 1 else None
+    """Noisy counts can be negative, and the share is then outside 0 to 1."""
+    return float(part / whole) if whole >= 1 else None
 
 
 def _mean(values: list[float | None]) -> float | None:

@@ -109,7 +109,7 @@ class Experiment:
                 curve = self._curve(finished, result)
         except ProtocolError as error:
             raise ProtocolError(f"{name}, seed {seed}, at {error}") from error.__cause__
-        notes = list(dict.fromkeys(record.notes))
+        notes = list(dict.fromkeys([*record.notes, *result.notes]))
         has_models = record.models or any(each.assigned for each in result.players)
         if record.status == "ok" and not has_models and not spec.is_bundled:
             notes.append("It returned no classifier, and no player kept one.")

@@ -4,6 +4,8 @@ import json
 import pickle
 import zlib
 from contextlib import suppress
+from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -13,11 +15,15 @@ from site_tables import QUICK, site_frame, two_tables, write_sites
 
 import pacwire
 from pacwire.errors import InputError, ProtocolError
+from pacwire.learning.metrics import METRICS, Predictions
+from pacwire.players.privacy import PrivacyAccount
 from pacwire.protocol import message
 from pacwire.protocol.privacy import accountant
+from pacwire.protocol.privacy.rules import Privacy
 from pacwire.runtime import sites as runtime
 from pacwire.runtime.inprocess import InProcessTransport
-from pacwire.runtime.site_host import SiteHost
+from pacwire.runtime.site_host import SiteHost, score_layout
+from pacwire.trials.evaluation.site_files import _margin, _simulate_jackknife
 
 MARKED = {"dose": 7.654321, "age": 97.125, "ward": "ZEBRA-WARD", "ill": "yes"}
 
@@ -325,13 +331,33 @@ def test_privacy_is_real_recorded_and_covers_the_scores(tmp_path, monkeypatch, s
     assert found.known["total_rows"] == 0
     # A test row adds one to the confusion matrix and one to a histogram.
     assert scales.count(pytest.approx(multiplier * 2**0.5 * 2**16, rel=1e-4)) == 2
-    assert result.test_error is not None
+    assert "could be off by" in result.notes[-1]
     records = list((tmp_path / ".pacwire" / "privacy").glob("*.jsonl"))
     assert [len(each.read_text().splitlines()) for each in records] == [1, 1]
 
     again, local = run(sites, ["private-trees", "local"], learner="stump", **private).results
     assert (again.status, again.score, local.score) == ("refused", None, None)
     assert local.players[0].test_rows is None
+
+
+def test_the_margin_of_a_private_score_matches_its_spread():
+    metric = METRICS["auc"]
+    rules = Privacy(epsilon=1.0)
+    finished = SimpleNamespace(
+        setting=SimpleNamespace(privacy=rules, metric=metric), trial=SimpleNamespace(seed=0)
+    )
+    layout, rng = score_layout(finished.setting), np.random.default_rng(0)
+    scores, margins = [], []
+    for seed in range(150):
+        chances = rng.uniform(size=1000)
+        predictions = Predictions(1 * (chances > 0.5), np.transpose([1 - chances, chances]))
+        exact = layout.of(rng.uniform(size=1000) < chances, predictions)
+        account = PrivacyAccount(rules, "north", partial(np.random.default_rng, seed))
+        sums = account.release_test_sums(exact, layout.sensitivity)
+        finished.trial.seed = seed
+        scores.append(layout.score(sums))
+        margins.append(_margin(list(map(layout.score, _simulate_jackknife(finished, sums, 1)))))
+    assert np.mean(margins) == pytest.approx(2 * np.std(scores), rel=0.2)
 
 
 @pytest.mark.parametrize(
