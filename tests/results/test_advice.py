@@ -196,4 +196,6 @@ def test_the_best_of_a_kind_is_the_cheapest_on_target_even_if_none_is_advised():
     costs = {"local": 0, "send-all": 900, "coded-sample": 500, "fedavg": 2000}
     run = made_up({name: (cost, 0.1) for name, cost in costs.items()})
     assert run.advice["protocol"] == "local"
-    assert "The best protocol that sends rows is coded-sample" in " ".join(run.verdicts)
+    assert "The best protocol that sends rows is coded-sample" in " ".join(
+        run.to_dict()["verdicts"]
+    )
