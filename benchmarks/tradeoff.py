@@ -6,7 +6,7 @@
 Bits are the geometric mean over three seeds. The loss is the mean shortfall from the reference
 model, in the metric. The ratio is the measured cost of `send-all` over the protocol's.
 
-docs/bits.svg is the second command's picture, with --trials 1 --figure docs/bits.svg.
+docs/bits.svg comes from adult.csv:income --trials 1 --figure docs/bits.svg.
 """
 
 import argparse

@@ -131,12 +131,14 @@ def test_the_ledger_equals_an_independent_count(replies, monkeypatch):
     assert (result.cost.examples_sent, result.cost.rounds) == (0, 1 + 3 + 1 + 4 * 2 + 1)
 
 
+@pytest.mark.slow
 def test_placement_changes_nothing():
     scenario = sites(table(900, classes=3), players=5, dropout=0.2)
     one, three = (once(scenario, TREES, rounds(14), hosts=hosts) for hosts in (1, 3))
     assert (one.transcript, one.cost, one.score) == (three.transcript, three.cost, three.score)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("classes", "largest_error"), [(2, 0.06), (5, 0.12)])
 def test_it_learns_and_stops_by_itself(classes, largest_error):
     result = once(sites(table(3000, classes), players=4, skew=1), TREES)
@@ -250,6 +252,7 @@ def test_dropouts_cost_rounds_and_change_nothing_else():
     assert absent.cost.link_bits == approx(present.cost.link_bits, rel=0.01)
 
 
+@pytest.mark.slow
 def test_it_goes_on_without_a_site_that_leaves_for_good(monkeypatch):
     from pacwire.players.sources import Dropout
 
@@ -265,6 +268,7 @@ def test_it_goes_on_without_a_site_that_leaves_for_good(monkeypatch):
     assert result.test_error < 0.1
 
 
+@pytest.mark.slow
 def test_it_learns_when_every_site_has_one_class():
     frame = table(3000)
     frame["site"] = 2 * frame.label + np.arange(3000) % 2
@@ -283,6 +287,7 @@ def test_sites_with_no_validation_rows_stop_early():
     assert result.test_error < 0.35
 
 
+@pytest.mark.slow
 def test_hundreds_of_categories_blanks_and_far_values():
     rng = np.random.default_rng(0)
     shop, size = rng.integers(300, size=12_000), rng.normal(size=12_000)
@@ -293,12 +298,14 @@ def test_hundreds_of_categories_blanks_and_far_values():
     assert once(sites(frame, players=2, skew="none"), TREES, rounds(60)).test_error < 0.1
 
 
+@pytest.mark.slow
 def test_a_site_with_its_own_range_of_values_gets_bins_there():
     frame = table(3000).assign(site=np.arange(3000) % 3 == 0)
     frame.loc[frame.site, "x"] += 1000
     assert once(sites(frame, player="site"), TREES, rounds(60)).test_error < 0.1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", METRICS)
 def test_validation_measures_the_users_metric(metric, monkeypatch):
     history, real = [], validation.validate
@@ -450,6 +457,7 @@ def test_a_site_is_left_out_only_if_little_of_any_residual_is_its_own():
     assert choose_participants([0, 1, 2, 3], residuals, turns, 1) == [0, 1, 2, 3]
 
 
+@pytest.mark.slow
 def test_leaving_out_small_sites_saves_link_bits():
     frame = table(4000).assign(site=np.where(np.arange(4000) < 120, np.arange(4000) % 4 + 1, 0))
     some, every = (
