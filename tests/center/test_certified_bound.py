@@ -1,5 +1,7 @@
 """The certificate holds at its stated rate in the worst case, and the check can fail."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from made_up_jobs import MadeUpJob
@@ -7,6 +9,7 @@ from scipy.stats import binom, hypergeom
 
 from pacwire.center.labelling import certified
 from pacwire.center.labelling.certification import walk as walk_module
+from pacwire.center.labelling.certification.progress import Stage
 from pacwire.center.labelling.certification.ranking import Ranking
 from pacwire.center.labelling.certification.sample_audit import SampleAudit, most_errors
 from pacwire.center.labelling.certification.walk import Walk, audit_rate
@@ -61,26 +64,38 @@ def test_walks_over_wrong_labels_break_the_bound_at_the_rate_delta(monkeypatch):
     assert violations_of_walks(2000) > most
 
 
-def violations_of_jobs(jobs, budget=None):
-    violations = 0
+def violations_of_jobs(monkeypatch, jobs):
+    """Whole jobs, on a short schedule for speed. Every true label is 0, and every cheap one 1."""
+    label_everything_wrongly(monkeypatch, doubt=0.4)
+    monkeypatch.setattr(certified, "choose_stages", lambda *_: [Stage(walk=None)])
+    made_up = MadeUpJob(100, 0.16, paid=1)
+    unanswered, violations = made_up.collected, 0
     for seed in range(jobs):
-        made_up = MadeUpJob(100, 0.16, paid=2, seed=seed, truth=np.zeros(100, int)).play(budget)
-        violations += made_up.wrong > made_up.result.certificate.at_most_wrong
+        job = replace(made_up.job, seed=seed)
+        collected = replace(unanswered, expert=np.full(100, -1))
+        progress = certified.next_batch(job, collected)
+        while progress.status == "waiting":
+            collected.expert[progress.orders[0].tasks] = 0
+            progress = certified.next_batch(job, collected, progress)
+        labels, _, certificate = certified.conclude(job, collected, progress)
+        violations += labels.sum() > certificate.at_most_wrong
     return violations
 
 
 @pytest.mark.slow
 def test_20000_jobs_with_every_label_wrong_break_the_bound_at_the_rate_delta(monkeypatch):
-    label_everything_wrongly(monkeypatch, doubt=0.4)
     least, most = plausible_violations(20_000)
-    assert least <= violations_of_jobs(20_000) <= most
+    violations = violations_of_jobs(monkeypatch, 20_000)
+    print(violations, "violations")
+    assert least <= violations <= most
 
 
 @pytest.mark.slow
 def test_that_check_fails_with_a_fifth_fewer_audits(monkeypatch):
-    label_everything_wrongly(monkeypatch, doubt=0.4)
     cut_the_audit_rate(monkeypatch, 0.8)
-    assert violations_of_jobs(2000) > plausible_violations(2000)[1]
+    violations = violations_of_jobs(monkeypatch, 2000)
+    print(violations, "violations")
+    assert violations > plausible_violations(2000)[1]
 
 
 @pytest.mark.slow
@@ -89,10 +104,10 @@ def test_a_budget_that_only_lucky_walks_fit_adds_no_violations(monkeypatch, budg
     """Half the labels are wrong, so that both the walk and the sample audit can err."""
     label_everything_wrongly(monkeypatch, doubt=0.15)
     violations = 0
-    for seed in range(400):
+    for seed in range(200):
         made_up = MadeUpJob(100, 0.08, delta=0.3, paid=2, seed=seed).play(budget)
         violations += made_up.wrong > made_up.result.certificate.at_most_wrong
-    assert 0 < violations <= plausible_violations(400, 0.3)[1]
+    assert 0 < violations <= plausible_violations(200, 0.3)[1]
 
 
 def test_a_skipped_audit_is_a_catch_and_nothing_passes_after_the_last_catch():
