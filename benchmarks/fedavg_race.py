@@ -16,12 +16,12 @@ LARGE = {"hidden": 16_384, "rate": 0.01}
 CNN = {"hidden": None, "rate": 0.1}
 ALL = [
     Job(10, **SMALL, rounds=30),
-    Job(100, **SMALL, rounds=20),
-    Job(1000, **SMALL, rounds=3),
+    Job(100, **SMALL, rounds=12),
+    Job(1000, **SMALL, rounds=2),
     Job(10, **LARGE, rounds=15),
-    Job(100, **LARGE, rounds=4),
+    Job(100, **LARGE, rounds=3),
     Job(1000, **LARGE, rounds=2),
-    Job(20, **CNN, rounds=15),
+    Job(20, **CNN, rounds=10),
 ]
 FEW = [ALL[1], ALL[3], ALL[6]]
 

@@ -35,7 +35,7 @@ from pacwire.protocol.transport import Transport
 T = TypeVar("T")
 # A part's size follows from the replies alone, so that placement cannot change a transcript.
 PART_BYTES = 2**24
-FEWEST_IN_PART = 6
+FEWEST_IN_PART = 4
 ONE_BIT = {"other_bits": 1, "total_bits": 1}
 
 

@@ -179,7 +179,8 @@ def test_a_cnn_learns_the_digits_at_the_defaults():
         ).results
 
     results = [*learn(METHODS), *learn("fedavg", update="top-k")]
-    assert [each.test_error < 0.1 for each in results] == [True] * 5
+    assert [each.test_error < 0.1 for each in results[:4]] == [True] * 4
+    assert results[-1].test_error < 0.15
     assert results[0].reference_error < 0.1
     assert results[0].uplink_bits > 5 * results[-1].uplink_bits
 

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import Any
@@ -159,13 +159,15 @@ class TorchModel:
 
         kind = torch.device(self.device).type
         threads = torch.get_num_threads()
-        with torch.random.fork_rng([] if kind == "cpu" else None, device_type=kind):
+        with (
+            torch.random.fork_rng([] if kind == "cpu" else None, device_type=kind),
+            ExitStack() as restore,
+        ):
             (torch.default_generator if kind == "cpu" else torch).manual_seed(seed)
-            torch.set_num_threads(1)
-            try:
-                yield
-            finally:
-                torch.set_num_threads(threads)
+            if threads > 1:  # setting it empties PyTorch's cache of kernels
+                torch.set_num_threads(1)
+                restore.callback(torch.set_num_threads, threads)
+            yield
 
 
 def _parameters_of(module: Any) -> list[Any]:
