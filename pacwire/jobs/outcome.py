@@ -28,6 +28,7 @@ from pacwire.studies.model_file import fit_and_save
 LABELS = "labels.csv"
 REPORT = "report.html"
 MODEL = "model.pacwire"
+MOST_TRAINING_VALUES = 5_000_000  # rows times features; a column of text counts as up to 500
 
 
 def describe_job(
@@ -151,7 +152,13 @@ def _fit_model(
     if labels.nunique() < 2:
         notes.append("No model was made, because the labels have fewer than two classes.")
         return None
-    columns = state.items[[feature.name for feature in planner.features]]
+    most_rows = MOST_TRAINING_VALUES // sum(len(each.columns) for each in planner.features)
+    if len(labels) > most_rows:
+        labels = labels.sample(most_rows, random_state=0)
+        notes.append(
+            f"To limit time and memory, the model learned from {most_rows:,} of the items."
+        )
+    columns = state.items.loc[labels.index, [feature.name for feature in planner.features]]
     with tempfile.TemporaryDirectory() as scratch:
         try:
             fit_and_save(columns, labels.tolist(), path := Path(scratch, MODEL))

@@ -37,7 +37,7 @@ class JobStatus:
         certificate: `epsilon`, `delta`, `items` and `at_most_wrong`. None while waiting.
         statement: The certificate in words, with what it does not cover. None while waiting.
         report: The HTML report. None while waiting.
-        model: A model for `pacwire.predict`, if the items have features or text.
+        model: A model for `pacwire.load_model`, if the items have features or text.
         notes: What you should know about this call, such as rows that were left out.
     """
 

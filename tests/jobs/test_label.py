@@ -235,3 +235,15 @@ def test_the_command_takes_the_sample_reviews_to_labels_a_report_and_a_model(
     assert "&lt;b&gt;positive" in page
     assert cli("predict", job["model"], SAMPLES / "reviews.csv", "--out", "new.csv")[0] == 0
     assert (read("new.csv")["prediction"].to_numpy() == marked_up.to_numpy()).mean() > 0.85
+
+
+@pytest.mark.slow
+def test_a_large_job_trains_its_model_on_a_sample(cli, folder, monkeypatch, all_outputs):
+    monkeypatch.setattr("pacwire.jobs.outcome.MOST_TRAINING_VALUES", 60)
+    table = items(size=np.arange(ITEMS) + 1000 * (TRUTH == "dog").to_numpy())
+    known = table[["task"]].assign(worker="expert", label=TRUTH.to_numpy())
+    job = walk(folder, pacwire.label(folder, items=table, answers=known))[-1]
+    assert any("learned from 60 of the items" in note for note in job.notes)
+    table.to_csv(folder / "new.csv", index=False)
+    assert cli("predict", job.model, folder / "new.csv", "--out", folder / "out.csv")[0] == 0
+    assert (read(folder / "out.csv")["prediction"].to_numpy() == TRUTH.to_numpy()).mean() > 0.9
