@@ -16,9 +16,9 @@ export RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0
 
 # A shell holds a signal until its foreground command ends, so each step is waited for instead.
 step() {
+    running=yes # set first, as a signal can come at any moment after the step starts
     "$@" &
-    running=$!
-    wait "$running" && code=0 || code=$?
+    wait $! && code=0 || code=$?
     running=
     return "$code"
 }
@@ -26,8 +26,8 @@ step() {
 tear_down() {
     status=$?
     trap '' INT TERM HUP PIPE
-    set +e
-    [ -z "$running" ] || kill "$running" 2>/dev/null
+    set +eu
+    [ -z "$running" ] || kill $! 2>/dev/null
     # This stops the autoscaler first. Without the configuration, no node was ever asked for.
     [ ! -f "$config" ] || ray down --yes "$config"
     for _ in 1 2 3; do

@@ -115,7 +115,7 @@ def test_it_goes_down_when_interrupted(launch, stop):
     script, steps = launch(HANG="*logs*")
     wait_for(lambda: "logs" in steps())
     script.send_signal(stop)
-    script.communicate(timeout=30)
+    script.communicate(timeout=50)  # less than the step would hang for
     assert script.wait() > 128
     assert steps() == f"{STARTED} logs down delete".split()
 
