@@ -236,7 +236,7 @@ def _choose_models(
         for name in match_spellings([stem_of(rows)], sites).values():
             owners[:] = model_of[name]
             notes.append(f"Used the model of {name!r}, since the file has that site's name.")
-    if unknown := np.count_nonzero(owners == UNKNOWN_SITE):
+    if unknown := int(np.count_nonzero(owners == UNKNOWN_SITE)):
         notes.append(
             f"Each site has its own model ({some_of(sites)}), and no such site is named for "
             f"{count_of(unknown, 'row')}. Such rows get the mean of the sites' probabilities, "

@@ -50,7 +50,9 @@ def fit_and_save(
     """
     require_new(path)
     rows = items.assign(**{label: list(labels)})
-    keys = TableKeys(path=rows, label=label, categorical=[label], group_copies=False)
+    keys = TableKeys.model_validate(
+        {"path": rows, "label": label, "categorical": [label], "group_copies": False}
+    )
     table = read_labelled(keys, player=None)
     metric = choose_metric("error", table.rows.labels, len(table.class_names)).metric
     classifier = table.wrap_model(ReferenceLearner(table.space, metric).fit(table.rows))

@@ -113,7 +113,9 @@ def _imputer(imputer: Any) -> Step:
 
 def _scaler(scaler: Any) -> Step:
     """A tree's threshold can tell apart two roundings, and scikit-learn's versions differ."""
-    rounds_first = scaler.with_mean and not scaler.transform(np.float32([scaler.mean_])).any()
+    rounds_first = (
+        scaler.with_mean and not scaler.transform(np.array([scaler.mean_], np.float32)).any()
+    )
     dtype = np.float32 if rounds_first else np.float64
     steps: list[Step] = []
     if scaler.with_mean:

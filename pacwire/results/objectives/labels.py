@@ -21,7 +21,9 @@ class LabelAccuracyObjective(Objective):
         columns = cost_columns(run)
         if _has_prices(run):
             # A ratio of answers would hide that they have different prices.
-            kept = {title: columns[title] for title in ("labels", "golden") if title in columns}
+            kept: Columns = {
+                title: columns[title] for title in ("labels", "golden") if title in columns
+            }
             money: Columns = {"money": lambda each: format_money(_money(each))}
             columns = {
                 "protocol": columns["protocol"],
