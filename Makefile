@@ -8,8 +8,10 @@ TORCH := torch==2.13.0
 .PHONY: demo test test-slow test-all lint lowest bench bench-quick rehearse rehearse-aws site serve install
 
 demo: install
-	@$(BIN)/pacwire run digit-sites --protocol local --protocol send-all \
-		--protocol boundary-rows --protocol fedavg
+	@rm -rf build/demo && $(BIN)/pacwire samples build/demo > /dev/null
+	$(BIN)/pacwire tradeoff build/demo/loans.csv --label defaulted --player branch \
+		--protocol federated-trees
+	$(BIN)/python examples/label_digits.py
 
 # `test` leaves out the tests marked slow. CI runs it and then `test-slow`.
 # The tests that need PyTorch are all marked slow, so `test` does without it.

@@ -9,13 +9,12 @@ import shutil
 import subprocess
 import sys
 
-import pandas as pd
 import pytest
 from helpers import ROOT
 
 README = (ROOT / "README.md").read_text()
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-NO_TRIALS = {"samples", "report", "aggregate", "resilience"}
+NO_TRIALS = {"samples", "report", "predict", "label", "aggregate", "resilience"}
 
 
 def blocks(language):
@@ -31,12 +30,8 @@ def test_every_command_in_the_readme_runs(cli, tmp_path, monkeypatch):
     assert len(commands) > 10
     for command in commands:
         here = [] if command[0] in NO_TRIALS else ["--backend", "inprocess"]
-        once = ["--trials", "1"] if "--trials" in command else []
-        status, _, errors = cli(*command, *here, *once)
+        status, _, errors = cli(*command, *here)
         assert status == 0, (command, errors)
-        if command[0] == "samples":
-            digits = tmp_path / "tour" / "digits.csv"
-            pd.read_csv(digits).query("digit < 3").head(200).to_csv(digits, index=False)
     assert all((tmp_path / out / "figures" / "curve.svg").exists() for out in ("bits", "labels"))
 
 
