@@ -81,7 +81,7 @@ def log_scale(axes: Any, which: str) -> None:
     axis = getattr(axes, f"{which}axis")
     low, high = axis.get_view_interval()
     # A short range needs ticks between the powers of ten, or it might have none.
-    steps = (1,) if high > 300 * low else (1, 2, 5)
+    steps = (1,) if high > 300 * low else (1, 3) if high > 30 * low else (1, 2, 5)
     axis.set_major_locator(LogLocator(subs=steps) if high > 5 * low else MaxNLocator(5))
     axis.set_major_formatter(
         FuncFormatter(lambda v, _: f"{v:,.0f}" if 1e3 <= v < 1e10 else f"{v:g}")
