@@ -139,7 +139,7 @@ def with_steps(
     setting: Setting, state: PrivateBoostingState, steps: NewtonSteps
 ) -> PrivateBoostingState:
     shape = state.next_tree.leaves, len(state.ensemble.start)
-    values = VALUE_UNIT * decode_integers(steps.code, math.prod(shape)).reshape(shape)
+    values = VALUE_UNIT * decode_integers(steps.code, math.prod(shape)).reshape(shape).astype(float)
     return replace(state, ensemble=state.ensemble.with_tree(state.next_tree, values))
 
 

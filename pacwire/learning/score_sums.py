@@ -38,7 +38,8 @@ class ScoreSums:
     def of(self, labels: Labels, predictions: Predictions) -> Weights:
         """The sums over these rows."""
         labels, classes = labels.astype(np.int64), self.metric.classes
-        parts = [np.bincount(labels * classes + predictions.labels, minlength=classes**2)]
+        confusions = np.bincount(labels * classes + predictions.labels, minlength=classes**2)
+        parts: list[Indices | Weights] = [confusions]
         if predictions.probabilities is not None:
             clipped = predictions.probabilities.clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
             if self.metric.name == "auc":
@@ -86,7 +87,7 @@ class ScoreSums:
         """The sums on the same rows of always guessing the commonest label, by these shares."""
         classes = np.arange(self.metric.classes)
         probabilities = shares[None] if self.metric.needs_probabilities else None
-        guess = Predictions(shares.argmax(keepdims=True), probabilities)
+        guess = Predictions(np.array([shares.argmax()]), probabilities)
         one_row_of_each = np.array([self.of(classes[[c]], guess) for c in classes])
         return self.class_counts(sums) @ one_row_of_each
 

@@ -1,9 +1,7 @@
 """Sites that open their own tables. Each lasts for a whole command, so it reads its table once."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, TypeVar
@@ -136,37 +134,3 @@ class InProcessSites(SiteGroup):
     def _run_center(self, center: Center) -> TrialRecord:
         hosts = [state.host for state in self._states]
         return run_without_checkpoints(center, InProcessTransport(hosts))
-
-
-_open: ContextVar[Callable[[tuple[SiteEntry, ...]], SiteGroup]] = ContextVar("open")
-
-
-@contextmanager
-def holding_sites(cluster: Callable[[], AbstractContextManager[None]] | None) -> Iterator[None]:
-    """Inside the block, `open_sites` starts sites on the `cluster` or, with None, in this process.
-
-    Nothing starts until it is called, and everything that it started ends with the block.
-    """
-    groups: dict[tuple[SiteEntry, ...], SiteGroup] = {}
-
-    def start(entries: tuple[SiteEntry, ...]) -> SiteGroup:
-        if entries not in groups:
-            if cluster is None:
-                groups[entries] = InProcessSites(entries)
-            else:
-                from pacwire.runtime.site_actors import SiteActors
-
-                stack.enter_context(cluster())
-                groups[entries] = SiteActors(entries)
-            stack.callback(groups[entries].close)
-        return groups[entries]
-
-    with ExitStack() as stack:
-        stack.callback(_open.reset, _open.set(start))
-        yield
-
-
-def open_sites(entries: tuple[SiteEntry, ...]) -> SiteGroup:
-    if (start := _open.get(None)) is None:
-        raise InputError("Sites that open their own tables are for tradeoff, run and sweep.")
-    return start(entries)

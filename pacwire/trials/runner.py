@@ -13,7 +13,7 @@ from pacwire.results.header import digest_of
 from pacwire.results.result import Result, as_stored
 from pacwire.results.store import Store
 from pacwire.runtime.inprocess import run_in_process
-from pacwire.runtime.sites import holding_sites
+from pacwire.runtime.open_sites import holding_sites
 from pacwire.trials.experiment import Experiment
 from pacwire.worlds.world import require_memory
 

@@ -33,7 +33,7 @@ LAST_LEVEL = 79
 
 def to_levels(sums: Weights) -> Indices:
     levels = LEVELS_PER_NAT * np.arcsinh(np.sqrt(sums / SUM_UNIT) / LEVELS_PER_NAT)
-    return np.minimum(np.rint(levels), LAST_LEVEL).astype(np.int64)
+    return np.asarray(np.minimum(np.rint(levels), LAST_LEVEL), np.int64)
 
 
 def from_levels(levels: Indices) -> Weights:
@@ -104,8 +104,8 @@ class SumLeaves:
 def sum_leaves(leaves: Indices, count: int, is_class: Mask, probabilities: Weights) -> Weights:
     """For each of `count` leaves: the sum for the other classes' rows, and that for the class's."""
     residuals = np.abs(is_class - probabilities)
-    sums: Weights = np.bincount(2 * leaves + is_class, residuals, 2 * count).reshape(count, 2)
-    return sums
+    sums = np.bincount(2 * leaves + is_class, residuals, 2 * count)
+    return np.asarray(sums, np.float64).reshape(count, 2)
 
 
 def to_value_steps(sums: Weights, classes: int) -> Indices:

@@ -42,7 +42,7 @@ def _choose_validation_rows(me: Player, labels: Indices) -> Mask:
         rows = me.rng.permutation(np.flatnonzero(labels == label))
         count = min(len(rows) // VALIDATE_EVERY, len(rows) - min_rows)
         held[rows[:count]] = count >= fewest_of_a_class
-    return held & (held.sum() >= min_rows)
+    return held if held.sum() >= min_rows else np.zeros_like(held)
 
 
 class SiteScores:

@@ -62,7 +62,8 @@ def _compress(values: Weights) -> bytes:
 
 
 def _decompress(code: bytes) -> Weights:
-    return np.frombuffer(zlib.decompress(code, NO_HEADER), np.int8) * MOMENT_STEP
+    steps = np.frombuffer(zlib.decompress(code, NO_HEADER), np.int8)
+    return np.asarray(steps * MOMENT_STEP, np.float64)
 
 
 @message

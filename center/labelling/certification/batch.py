@@ -128,7 +128,8 @@ class BatchDraft:
         used = np.maximum(
             np.bincount(own, minlength=self.job.items), self.progress.ordered[annotator]
         )
-        left = self.job.annotators[annotator].answers_per_item - used - self._wanted[annotator]
+        allowed = self.job.annotators[annotator].answers_per_item
+        left: Indices = allowed - used - self._wanted[annotator]
         if self.collected.on_offer is not None:
             left = np.minimum(left, self.collected.on_offer[annotator] - self._wanted[annotator])
         return np.maximum(left, 0)

@@ -106,9 +106,11 @@ class _Courses:
         log_odds, held, *left = states.T
         courses = [(0, 0, 0.0, np.zeros(len(states)))]
         for supplier, available in zip(suppliers, left, strict=True):
-            for k in range(1, int(available.max()) + 1):
-                price = np.where(available >= k, k * max(supplier.price, LEAST_PRICE), np.inf)
-                courses.append((supplier.annotator, k, supplier.lead, price))
+            for count in range(1, int(available.max()) + 1):
+                price = np.where(
+                    available >= count, count * max(supplier.price, LEAST_PRICE), np.inf
+                )
+                courses.append((supplier.annotator, count, supplier.lead, price))
         self.annotator, self.count, leads, self._prices = map(np.array, zip(*courses, strict=True))
         self._audit_rate = audit_rate
 

@@ -52,7 +52,7 @@ def choose_sample_size(doubts: Weights, checks: int, delta: float) -> tuple[int,
 
     def expected_bound(size: int) -> int:
         population = len(doubts) - (checks - size)
-        found = round(size * doubts[:population].mean())
+        found = round(size * float(doubts[:population].mean()))
         return most_errors(population, size, found, delta) - found
 
     sizes = np.unique(np.ceil(SAMPLE_SHARES * checks).astype(np.int64)).tolist()

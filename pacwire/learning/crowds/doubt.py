@@ -37,7 +37,7 @@ class Opinion(NamedTuple):
 
 def damping(answers: Indices) -> Weights:
     """What the summed evidence of so many answers is divided by."""
-    return 1 + CORRELATION * (np.maximum(answers, 1) - 1)
+    return np.asarray(1 + CORRELATION * (np.maximum(answers, 1) - 1), np.float64)
 
 
 def evidence_of_answers(answers: Answers, beliefs: Weights) -> Weights:
@@ -93,7 +93,8 @@ def combine(opinions: list[Opinion], expert: Indices) -> Weights:
 
     def weights_from(standardised: Weights) -> Weights:
         z = standardised.reshape(len(opinions), 1 + classes)
-        return means + shared * z[:, :1] + by_class * z[:, 1:]
+        weights: Weights = means + shared * z[:, :1] + by_class * z[:, 1:]
+        return weights
 
     def loss_and_gradient(standardised: Weights) -> tuple[float, Weights]:
         log_chances = log_softmax(np.einsum("oic,oc->ic", scores, weights_from(standardised)), 1)

@@ -23,7 +23,7 @@ Description = dict[str, Any]
 
 FEWEST_ROWS_OF_A_LEVEL = 5
 BLANK, ROW_ID, TEXT = "blank", "row id", "text"
-_WIDEST_RANGES = {
+_WIDEST_RANGES: dict[str, dict[str, Any]] = {
     "number": {"low": -LARGEST_NUMBER, "high": LARGEST_NUMBER},
     "date": {"low": date(100, 1, 1), "high": date(9900, 1, 1)},
 }

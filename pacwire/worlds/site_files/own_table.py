@@ -231,7 +231,7 @@ class OwnTable:
             if numbers is None:
                 numbers = parser.cells(name).by_row(feature.parse(parser))
             if clipped := np.count_nonzero((numbers < feature.low) | (numbers > feature.high)):
-                notes.append(f"clipped {count_of(clipped, 'value')} of {name!r} to its range.")
+                notes.append(f"clipped {count_of(int(clipped), 'value')} of {name!r} to its range.")
         return values
 
 

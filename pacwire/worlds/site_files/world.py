@@ -15,6 +15,7 @@ from pacwire.learning.labels import label_space
 from pacwire.learning.metrics import MetricName
 from pacwire.protocol import SitesSetting
 from pacwire.protocol.options import Limits
+from pacwire.protocol.setting import BaseSetting
 from pacwire.runtime.fingerprint import state_of
 from pacwire.runtime.trial import Trial
 from pacwire.worlds.keys import FileKey, TableKeys
@@ -51,10 +52,17 @@ class RemoteSites:
         """For each site, the function with which it makes its own host."""
         from pacwire.worlds.site_files.site import make_host
 
+        setting = trial.setting
+        assert isinstance(setting, SitesSetting)
         return [
-            partial(make_host, self.rules, digest, trial.setting, site, trial.seed)
+            partial(make_host, self.rules, digest, setting, site, trial.seed)
             for site, digest in enumerate(self.digests)
         ]
+
+
+def _with_total_rows(setting: BaseSetting, sites: RemoteSites) -> BaseSetting:
+    assert isinstance(setting, SitesSetting)
+    return replace(setting, total_rows=sites.total_rows)
 
 
 class SiteFilesWorld(WorldConfig, TableKeys):
@@ -75,7 +83,7 @@ class SiteFilesWorld(WorldConfig, TableKeys):
         from pacwire.center.federated.steps.column_agreement import after_agreeing
         from pacwire.files.sites_file import read_sites_file
         from pacwire.results.classifiers import TableClassifier
-        from pacwire.runtime.sites import open_sites
+        from pacwire.runtime.open_sites import open_sites
         from pacwire.worlds.site_files.agreement import AgreedColumns
         from pacwire.worlds.site_files.own_table import schema_of
         from pacwire.worlds.site_files.site import report_facts
@@ -122,7 +130,7 @@ class SiteFilesWorld(WorldConfig, TableKeys):
             wrap_model=partial(TableClassifier, schema, None, self.encoding),
             read=_summarise(len(names), rows, schema),
             columns=_describe_columns(schema, is_declared=bool(rules.declared)),
-            in_trial=lambda setting, own: replace(setting, total_rows=own.total_rows),
+            in_trial=_with_total_rows,
             digest=_digest(rules, names, facts) + code_digest,
             users_objects=own_learner + users_objects_in(model),
             sites=sites,
@@ -139,8 +147,8 @@ class SiteFilesWorld(WorldConfig, TableKeys):
         require_schema(parameters["privacy"], self.schema_file)
         if self.group and self.group.casefold() == self.label.casefold():
             raise InputError("--group says how to set test rows aside, so it cannot be the label.")
-        given = {name: getattr(self, name) for name in TableKeys.model_fields}
-        keys = TableKeys(**given | {"path": None})
+        given: dict[str, Any] = {name: getattr(self, name) for name in TableKeys.model_fields}
+        keys = TableKeys.model_validate(given | {"path": None})
         declared = None if self.schema_file is None else read_schema_file(self.schema_file)
         if declared:
             schema_of(declared, keys)
