@@ -188,7 +188,7 @@ def _on_all_rows(
     holdout: Holdout, models: Mapping[int, Hypothesis], sizes: Mapping[int, int]
 ) -> WeightedPredictions:
     """Each distinct model's predictions, weighted by the rows of the sites that hold it."""
-    distinct = {id(model): model for model in models.values()}
+    distinct = {id(models[site]): models[site] for site in sorted(models)}  # not the hosts' order
     weights = Counter[int]()
     for site, model in models.items():
         weights[id(model)] += sizes[site]
