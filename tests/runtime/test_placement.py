@@ -31,6 +31,17 @@ CASES = [
         {},
     ),
     (
+        {
+            "world": {
+                "kind": "recorded",
+                "path": SAMPLES / "labels.csv",
+                "truth": SAMPLES / "truth.csv",
+            }
+        },
+        ["certified"],
+        {"epsilon": 0.1},
+    ),
+    (
         {"world": {"kind": "sites", "dropout": 0.3, "players": 3, **TABLE}},
         [
             "local",
@@ -40,6 +51,9 @@ CASES = [
             "boundary-rows",
             "one-shot",
             "fedavg",
+            "fedprox",
+            "scaffold",
+            "fedadam",
         ],
         {"options.rounds": 4},
     ),
