@@ -11,6 +11,8 @@ from pacwire.results.summary import ProtocolSummary, summarise
 from pacwire.results.units import cost_of
 
 MOST_LABELLED_POINTS = 30
+# Methods often end at the same point, where a filled mark would hide the one beneath it.
+_HOLLOW = {"markerfacecolor": "none", "markersize": 9, "markeredgewidth": 1.2}
 
 
 class FrontierPoint(NamedTuple):
@@ -79,7 +81,7 @@ def _draw(
     if not paid:
         return
     costs, scores, deviations, _ = zip(*paid, strict=True)
-    axes.plot(costs, scores, label=name, ls="-" if paid[1:] else "", **style)
+    axes.plot(costs, scores, label=name, ls="-" if paid[1:] else "", **style, **_HOLLOW)
     axes.vlines(
         costs,
         [score - each for score, each in zip(scores, deviations, strict=True)],

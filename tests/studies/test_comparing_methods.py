@@ -1,5 +1,6 @@
 """A paper's comparison: axes, frontiers, targets, the reference, and the table of means."""
 
+import io
 import shutil
 import subprocess
 from dataclasses import replace
@@ -9,9 +10,12 @@ from statistics import fmean, stdev
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.colors import to_rgb
+from matplotlib.image import imread
 
 import pacwire
 from pacwire import InputError, Variant
+from pacwire.files.figures import figure_bytes
 from pacwire.files.latex import as_latex
 from pacwire.learning.reference import ReferenceLearner
 
@@ -61,6 +65,16 @@ def test_curves_and_frontiers_end_at_the_cost_on_their_axis(run, unit, title, co
     np.testing.assert_allclose(end, [costs[-1], scores[-1]])
     np.testing.assert_allclose(lines_of(frontier)["Longer"].get_data(), [costs, scores])
     assert len(frontier.legends[0].get_texts()) == 3  # with the odd name and the target
+
+
+def test_a_frontier_shows_both_of_two_methods_that_end_at_one_point():
+    figure = tradeoff([Variant("fedavg", "First"), Variant("fedavg", "Second")]).frontier()
+    first, second = lines_of(figure)["First"], lines_of(figure)["Second"]
+    np.testing.assert_array_equal(first.get_xydata(), second.get_xydata())
+    figure.legends[0].set_visible(False)
+    pixels = imread(io.BytesIO(figure_bytes(figure, "png")))[..., :3]
+    for line in (first, second):
+        assert np.isclose(pixels, to_rgb(line.get_color()), atol=0.01).all(axis=2).sum() > 20
 
 
 def test_a_sweep_of_a_run_wide_option_is_one_frontier_in_the_stored_report(tmp_path):
