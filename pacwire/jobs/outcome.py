@@ -116,7 +116,9 @@ def _state_certificate(folder: JobFolder, certificate: Certificate, ran_out: boo
 
 
 def _cost_of_expert_alone(state: JobState, errors_allowed: int) -> float:
-    return (len(state.items) - errors_allowed) * state.expert.millionths / MILLIONTHS
+    """Labels that the job got from the expert for nothing would be free without it, too."""
+    to_label = max(0, len(state.items) - errors_allowed - len(state.free_expert_labels))
+    return to_label * state.expert.millionths / MILLIONTHS
 
 
 def _expected_cost(state: JobState, planner: JobPlanner) -> int:
@@ -138,8 +140,9 @@ def _count_unusable_replies(state: JobState, notes: list[str]) -> int:
     for judge, count in Counter(judge for judge, _ in unusable).items():
         example = next(text for name, text in unusable if name == judge)
         notes.append(
-            f"{count_of(count, 'reply', 'replies')} from {judge!r}, such as {some_of([example])}, "
-            f"named none of {some_of(state.classes)}. Each counts as no answer."
+            f"In the whole job, {count_of(count, 'reply', 'replies')} from {judge!r}, such as "
+            f"{some_of([example])}, named none of {some_of(state.classes)}. Each counts as no "
+            "answer."
         )
     return len(unusable)
 

@@ -34,6 +34,7 @@ class JobState:
         awaited: For each source, the answers that the current batch still waits for, by item.
         overdue: For each source, the answers that earlier batches were closed without.
         bought: For each source, the number of ordered answers that have come.
+        free_expert_labels: The items that the expert labelled without an order.
         counts: The number of answers that were late, repeated, and so on.
         digests: The files of answers that have been read.
     """
@@ -51,6 +52,7 @@ class JobState:
         self.awaited: defaultdict[str, Counter[int]] = defaultdict(Counter)
         self.overdue: defaultdict[str, Counter[int]] = defaultdict(Counter)
         self.bought: Counter[str] = Counter()
+        self.free_expert_labels: set[int] = set()
         self.counts: Counter[str] = Counter()
         self.digests: set[str] = set()
         self._labelled_since_plan: set[int] = set()
@@ -134,7 +136,9 @@ class JobState:
             self.classes.setdefault(answer.label)
 
         if earlier is None:
-            self._charge(answer.source, answer.item)
+            is_charged = self._charge(answer.source, answer.item)
+            if answer.source == self.expert.name and answer.label and not is_charged:
+                self.free_expert_labels.add(answer.item)
             self.counts["received"] += 1
             self.counts["skipped"] += answer.label is None
         else:
@@ -158,8 +162,8 @@ class JobState:
             self._charge(entry.source, entry.item)
             self.counts["received"] += 1
 
-    def _charge(self, source: str | None, item: int) -> None:
-        """An answer costs money only if the job ordered it."""
+    def _charge(self, source: str | None, item: int) -> bool:
+        """An answer costs money only if the job ordered it. Returns whether it did."""
         if source and _take_one(self.awaited[source], item):
             self.bought[source] += 1
         elif source and _take_one(self.overdue[source], item):
@@ -167,6 +171,8 @@ class JobState:
             self.counts["late"] += 1
         else:
             self.counts["not ordered"] += 1
+            return False
+        return True
 
 
 def _take_one(wanted: Counter[int], item: int) -> bool:

@@ -29,7 +29,8 @@ class JobStatus:
             `count` of rows.
         spent: For each source, the `answers` bought and the `money` that they cost.
         expected_cost: What the rest of the job should cost, including the open orders.
-        expert_alone: What the same certificate would cost with only the expert.
+        expert_alone: What the same certificate would cost with only the expert, beyond any labels
+            that the expert gave without an order.
         budget: The most that the job may spend, or None.
         answers: How many answers have been received in all, and how many were late, repeated,
             for an unknown task, and so on.

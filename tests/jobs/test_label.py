@@ -64,6 +64,14 @@ def test_a_crowd_that_is_always_wrong_does_not_break_the_certificate(folder):
     assert "leaves out 200 answers that the job did not order" in str(job)
 
 
+@pytest.mark.parametrize(("known", "left"), [(150, 30), (ITEMS, 0)])
+def test_labels_that_the_expert_had_given_are_not_counted_as_a_saving(folder, known, left):
+    answers = pd.DataFrame({"task": TASKS, "worker": "expert", "label": TRUTH.to_numpy()})
+    job = walk(folder, start(folder, sources=[EXPERT], answers=answers.head(known)))[-1]
+    assert job.money == job.expert_alone == 2.0 * left
+    assert "saved" not in str(job)
+
+
 @pytest.mark.slow
 def test_items_without_an_answer_are_labelled_too(folder):
     job = walk(folder, start(folder, sources=None, answers=earlier_answers().head(30)))[-1]
