@@ -120,10 +120,13 @@ def replay(
     sources: Sources = None,
     epsilon: Annotated[
         float | None,
-        Option(metavar="E", help="For certified: the share of labels that may be wrong."),
+        Option(
+            metavar="E", help="For certified: the share of labels that may be wrong. Default: 0.05."
+        ),
     ] = None,
     delta: Annotated[
-        float | None, Option(metavar="D", help="For certified: the chance that more are wrong.")
+        float | None,
+        Option(metavar="D", help="For certified: the chance that more are wrong. Default: 0.05."),
     ] = None,
     columns: ShowColumns = False,
 ) -> None:

@@ -188,8 +188,8 @@ def _state_poor_workers(result: Findings) -> str:
     if not (poor := result.workers["exclude"].sum()):
         return f"Of the {workers}, none is shown to be poor enough to leave out."
     return (
-        f"Consider leaving {poor:,} of the {workers} out of later batches, by a qualification "
-        "rather than a block, which can harm a worker's account."
+        f"Consider leaving {poor:,} of the {workers} out of later batches. Avoid blocking them, "
+        "which can harm their accounts."
     )
 
 

@@ -149,7 +149,7 @@ class ReportSections:
         means = groups[["labels", "accuracy"]].mean().reset_index()
         caption = "Accuracy against labels bought: a mark for each setting"
         picture = self._picture("accuracy", 0, caption, "", plots.accuracy(means, self._order))
-        return Section("Accuracy", ["PAC guarantees do not cover recorded crowds."], [picture])
+        return Section("Accuracy", ["These accuracies are measured, not guaranteed."], [picture])
 
     def _costs(self) -> Section:
         main = self._unit

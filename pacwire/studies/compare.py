@@ -24,6 +24,7 @@ SENDING_ROWS = ["send-all", "uniform-sample", "coded-sample", "boundary-rows"]
 SENDING_NO_ROWS = ["one-shot", "federated-trees", "fedavg"]
 AVERAGING = ["fedavg", "fedprox", "scaffold", "fedadam"]
 PRIVATE = ["private-trees"]
+CERTIFICATE_DELTA = 0.05  # a replay certifies with the confidence that a labelling job does
 DEFAULT_PROTOCOLS = {
     "table": "local local-doubling send-all personalized",
     "pool": "repeated-labels gold-quiz race-and-learn",
@@ -344,10 +345,11 @@ def table_scenario(kind: str, table: Any, **world: Any) -> dict[str, Any]:
 
 def replay_scenario(labels: Any, sources: "SourcesLike | None", **world: Any) -> dict[str, Any]:
     """The scenario for `replay`. With prices, the cheap sources alone are one more baseline."""
+    as_in_a_job = {"delta": CERTIFICATE_DELTA}
     if sources is None:
-        return table_scenario("recorded", labels, **world)
+        return table_scenario("recorded", labels, **world) | as_in_a_job
     given = os.fspath(sources) if isinstance(sources, str | os.PathLike) else list(sources)
-    scenario = table_scenario("recorded", labels, sources=given, **world)
+    scenario = table_scenario("recorded", labels, sources=given, **world) | as_in_a_job
     return scenario | {"protocols": [*scenario["protocols"], "cheap-sources"]}
 
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from pacwire.labels.downstream import DownstreamClassifier
     from pacwire.labels.label_set import LabelSet
 
-NO_GUARANTEE = "PAC guarantees do not cover recorded crowds: these figures are measurements only."
+NO_GUARANTEE = "The costs and accuracies are measured on these answers, and may differ on others."
 CHOICES_AS_CLASSES = "Answers hold several choices. A replay takes each set of them as one class."
 
 

@@ -15,6 +15,7 @@ from pacwire.center.labelling.certification import Collected, LabellingJob
 from pacwire.center.labelling.certified import conclude, next_batch
 from pacwire.errors import InputError
 from pacwire.learning.answers import Answers
+from pacwire.results.objectives.labels import LabelAccuracyObjective
 
 
 def mean_cost(seeds=4, **given):
@@ -168,6 +169,16 @@ def test_a_replay_pays_each_source_its_price(tmp_path):
     assert result.cost.money == sum(paid.values()) + 1000 * 450 < 0.7 * 450 * 2_000_000
     assert result.details["certificate"]["items"] == 450
     assert result.accuracy >= 0.95
+
+
+def test_a_replay_certifies_as_a_job_does_and_shows_the_true_labels_bought():
+    answers, truth = crowd([0.9] * 3, 100)
+    run = pacwire.replay(answers, truth=truth, protocols="certified", backend="inprocess")
+    assert run.of("certified")[0].details["certificate"]["delta"] == 0.05
+    columns = LabelAccuracyObjective().columns(run)
+    assert "true labels" in columns
+    assert "vs all-labels" not in columns
+    assert LabelAccuracyObjective().opening(run)[0].startswith("certified bought")
 
 
 def test_a_replay_without_true_labels_says_that_it_needs_them():

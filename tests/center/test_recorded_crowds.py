@@ -151,7 +151,7 @@ def test_a_classifier_is_scored_on_tasks_that_it_never_saw():
 
 def test_replay_says_that_no_guarantee_applies(cli):
     _, out, err = cli("replay", LABELS, "--truth", TRUTH, "--backend", "inprocess")
-    assert "PAC guarantees do not cover" in err
+    assert "are measured on these answers, and may differ on others" in err
     assert "best-workers bought 17% of the labels and lost" in out
 
 

@@ -71,7 +71,7 @@ def test_a_recorded_crowds_report_plots_accuracy(tmp_path):
     pacwire.replay(**files, protocols="fixed-redundancy", backend="inprocess", out=tmp_path)
     pacwire.report(tmp_path)
     assert (tmp_path / "figures" / "accuracy.svg").exists()
-    assert "PAC guarantees do not cover" in (tmp_path / "report.html").read_text()
+    assert "measured, not guaranteed" in (tmp_path / "report.html").read_text()
 
 
 def test_a_folder_with_no_results_is_refused(refused, tmp_path):

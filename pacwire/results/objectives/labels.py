@@ -10,6 +10,7 @@ from pacwire.results.summary import ProtocolSummary, summarise
 
 ACCURACY_ALLOWED = 0.01  # the loss within which a report calls a saving safe
 CHEAP_SOURCES = "cheap-sources"
+COLUMN_TITLES = {"golden": "true labels"}
 NO_TRUTH = "Give true labels to see what each saving costs in accuracy."
 
 
@@ -31,6 +32,10 @@ class LabelAccuracyObjective(Objective):
                 **kept,
                 "rounds": columns["rounds"],
             }
+        if any(map(_is_certified, summaries)):
+            # A ratio of answers would leave out the true labels, which are most of the cost.
+            columns.pop(f"vs {run.baseline['protocol']}", None)
+        columns = {COLUMN_TITLES.get(title, title): cell for title, cell in columns.items()}
         if any(_agreement(each) is not None for each in summaries):
             columns["agrees with all labels"] = lambda each: number(_agreement(each), ".1%")
         else:
@@ -54,6 +59,8 @@ class LabelAccuracyObjective(Objective):
             "decided every task from those."
         )
         if (full := _full_accuracy(run)) is None:
+            if certified := [each for each in _savers(run) if _is_certified(each)]:
+                return [*(_describe_certified(run, each) for each in certified), replayed]
             needed = f"That needs true labels, and the protocol {run.baseline['protocol']}."
             return ["This run cannot say how few labels would be enough.", needed, replayed]
         safe = [each for each in _savers(run) if (_accuracy(each) or 0) >= full - ACCURACY_ALLOWED]
@@ -69,8 +76,12 @@ def _savers(run: Results) -> list[ProtocolSummary]:
     return [each for each in summarise(run) if each.protocol != run.baseline["protocol"]]
 
 
+def _is_certified(summary: ProtocolSummary) -> bool:
+    return bool(summary.results) and all("certificate" in each.details for each in summary.results)
+
+
 def _describe_saving(run: Results, summary: ProtocolSummary) -> str:
-    if summary.results and all("certificate" in result.details for result in summary.results):
+    if _is_certified(summary):
         return _describe_certified(run, summary)
     if summary.results and all(result.status == "infeasible" for result in summary.results):
         return f"{summary.protocol} could not run."
