@@ -1,7 +1,7 @@
-"""Runs the manual's examples: python .ci/manual.py [PAGE.md | MODULE]...
+"""Runs the manual's examples: python .ci/manual.py [PAGE.md | SCRIPT.py | MODULE]...
 
 The `sh` and `python` blocks of a page run in order, in a fresh folder. So does each example in a
-docstring. With no arguments, this runs every page and every module.
+docstring. With no arguments, this runs every page, every script in examples/ and every module.
 """
 
 import contextlib
@@ -14,6 +14,7 @@ import sys
 import tempfile
 import textwrap
 import time
+from concurrent.futures import ProcessPoolExecutor
 from importlib import import_module
 from pathlib import Path
 
@@ -21,6 +22,7 @@ import pacwire
 
 ROOT = Path(__file__).resolve().parents[1]
 CODE_BLOCK = re.compile(r"```(sh|python)\n(.*?)```", re.DOTALL)
+PROCESSES = 2
 
 
 @contextlib.contextmanager
@@ -60,22 +62,37 @@ def run_docstrings(name):
     return runner.failures == 0
 
 
+def run_script(script):
+    with fresh_folder():
+        return subprocess.run([sys.executable, script]).returncode == 0
+
+
+def run(name):
+    started = time.monotonic()
+    if name.endswith(".md"):
+        succeeded = run_page(Path(name))
+    elif name.endswith(".py"):
+        succeeded = run_script(Path(name).resolve())
+    else:
+        succeeded = run_docstrings(name)
+    if (seconds := time.monotonic() - started) > 1:
+        print(f"{name} took {seconds:.0f} s", flush=True)
+    return succeeded
+
+
 def everything():
-    pages = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+    files = [ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/*.py")]
     modules = [module.name for module in pkgutil.walk_packages(pacwire.__path__, "pacwire.")]
     modules.remove("pacwire.__main__")
-    return [*map(str, pages), *modules]
+    return [*sorted(map(str, files)), *modules]
 
 
 def main(names):
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    failed = []
-    for name in names or everything():
-        started = time.monotonic()
-        if not (run_page(Path(name)) if name.endswith(".md") else run_docstrings(name)):
-            failed.append(name)
-        if (seconds := time.monotonic() - started) > 1:
-            print(f"{name} took {seconds:.0f} s", flush=True)
+    names = names or everything()
+    with ProcessPoolExecutor(PROCESSES) as pool:
+        outcomes = list(pool.map(run, names))
+    failed = [name for name, succeeded in zip(names, outcomes, strict=True) if not succeeded]
     return f"Examples failed in {', '.join(failed)}" if failed else 0
 
 
