@@ -1,6 +1,7 @@
 """One model from a table across sites."""
 
 import zlib
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -9,9 +10,11 @@ from helpers import ROOT, once
 from pytest import approx
 
 from pacwire.center.federated import boundary_rows
-from pacwire.center.federated.steps.center_learner import CenterLearner
+from pacwire.center.federated.steps.center_learner import CenterLearner, RoundFit
 from pacwire.center.federated.steps.site_dataset import SiteDataset
 from pacwire.center.federated.steps.uploaded_rows import UploadedRows
+from pacwire.learning import Sample
+from pacwire.learning.models.blend import sampling_weights
 from pacwire.protocol.compression import lossless, range_coder
 from pacwire.trials.prepare import prepare
 
@@ -280,3 +283,11 @@ def test_the_example_is_short_and_learns():
     result = once(SMALL, f"{example}:averaging")
     assert len(example.read_text().splitlines()) < 60
     assert (len(result.curve), result.test_error < 0.2) == (30, True)
+
+
+def test_validation_probabilities_are_corrected_for_sampling_the_classes_equally():
+    sample = Sample(np.zeros((4, 1), np.float32), np.array([0, 1, 0, 1]))
+    undecided = SimpleNamespace(predict_proba_binned=lambda points: np.full((len(points), 2), 0.5))
+    correction = sampling_weights(sample.labels, np.array([0.9, 0.1]))
+    fit = RoundFit(len(sample), {"undecided": undecided}, correction)
+    assert fit.predict_proba({"undecided": 1.0}, sample) == approx(np.tile([0.9, 0.1], (4, 1)))

@@ -11,6 +11,7 @@ from pytest import approx
 from pacwire.protocol import Cost
 from pacwire.results.candidates import Candidate, SeedLoss, advantage
 from pacwire.results.comparison import Comparison
+from pacwire.results.decision import DecisionInputs, Outcome, decide
 from pacwire.results.objectives.lookup import objective_of
 from pacwire.results.result import Result
 
@@ -199,3 +200,25 @@ def test_the_best_of_a_kind_is_the_cheapest_on_target_even_if_none_is_advised():
     assert "The best protocol that sends rows is coded-sample" in " ".join(
         run.to_dict()["verdicts"]
     )
+
+
+@pytest.mark.parametrize(
+    ("margin", "outcome"), [(0.035, Outcome.USE_FREE), (0.06, Outcome.UNCLEAR)]
+)
+def test_a_free_lead_within_the_noise_does_not_make_up_for_too_few_rows(margin, outcome):
+    def candidate(name, cost, loss, spread=0.0):
+        left_out = [loss - spread, loss + spread] * (BLOCKS // 2)
+        return Candidate(name, cost, {0: SeedLoss(loss, left_out)}, met_target=True)
+
+    free = candidate("local", 0, 0.10)
+    paid = candidate("send-all", 1000, 0.13, spread=margin / 2.5 / np.sqrt(BLOCKS - 1))
+    inputs = DecisionInputs(
+        candidates=[free, paid],
+        guessing=candidate("guessing", 0, 0.5),
+        tolerance=TOLERANCE,
+        test_rows=200,
+        minority_rows=100,
+        test_share=0.2,
+    )
+    assert inputs.advantage(free, paid) == approx((0.03, margin))
+    assert decide(inputs).outcome is outcome

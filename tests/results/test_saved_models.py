@@ -322,3 +322,12 @@ def test_what_cannot_be_saved_is_refused_before_the_run(
     table(60)[["a", "y"]].to_csv("t.csv", index=False)
     assert words in refused("tradeoff", "t.csv", "--label=y", *options)
     assert [each.name for each in tmp_path.iterdir()] == ["t.csv"]
+
+
+def test_an_ambiguous_date_is_read_in_the_order_of_the_training_table(path):
+    days = pd.date_range("2024-01-01", periods=120, freq="3D").repeat(2)
+    frame = table(len(days))[["site", "a"]].assign(seen=days.strftime("%d/%m/%Y"), y=days.month > 6)
+    pacwire.tradeoff(frame, protocols="one-shot", reference=None, save_model=path, **QUICK)
+    rows = pd.DataFrame({"a": [0, 0], "seen": ["12/01/2024", "01/12/2024"]})
+    late = pacwire.load_model(path).predict_proba(rows)[:, 1]
+    assert late[0] < 0.5 < late[1]

@@ -1,5 +1,6 @@
 """Finished work is never lost, repeated or mistaken for other work."""
 
+import importlib
 import json
 import subprocess
 from dataclasses import replace
@@ -228,3 +229,15 @@ def test_sentences_follow_the_unit_and_name_an_easier_aim(cli, tmp_path):
     assert "loses to local" in cli("sweep", "blocks", "--unit", "total_bits", *where)[1]
     out = cli("sweep", "blocks", "--vary", "epsilon=0.1,0.2", "--protocol", "boosting", *where)[1]
     assert "not on the worst player: boosting" in out
+
+
+def test_editing_a_users_learner_changes_the_key_of_its_trials(tmp_path, monkeypatch):
+    source = "from sklearn.dummy import DummyClassifier\nclass Mine(DummyClassifier): N = "
+    monkeypatch.syspath_prepend(tmp_path)
+    codes = []
+    for number in 1, 1, 20:
+        (tmp_path / "edited_learner.py").write_text(f"{source}{number}")
+        importlib.invalidate_caches()
+        module = importlib.reload(importlib.import_module("edited_learner"))
+        codes.append(prepare("digits", "send-all", {"world.learner": module.Mine()}).code)
+    assert codes[0] == codes[1] != codes[2]

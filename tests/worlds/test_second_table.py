@@ -123,7 +123,7 @@ def test_test_rows_have_no_owners_without_the_site_column():
 def test_training_rows_are_left_out_of_the_test_table():
     table = read(pd.concat([TRAINING[:20], TEST]))
     assert np.array_equal(table.test.points, read(TEST).test.points)
-    assert len(table.test_owners) == len(TEST)
+    assert table.test_owners.tolist() == (TEST["site"] == "York").tolist()
     assert "20 of the 80 test rows" in notes(table)
     with pytest.raises(InputError, match=r"200 of the 200 test rows.*are also training rows"):
         read(TRAINING[::-1])

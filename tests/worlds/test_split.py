@@ -10,7 +10,7 @@ from pacwire.studies.compare import table_scenario
 from pacwire.trials.prepare import prepare
 from pacwire.worlds.keys import TableKeys
 from pacwire.worlds.labelled import read_labelled
-from pacwire.worlds.split import split_rows
+from pacwire.worlds.split import split_by_site, split_rows
 
 KINDS = {"table": {"player": "site"}, "sites": {"player": "site"}, "pool": {"drop": ["site"]}}
 RNG = np.random.default_rng(0)
@@ -212,3 +212,10 @@ def test_a_group_hides_what_a_model_has_memorised():
 
     assert error(drop=["family", "dose", "age"]) < 0.1
     assert error(drop=["dose", "age"], group="family") > 0.3
+
+
+def test_groups_that_would_leave_a_site_with_an_empty_part_are_refused():
+    # Each site has two of three groups, and some two of those must be in the same part.
+    sites, groups = list(np.arange(6).reshape(3, 2)), np.array([0, 1, 1, 2, 2, 0])
+    with pytest.raises(InputError, match="groups cannot be split"):
+        split_by_site(sites, [(1, 1)] * 3, groups, seed=0)
