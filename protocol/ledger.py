@@ -1,4 +1,4 @@
-"""The record of what a trial cost. Only the networks write to it."""
+"""The record of what a trial cost. Only the message layer writes to it."""
 
 import operator
 from collections import Counter, defaultdict
@@ -46,9 +46,9 @@ UNITS = tuple(field.name for field in fields(Cost))
 
 
 class RelayedPost(NamedTuple):
-    """What a relay carries: the post at `place` on the board, with its `authors` and their `bits`.
+    """A post that the center forwards: its `place` on the board, its `authors` and their `bits`.
 
-    It travels with a round's request, unless it is needed `between_rounds`.
+    It is sent with a round's request, unless a player reads it `between_rounds`.
     """
 
     place: int
@@ -59,7 +59,7 @@ class RelayedPost(NamedTuple):
 
 @dataclass(frozen=True, slots=True, eq=False)
 class LedgerEntry:
-    """One direction of one round. Each amount is one number for each player, or an array.
+    """One direction of one round. An amount is an array by player, or one number if all equal.
 
     Direction `local` holds what crosses no wire: draws, golden queries and rounds spent waiting.
     A center's broadcast is charged to `CENTER`, and `audience` says who was asked to answer it.
@@ -117,7 +117,7 @@ class Ledger:
         return {phase: cost.total_bits for (phase, way), cost in costs.items() if way == "up"}
 
     def by_player(self) -> dict[int, Cost]:
-        """What each party drew, sent, or was sent alone. `rounds` is left at 0.
+        """Each party's draws, replies and individually addressed requests. `rounds` is left at 0.
 
         A player's `link_bits` are all that crossed its link, broadcasts included.
         """
@@ -195,7 +195,7 @@ def reply_contents_of(ledger: Ledger) -> Mapping[str, list[str]]:
 
 
 def column_of(ledger: Ledger, unit: str, parties: int) -> Indices:
-    """One unit for each player. CENTER, at −1, indexes an extra last place."""
+    """Each player's total in this unit. An extra last entry, at index CENTER, is the center's."""
     column = np.zeros(parties + 1, np.int64)
     for entry in ledger._entries:
         if unit not in entry.amounts:

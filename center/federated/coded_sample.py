@@ -3,13 +3,14 @@
 1. Each site counts its classes. One site proposes bins for the numeric columns, and all read them.
 2. The center asks for 1,000 rows, and then for half as many again in each round. If the metric
    favours rare classes, it asks for the classes equally, and corrects its probabilities for that.
-3. Each site codes its rows from its own earlier ones, so it needs nothing more from the center.
+3. Each site compresses its rows with a code that adapts to those it has already sent, so the
+   center need not send it a code.
 4. The center fits boosted trees, extra trees and logistic regression to two thirds of the sample.
    On the other third it chooses a blend of them, and finds any site that contradicts the rest.
 5. It stops when the learning curve shows that the remaining rows would gain less than the
    tolerance. The result is the blend, fitted to the whole sample.
 
-The rows that are sent are coarse, but not private.
+Binning rounds the rows' numbers, but does not make them private.
 """
 
 from collections import defaultdict
@@ -65,7 +66,7 @@ class BinnedRowReceiver:
 
 
 def _expected_classes(wanted: Indices, class_counts: Indices) -> Indices:
-    """What both ends know of a batch's labels: the counts asked for, or else the site's own."""
+    """The class counts that both ends use to code labels: those asked for, or else the site's."""
     return wanted if len(wanted) > 1 else class_counts
 
 

@@ -1,8 +1,8 @@
-"""Gradient-boosted trees across sites. No row leaves its site, but nothing is private either.
+"""Gradient-boosted trees across sites. No row leaves its site, but this is not private.
 
-In each round one site proposes a tree, every site sends two coarse sums for each leaf, and the
-center posts the leaf values. With more than two classes a round has a tree for each class.
-Cost: about 15 bits a leaf down to each site, and 5 up from each. It does not grow with the rows.
+In each round one site proposes a tree, every site sends two rounded sums of residuals for each
+leaf, and the center posts the leaf values. With more than two classes a round has a tree for each
+class. Cost: for each leaf, a site receives about 15 bits and sends 5, however many rows it has.
 """
 
 import numpy as np
@@ -33,7 +33,7 @@ NOTABLE_SHARE = 0.05  # of the rows: the user is told if more than this goes unu
 
 
 def forecast(setting: SitesSetting) -> Forecast:
-    """A site holds its rows' bins, and a few arrays of their scores."""
+    """Forecast the memory: a site holds its binned rows, and a few arrays of their logits."""
     bytes_per_row = 2 * len(setting.space.columns) + 4 * 8 * setting.classes
     held = setting.total_rows * bytes_per_row
     return Forecast(examples_drawn=setting.total_rows, other_bytes_held=held, partial=True)
@@ -52,7 +52,7 @@ def federated_trees(net: Network) -> TreeEnsemble:
     booster = Booster(net, counts, start)
     net.checkpoint(booster.model())
     try:
-        return _boost_until_level(net, booster)
+        return _boost_until_converged(net, booster)
     except LimitReached:
         net.checkpoint(booster.model())  # keeps the rounds since the last validation
         raise
@@ -60,7 +60,7 @@ def federated_trees(net: Network) -> TreeEnsemble:
         net.report(boosting_rounds=booster.rounds, sites_asked=len(booster.sites))
 
 
-def _boost_until_level(net: Network, booster: "Booster") -> TreeEnsemble:
+def _boost_until_converged(net: Network, booster: "Booster") -> TreeEnsemble:
     options = FederatedTreesOptions.of(net.setting)
     scores = len(scored_classes(net.setting.classes))
     for rounds in validation_rounds(options.boosting_rounds):
@@ -92,7 +92,7 @@ class Booster:
         return len(self._states) - 1
 
     def add_round(self) -> bool:
-        """Add a tree for each score. Returns False if no site was there to propose or to sum."""
+        """Add one round's trees. Returns False if no site sent a tree, or none sent sums."""
         net, state = self._net, self._states[-1]
         trees = collect_proposals(net, self._schedule.next_turns(self.sites), state)
         if not net.read(trees):
@@ -114,8 +114,8 @@ class Booster:
         if left_out := before - len(self.sites):
             self._net.note(
                 f"After {count_of(self.rounds, 'round')}, the center stopped asking "
-                f"{count_of(left_out, 'site')} with little left to teach. options.coverage = 1 "
-                "asks every site to the end."
+                f"{count_of(left_out, 'site')} whose rows add least to the residuals. "
+                "options.coverage = 1 asks every site to the end."
             )
 
     def validate(self) -> None:

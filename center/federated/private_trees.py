@@ -9,7 +9,7 @@ Guarantee: (ε, δ) differential privacy for each site's rows, against the cente
 sites. A row is in one leaf, so each tree is one Gaussian release. The protocol never looks at a
 score, and stops after the last tree. It needs a schema, and assumes that the sites are honest.
 
-Cost: in each round, a few bits from each site and a few back, for each leaf and class.
+Cost: for each leaf and class of each tree, a site sends a few bits and receives a few.
 """
 
 import math
@@ -61,12 +61,12 @@ from pacwire.protocol import (
 )
 
 FEWEST_TREES, MOST_TREES = 20, 400
-TREES_PER_CUBE_ROOT = 20  # of the signal-to-noise ratio
-DEEPEST = 8
+TREES_PER_CUBE_ROOT = 20  # trees = this × the cube root of the signal-to-noise ratio
+MAX_DEFAULT_DEPTH = 8
 LEARNING_RATE = 0.7
 LARGEST_STEP = 1.0
-VALUE_UNIT = 1 / 32  # in which leaf values travel
-# The options' limits.
+VALUE_UNIT = 1 / 32  # leaf values are sent as whole multiples of this
+# The largest values that a user may give to the options.
 TREES_ALLOWED, DEPTH_ALLOWED = 4095, 12
 
 
@@ -102,7 +102,7 @@ class RandomTree:
 
 @message
 class NewtonSteps:
-    """The value of each leaf and score, in whole `VALUE_UNIT`s and an exponential Golomb code."""
+    """The leaves' values, as multiples of `VALUE_UNIT`, in an exponential Golomb code."""
 
     code: NDArray[np.bool_]
 
@@ -170,10 +170,13 @@ class EnsembleSize(NamedTuple):
 
 
 def choose_size(setting: Setting, census: Census) -> EnsembleSize:
-    """Both grow with the signal-to-noise ratio: the rows, over the noise of the whole budget."""
+    """The number and depth of the trees, which both grow with the signal-to-noise ratio.
+
+    That is the number of rows, divided by the noise of one release that spends the whole budget.
+    """
     ratio = census.weighted_counts.sum() / (setting.privacy.noise_multiplier * census.noise_factor)
     trees = np.clip(TREES_PER_CUBE_ROOT * np.cbrt(ratio), FEWEST_TREES, MOST_TREES)
-    depth = np.clip(round(math.log2(ratio) / 2) - 1, 1, DEEPEST)
+    depth = np.clip(round(math.log2(ratio) / 2) - 1, 1, MAX_DEFAULT_DEPTH)
     options = PrivateTreesOptions.of(setting)
     return EnsembleSize(options.private_trees or int(trees), options.private_depth or int(depth))
 
@@ -184,7 +187,7 @@ def newton_steps(
     census: Census,
     replies: Mapping[int, NoisyLeafSums],
 ) -> NewtonSteps:
-    """The ridge grows with the noise, so that a leaf with few rows hardly moves."""
+    """Each leaf's value. The L2 penalty grows with the noise, so a small leaf stays near 0."""
     mechanism = state.mechanism(setting)
     sums = np.zeros((mechanism.groups, len(state.ensemble.start) + 1))
     for site, reply in replies.items():

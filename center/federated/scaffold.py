@@ -3,9 +3,10 @@
 Client i follows its gradient plus c − cᵢ, where cᵢ estimates its own gradient and c is the mean of
 all the cᵢ. The global step size is 1, and means are weighted by the sites' rows.
 
-The paper's new cᵢ is cᵢ − c + (x − y)/(Kη), which under SGD is the mean of the round's K gradients.
-That mean is used here, since it is right for any optimiser. If the change in cᵢ is compressed, the
-client adds what the center will decode, so that c stays the mean.
+A client takes K steps of size η, from the center's weights x to its own weights y. The paper's new
+cᵢ is cᵢ − c + (x − y)/(Kη), which under SGD is the mean of those K gradients. That mean is used
+here, since it is right for any optimiser. If the change in cᵢ is compressed, the client adds the
+decoded change to cᵢ, and not the exact one, so that c stays the mean of the cᵢ.
 
 Cost: twice that of `fedavg`, since a control variate travels beside each model and each update.
 """

@@ -2,12 +2,16 @@
 
 With probability 1 − δ, at most B = floor(εN) of the N labels differ from the expert's, whatever
 the cheap annotators do. The one assumption is that the expert has one label for each item,
-whenever asked. `certification/walk.py` has the proof. In each batch:
+whenever asked. `certification/walk.py` has the proof.
 
-1. Rank the open items by doubt, from the cheap answers, a model and the expert's labels so far.
+An item is *open* until the expert labels it or it *passes*, which makes its cheap label final. The
+*walk* goes through the open items from the surest, and has the expert *audit* a random share p of
+them. It ends when more than c audits have found errors. p and c follow from B and δ. In each batch:
+
+1. Rank the open items by doubt: the estimated probability that the likeliest label is wrong.
 2. Buy more cheap answers where they are expected to save more than they cost.
 3. Send the expert some of the most doubtful items, which the walk is not expected to reach.
-4. Walk a block from the sure end: freeze its labels, then audit each with probability p.
+4. Take a block of the surest open items, fix their labels, and audit each with probability p.
 5. Pass the block's other items in order, until audit number c + 1 of the job finds an error.
 
 To finish, pass the surest open items if fewer than B have passed, and have the expert label the
@@ -38,9 +42,10 @@ from pacwire.learning.answers import NO_LABEL
 from pacwire.protocol import CrowdNetwork, RecordedNetwork
 from pacwire.randomness import generator
 
-# When money is short, each remaining batch may spend one part, and the sample audit has these.
+# When money is short it is split into equal parts: one for each remaining batch, and this many for
+# the final audit of a random sample.
 PARTS_FOR_THE_SAMPLE_AUDIT = 5
-SHARE_FOR_JUDGES = 0.5  # the most of the money left that near-free judges may take
+SHARE_FOR_JUDGES = 0.5  # the largest share of the remaining money that cheap judges may cost
 
 
 @register("certified")
@@ -65,10 +70,10 @@ def next_batch(
     progress: Progress | None = None,
     money_left: int | None = None,
 ) -> Progress:
-    """Close the last batch, and plan the next. An audit that is still unanswered is a catch.
+    """Close the last batch, and plan the next. An unanswered audit counts as finding an error.
 
     Args:
-        job: The job's terms.
+        job: The job's items, annotators, ε, δ and seed.
         collected: Every answer so far.
         progress: What the last call returned, or None at the start. It is not changed.
         money_left: The most that this batch and later ones may cost, in millionths.
@@ -132,8 +137,8 @@ def _plan_stage(batch: BatchDraft, stage: Stage) -> bool:
     limit += batch.cost
     batch.ask_pilot(stage.pilot, limit)
     batch.buy_answers(stage.buy, limit)
-    within_reach, pile = batch.split_at_reach()
-    batch.ask(job.expert, pile[: math.ceil(stage.send * len(pile))], limit)
+    within_reach, too_doubtful = batch.split_at_reach()
+    batch.ask(job.expert, too_doubtful[: math.ceil(stage.send * len(too_doubtful))], limit)
 
     block = (
         batch.open if stage.walk is None else within_reach[: round(stage.walk * len(within_reach))]
@@ -149,7 +154,7 @@ def _plan_stage(batch: BatchDraft, stage: Stage) -> bool:
         batch.ask(job.expert, batch.walk.open_block(block, labels, job.seed, most_audits).audits)
 
     progress.stages.pop(0)
-    if batch.checks >= batch.checks_to_finish:  # finishing now is no dearer, so the walk ends
+    if batch.checks >= batch.checks_to_finish:  # finishing now costs no more, so the walk ends
         batch.cancel()
         batch.walk.block = None
         progress.stages = []
@@ -157,7 +162,7 @@ def _plan_stage(batch: BatchDraft, stage: Stage) -> bool:
 
 
 def _finish(batch: BatchDraft) -> bool:
-    """Pass what needs no audit, and send the expert the rest. Return False if that is too dear."""
+    """Pass what needs no audit, and send the expert the rest. Return False if it is over budget."""
     if not batch.can_surely_finish:
         return False
     surest, rest = np.split(batch.open, [batch.free_passes])
@@ -192,7 +197,7 @@ def conclude(job: LabellingJob, collected: Collected, progress: Progress) -> Cer
     """Return the labels as they stand, with the certificate that holds for them.
 
     Args:
-        job: The job's terms.
+        job: The job's items, annotators, ε, δ and seed.
         collected: Every answer so far.
         progress: The latest checkpoint, of any status. It is not changed.
 

@@ -4,8 +4,8 @@ This is what a careful buyer does on a labelling platform, and the strongest sim
 `race-and-learn`. It buys the true labels of `options.gold` random rows, 20 by default. Then, for
 each batch, it:
 
-1. Gives new workers the quiz, unless it has accurate ones or has searched for them in vain. The
-   quiz comes in stages of 2, 3, 5 and 10 questions, and only those who have 90% right go on.
+1. Gives new workers the quiz, unless accurate ones are known or the search has cost too much. The
+   quiz comes in stages of 2, 3, 5 and 10 questions, and only workers with 90% right go on.
 2. Chooses 20% more rows: mostly those that the model is least sure of, and some at random. Rows
    whose labels the model contradicts get another vote.
 3. Has the best workers label them, usually in one round. An accurate worker labels a row alone,

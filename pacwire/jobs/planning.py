@@ -25,7 +25,7 @@ from pacwire.protocol.crowds.prices import CROWD_ANSWERS_PER_ITEM, Annotator
 
 
 class JobPlanner:
-    """The protocol's view of one job."""
+    """Converts a job's answers to the protocol's inputs, and records the orders that it plans."""
 
     def __init__(self, folder: JobFolder, notes: list[str]) -> None:
         self._folder = folder
@@ -117,7 +117,7 @@ def tabulate_answers(state: JobState) -> pd.DataFrame:
 
 
 def usable_replies(state: JobState) -> Iterator[JobAnswer]:
-    """Replies are read anew each time, because the class that one names may have become known."""
+    """The judges' replies that name a class. Each call parses them again, as classes get added."""
     parse = cache(partial(parse_reply, classes=list(state.classes)))
     for (item, judge), text in state.replies.items():
         label, confidence = parse(text or "")

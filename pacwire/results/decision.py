@@ -1,4 +1,4 @@
-"""The one decision that a run on a table leads to. Every sentence and table words this decision.
+"""Decides which protocol to advise after a run on a table. All the output reports this decision.
 
 A paid protocol is advised only if it met the target and is clearly better than every free choice.
 Of those that are, the cheapest is advised.
@@ -12,7 +12,8 @@ from pacwire.results.candidates import Advantage, Candidate, advantage
 
 FEWEST_TEST_ROWS = 30
 FEWEST_MINORITY_ROWS = 5
-# A free choice is advised only if the test rows rule out a loss this far beyond the tolerance.
+# A free choice is advised only if the test rows rule out that it trails the best paid protocol by
+# more than the tolerance plus this.
 LARGEST_HIDDEN_LOSS = 0.03
 
 
@@ -29,9 +30,9 @@ class Outcome(Enum):
 
 @dataclass(frozen=True, kw_only=True)
 class DecisionInputs:
-    """What the decision is made from. `guessing` is always giving the commonest label.
+    """What the decision is made from. `guessing` is the majority-class baseline.
 
-    Simpler `candidates` come first.
+    The `candidates` are in order of simplicity, with the simplest first.
     """
 
     candidates: Sequence[Candidate]
@@ -52,7 +53,7 @@ class DecisionInputs:
 
 @dataclass(frozen=True)
 class Decision:
-    """`subject` is the candidate that the outcome is about, and `against` what it is set against.
+    """`subject` is the candidate that the outcome is about, and `against` its comparison.
 
     The `eligible` protocols met the target and are worth paying for, cheapest first.
     """
@@ -108,7 +109,7 @@ def _decide_on_free(
     best_paid = _best(paid) if paid else None
     hidden_loss = 0.0
     if best_paid and not inputs.advantage(free, best_paid).is_clear:
-        # A lead for `free` that is itself within the noise is no reason to be surer.
+        # If `free` leads only within the noise, its lead does not reduce the possible loss.
         gain, margin = inputs.advantage(best_paid, free)
         hidden_loss = max(gain, 0) + margin
     only_paid_met_target = not free.met_target and any(each.met_target for each in paid)

@@ -42,7 +42,7 @@ def split_rows(
 def train_test_split(
     table: "LabelledTable", share: float, rng: np.random.Generator
 ) -> tuple[Indices, Indices]:
-    """The training rows and this share of test rows, shuffled. With a test table, all train."""
+    """Shuffled training rows, and this share of test rows. With a test table, none is held out."""
     rows = np.arange(len(table.rows))
     count = held_out_count(table, share)
     groups = table.groups if count else None
@@ -111,7 +111,7 @@ def partition(
 def _take_groups(
     rows: Indices, groups: Indices, share: float, must_remain: int, rng: np.random.Generator
 ) -> tuple[Indices, Indices]:
-    """Whole groups that hold about this share of the rows, and the other rows."""
+    """Split the rows in two, keeping groups whole, with about this share in the first part."""
     from sklearn.model_selection import GroupShuffleSplit
 
     group_count = len(np.unique(groups))
@@ -136,7 +136,7 @@ def _assign_groups(
     groups: Indices,
     rng: np.random.Generator,
 ) -> Indices:
-    """A part for each group. The smallest sites choose first, since they have the least choice."""
+    """Assign each group to a part. Small sites go first, since they have the fewest options."""
     undecided = -1
     part_of_group = np.full(groups.max() + 1, undecided)
     for i in np.argsort([len(own) for own in sites], kind="stable"):
