@@ -15,6 +15,7 @@ from pacwire.files.dates import format_day
 from pacwire.files.features import Feature, infer_features
 from pacwire.files.features.categories import CategoryFeature, infer_categories
 from pacwire.files.features.numbers import DateFeature, NumberFeature
+from pacwire.files.joining.notation import find_decimal_marks, rewrite, to_decimal_points
 from pacwire.files.quantities import DecimalMark
 from pacwire.files.schema_file import WIDEST_RANGE_OF_CLASSES
 from pacwire.files.table import Table, TableSource, read_table, require_applicable
@@ -89,8 +90,13 @@ def schema(
     if decimal not in (None, ".", ","):
         raise InputError("The decimal mark must be '.' or ','.")
     expected = [name for name in (label, player) if name]
-    table = _read_together(_listed(tables), expected, TextFormat(encoding, separator))
-    parser = ValueParser(table, decimal, day_first, list(map(str, _listed(missing))))
+    codes = list(map(str, _listed(missing)))
+    parts = [
+        ValueParser(table, decimal, day_first, codes)
+        for table in _read_each(_listed(tables), expected, TextFormat(encoding, separator))
+    ]
+    table = _join(_with_one_decimal_mark(parts, [*expected, *_listed(drop), *_listed(categorical)]))
+    parser = ValueParser(table, decimal, day_first, codes)
     as_categories = {table.column(name) for name in _listed(categorical)}
 
     columns = {table.column(name): DraftColumn({"drop": True}) for name in _listed(drop)}
@@ -112,14 +118,33 @@ def _listed(one_or_many: Any) -> list[Any]:
     return list(one_or_many) if isinstance(one_or_many, list | tuple) else [one_or_many]
 
 
-def _read_together(
+def _read_each(
     sources: list[TableSource], expected: list[str], text_format: TextFormat
-) -> Table:
+) -> list[Table]:
     if not sources:
         raise InputError("Give at least one table to draft a schema from.")
     for source in sources:
         require_applicable(text_format, source)
-    first, *others = tables = [read_table(source, expected, text_format) for source in sources]
+    return [read_table(source, expected, text_format) for source in sources]
+
+
+def _with_one_decimal_mark(parts: list[ValueParser], not_numbers: list[str]) -> list[Table]:
+    """Write a column with points if the tables' marks differ. The draft then declares no mark."""
+    first = parts[0].table
+    skipped = set(map(first.column, not_numbers))
+    for column in first.rows:
+        names = [part.table.column(column) for part in parts]
+        pairs = list(zip(parts, names, strict=True))
+        if column in skipped or all(part.table.is_numeric(name) for part, name in pairs):
+            continue
+        marks = [find_decimal_marks(part, [name]) for part, name in pairs]
+        if len({mark for each in marks for mark in each.values()}) > 1:
+            parts = list(map(rewrite, parts, map(to_decimal_points, parts, marks)))
+    return [part.table for part in parts]
+
+
+def _join(tables: list[Table]) -> Table:
+    first, *others = tables
     if not others:
         return first
     parts = []

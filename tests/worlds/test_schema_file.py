@@ -129,7 +129,9 @@ def test_a_cell_is_read_alike_whatever_the_other_rows_hold(saved):
         (TABLE, {"categorical": ["age"]}, "Change the schema"),
         (TABLE.assign(y="oui"), {}, "Spell them alike"),
         (with_cells(age=["old"]), {}, "row 1, column 'age': 'old' is not a number"),
-        (with_cells(age=["1,5"]), {}, 'decimal = ","'),
+        (with_cells(age=["1,500"]), {}, 'decimal = ","'),
+        (with_cells(age=["1,5", "1.500"]), {}, "'1.500' could be for decimals or thousands"),
+        (with_cells(age=["1.5"]), {"decimal": ","}, "remove that setting"),
         (with_cells(seen=["01/02/2020"]), {}, "day_first = true"),
         (with_cells(seen=["02/25/2020"]), {"day_first": True}, "is not a date"),
     ],
@@ -210,6 +212,17 @@ def test_a_draft_rounds_ranges_and_reads_its_own_table_unchanged(saved):
 def test_numbered_classes_work_whether_or_not_the_draft_knew_the_label(saved, told):
     table = TABLE.assign(y=np.arange(ROWS) % 3 + 1)
     assert read(table, saved(pacwire.schema(table, **told))).class_names == ("1", "2", "3")
+
+
+def test_sites_may_differ_in_their_decimal_mark(tmp_path, saved):
+    table = TABLE.assign(age=TABLE.age + 0.5)
+    north, south = tmp_path / "north.csv", tmp_path / "south.parquet"
+    table.to_csv(north, sep=";", decimal=",", index=False)
+    table.assign(age=table.age + 1).to_parquet(south)
+    draft = pacwire.schema([north, south], label="y")
+    assert tomllib.loads(draft)["columns"]["age"] == {"low": 10, "high": 80}
+    found = read([north, south], saved(draft))
+    assert found.rows.points[:, 0].tolist() == [*table.age, *(table.age + 1)]
 
 
 def test_the_command_drafts_from_several_tables_and_replaces_no_file(tmp_path):

@@ -50,7 +50,7 @@ class DeclaredRange(OrderedFeature):
 
 @dataclass(frozen=True, eq=False)
 class DeclaredNumbers(DeclaredRange, NumberFeature):
-    """Numbers as they are written, so 12% is 12. The decimal mark is a point unless declared."""
+    """Numbers as they are written, so 12% is 12. With no declared mark, 2,5 and 2.5 are alike."""
 
     @property
     def summary(self) -> str:
@@ -59,23 +59,39 @@ class DeclaredNumbers(DeclaredRange, NumberFeature):
     def parse(self, parser: ValueParser) -> pd.Series:
         cells = parser.cells(self.name)
         quantities = cells.quantities
-        if self.decimal is None:
-            for text in quantities.ambiguous[quantities.ambiguous.str.contains(",")]:
-                if not np.isnan(quantities.with_comma[text]):
-                    raise InputError(
-                        f"{parser.place(self.name, text)}: the comma in {text!r} could mark "
-                        'decimals. In the schema, give this column decimal = "," or decimal = ".".'
-                    )
-        numbers = quantities.numbers(self.decimal or ".")
+        numbers = quantities.numbers(self.decimal) if self.decimal else self._by_own_mark(parser)
         numbers = numbers.mask(quantities.units == "%", (100 * numbers).round(10))
         if self.unit:
             return in_unit(numbers, cells, self.unit)
         symbols = filter(is_symbol, quantities.units.unique())
         return numbers.where(quantities.units.isin(["", *symbols]))
 
+    def _by_own_mark(self, parser: ValueParser) -> pd.Series:
+        """Read each text with the mark that makes it a number, so that sites may differ.
+
+        A text that fits both marks is refused if any comma in the column could mark decimals.
+        """
+        quantities = parser.cells(self.name).quantities
+        point, comma = quantities.with_point, quantities.with_comma
+        texts = quantities.ambiguous
+        fit_a_comma = texts[comma[texts].notna()]
+        if fit_a_comma.str.contains(",").any():
+            for text in fit_a_comma[point[fit_a_comma].notna()]:
+                raise InputError(
+                    f"{parser.place(self.name, text)}: the mark in {text!r} could be for decimals "
+                    'or thousands. In the schema, give this column decimal = "," or decimal = ".".'
+                )
+        return point.fillna(comma)
+
     @property
     def _advice(self) -> str:
-        return "Correct it, read it as blank with --missing, or declare the column's unit."
+        advice = "Correct it, read it as blank with --missing, or declare the column's unit."
+        if self.decimal is None:
+            return advice
+        return (
+            f"{advice} Its decimal mark is set to {self.decimal!r}: if the files use different "
+            "marks, remove that setting."
+        )
 
 
 @dataclass(frozen=True, eq=False)
