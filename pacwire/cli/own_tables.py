@@ -96,7 +96,7 @@ class TableOptions:
 @app.command()
 @spread
 def collaborate(
-    tables: TableFiles,
+    table: TableFiles,
     target: TableOptions,
     trials: Trials,
     view: View,
@@ -122,7 +122,7 @@ def collaborate(
     from pacwire.studies.predictions import check_rows, predictions_of
     from pacwire.trials.prepare import prepare
 
-    scenario = table_scenario("table", tables, player=player, learner=learner, **target.world())
+    scenario = table_scenario("table", table, player=player, learner=learner, **target.world())
     prepared = prepare(scenario, trials.protocols, trials.overrides())
     if columns:
         _show_columns(prepared, view)

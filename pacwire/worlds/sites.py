@@ -42,7 +42,7 @@ if TYPE_CHECKING:
 TEST_SHARE = 1 / 5
 FEWEST_ROWS = 20
 MANY_BITS_OF_NAMES = 10_000
-NO_GUARANTEE = "No PAC guarantee covers a real table: these figures are measurements only."
+NO_GUARANTEE = "No PAC guarantee covers a real table: the models' scores are measurements only."
 
 
 def _costly_names(schema: bytes) -> Iterator[str]:

@@ -41,7 +41,7 @@ def test_the_cost_of_reaching_a_target(points, expected):
 def kept(tmp_path_factory):
     out = tmp_path_factory.mktemp("tradeoff")
     protocols = ["send-all", "coded-sample", "one-shot"]
-    settings = {"epsilon": 0.03}
+    settings = {"epsilon": 0.01}
     return out, pacwire.tradeoff(
         TABLE, protocols=protocols, settings=settings, trials=2, out=out, **QUICK
     )
@@ -91,9 +91,10 @@ def test_the_command_sweeps_and_resumes(cli, tmp_path):
 
 
 def test_a_test_table_leaves_every_row_to_the_sites(cli, tmp_path):
-    pd.read_csv(TABLE).drop(columns="site").head(50).to_csv(tmp_path / "test.csv", index=False)
+    rows = pd.read_csv(TABLE).drop(columns="site").head(50)
+    rows.assign(heat=rows["heat"] + 0.01).to_csv(tmp_path / "test.csv", index=False)  # no copies
     own = ["--player", "site", "--test", tmp_path / "test.csv", "--protocol", "send-all", "--json"]
-    [row] = json.loads(cli(*COMMAND, *own)[1])["results"]
+    [row] = json.loads(cli(*COMMAND, *own, "--no-rivals")[1])["results"]
     assert (row["cost"]["examples_sent"], row["details"]["test_rows"]) == (1600, 50)
     assert row["test_error"] == row["reference_error"] == row["curve"][0]["error"]
 
