@@ -17,7 +17,6 @@ from pacwire.worlds.copies import join_groups
 MIN_ROWS_FOR_ONE_LABEL = 4
 MIN_ROWS_FOR_A_BLANK_COLUMN = 20
 MAX_COLUMNS_TO_PAIR = 50
-MIN_ROWS_TO_COMPARE_SCALES = 10
 MIN_VALUES_OF_A_MEASUREMENT = 10
 # The nearest units in common use, such as miles and kilometres, differ by a little more than this.
 MIN_RATIO_OF_UNITS = 1.5
@@ -97,18 +96,21 @@ def describe_scales_by_site(sites: SiteColumn, entries: Mapping[Feature, Points]
 
 
 def _compare_scales(column: str, values: Points, sites: SiteColumn) -> str | None:
-    """Two sites differ if the middle halves of their values' sizes are apart, and far in ratio."""
+    """Two sites differ if the middle halves of their values' sizes are apart, and far in ratio.
+
+    No other site may lie between them: units make a jump, and real differences a gradual spread.
+    """
     sizes = pd.Series(np.abs(values)).where(values != 0)
-    distinct = sizes.nunique()
-    is_running_id = distinct == len(sizes) and (sizes % 1 == 0).all() and np.ptp(sizes) < len(sizes)
-    if distinct < MIN_VALUES_OF_A_MEASUREMENT or is_running_id:
+    is_running_id = sizes.is_unique and (sizes % 1 == 0).all() and np.ptp(sizes) < len(sizes)
+    if is_running_id:
         return None
     by_site = sizes.groupby(sites.of_row)
     quartiles = by_site.quantile([0.25, 0.5, 0.75]).unstack()
-    quartiles = quartiles[by_site.count() >= MIN_ROWS_TO_COMPARE_SCALES]
+    quartiles = quartiles[by_site.nunique() >= MIN_VALUES_OF_A_MEASUREMENT].sort_values(0.5)
     if len(quartiles) < 2:
         return None
-    small, large = quartiles[0.5].idxmin(), quartiles[0.5].idxmax()
+    widest_jump = np.diff(np.log(quartiles[0.5])).argmax()
+    small, large = quartiles.index[[widest_jump, widest_jump + 1]]
     (_, small_median, small_top), (large_bottom, large_median, _) = quartiles.loc[
         [small, large]
     ].to_numpy()

@@ -54,6 +54,14 @@ def test_the_column_that_names_the_files_can_be_asked_for_and_no_other_absent_on
         read(pair(lambda frame: frame.assign(site="east")), "site")
 
 
+def test_sites_whose_numbers_differ_gradually_are_not_taken_for_other_units():
+    def scaled(*factors):
+        return {str(i): site(i).eval(f"weight = weight * {f}") for i, f in enumerate(factors)}
+
+    assert "different units" not in notes_on(scaled(1, 1.3, 1.7, 2.2))
+    assert "different units" in notes_on(scaled(1, 1.1, 1.2, 2.2))
+
+
 def test_files_in_any_format_and_notation_give_the_rows_of_one_clean_table(tmp_path):
     frames = {name: site(seed) for seed, name in enumerate(["north", "south", "east", "west"])}
     paths = [tmp_path / name for name in ("north.csv", "south.csv.gz", "east.xlsx", "west.parquet")]
