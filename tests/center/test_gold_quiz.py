@@ -78,7 +78,9 @@ def test_a_worker_who_misses_an_early_question_is_asked_no_more(calls):
         (TWO, {"experts": 0, "noise": 0.3}, 12_000, 110),
         slow(TWO, {"experts": 0, "noise": 0.1, "gang": 0.7}, 3000, 50),
         slow(TWO, {"difficulty": 0.3}, 4000, 70),
-        slow(table(2400, classes=12), {}, 4000, 50),
+        slow(table(2400, classes=12), {"experts": 60}, 4000, 50),
+        # With many classes the search is short. Where it finds no expert, workers vote.
+        slow(table(2400, classes=12), {"experts": 0}, 8000, 70),
     ],
 )
 def test_it_stops_by_itself_near_the_true_label_model(frame, world, most_labels, most_rounds):
