@@ -365,6 +365,7 @@ def test_validations_are_few_and_end_with_the_last_round():
         ([0.2, 0.2, 0.2, 0.1991], 10**8, 0.01, 1, False),
         ([0.2, 0.2, 0.2, 0.1993], 10**8, 0.001, 1, False),
         ([0.2, 0.2, 0.2, 0.1991], 10**8, 0.01, 4, True),
+        ([0.2, 0.2, 0.2, 0.1983], 10**8, 0.01, 4, False),  # four scores must gain twice as much
         ([0.2, 0.19, 0.19, 0.21], 10**8, 0.01, 1, False),
         ([0.1, 0.3, 0.25, 0.2, 0.15], 10**8, 0.01, 1, True),
         # On 400 rows, a gain of 0.0025 may be hidden by chance.

@@ -56,3 +56,15 @@ def test_it_is_shorter_than_xz_of_the_columns(decimals):
 def test_a_row_outside_the_space_is_refused():
     with pytest.raises(ValueError, match="whole numbers below"):
         compress_rows(Sample(np.float32([[3]]), np.array([True])), Vectors((Column(3),)), BINARY)
+
+
+def test_columns_with_few_values_cost_little_beside_one_with_many():
+    rng = np.random.default_rng(0)
+    many, flags = rng.normal(size=(2000, 1)), rng.integers(2, size=(2000, 6))
+
+    def bits(points):
+        sample = Sample(np.float32(points), np.zeros(len(points), bool))
+        return assert_round_trip(sample, numbers(points.shape[1]), BINARY)
+
+    # Sorted by the flags first, the rows pay about a bit for each. Sorted by them last, 1.25.
+    assert bits(np.hstack([many, flags])) - bits(many) < 1.1 * flags.size

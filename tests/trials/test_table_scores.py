@@ -13,6 +13,7 @@ from pacwire.learning import Column, Sample, Vectors
 from pacwire.learning.hypotheses import Constant
 from pacwire.learning.metrics import METRICS
 from pacwire.learning.reference import ReferenceLearner
+from pacwire.worlds.holdout import Holdout
 from pacwire.worlds.metric import choose_metric
 
 HERE = {"label": "y", "backend": "inprocess"}
@@ -165,3 +166,14 @@ def test_a_rare_outcome_is_not_called_settled_by_its_low_error():
     for seed in range(3):
         run = pacwire.tradeoff(table, seed=seed, **given, **HERE)
         assert (run.results[0].metric, run.advice["protocol"] != "local") == ("auc", True)
+
+
+def test_the_reference_on_true_labels_is_not_the_remembered_one_on_wrong_labels():
+    points = np.linspace(-1, 1, 40, dtype=np.float32)[:, None]
+    clean, flipped = Sample(points, points[:, 0] > 0), Sample(points, points[:, 0] < 0)
+    learner = ReferenceLearner(Vectors((Column(),)), METRICS["error"])
+    holdout = Holdout(
+        hypotheses=learner, metric=METRICS["error"], training=flipped, clean=clean, test=clean
+    )
+    predicted = [holdout.reference(rows).predictions.labels for rows in (flipped, clean)]
+    assert (predicted != clean.labels).mean(axis=1) == approx([1, 0], abs=0.1)

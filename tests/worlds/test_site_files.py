@@ -117,6 +117,12 @@ def test_a_disagreement_gets_a_note(change, words):
     assert words in notes_on(pair(change))
 
 
+def test_synonyms_are_matched_in_a_column_that_an_earlier_site_lacks():
+    tables = {"east": site(2).drop(columns="sex")} | pair()
+    recoded = tables | {"south": site(1).replace({"female": "F", "male": "M"})}
+    assert_same_rows(read(recoded), read(tables))
+
+
 def test_sites_that_agree_and_dropped_columns_get_no_note():
     assert notes_on(pair(lambda f: f.assign(weight=f.weight + 8))) == ""
     assert notes_on(pair(lambda f: f.drop(columns="fee")), drop=["FEE"]) == ""

@@ -10,7 +10,7 @@ from pacwire.studies.compare import table_scenario
 from pacwire.trials.prepare import prepare
 from pacwire.worlds.keys import TableKeys
 from pacwire.worlds.labelled import read_labelled
-from pacwire.worlds.split import split_by_site, split_rows
+from pacwire.worlds.split import partition, split_by_site, split_rows
 
 KINDS = {"table": {"player": "site"}, "sites": {"player": "site"}, "pool": {"drop": ["site"]}}
 RNG = np.random.default_rng(0)
@@ -219,3 +219,12 @@ def test_groups_that_would_leave_a_site_with_an_empty_part_are_refused():
     sites, groups = list(np.arange(6).reshape(3, 2)), np.array([0, 1, 1, 2, 2, 0])
     with pytest.raises(InputError, match="groups cannot be split"):
         split_by_site(sites, [(1, 1)] * 3, groups, seed=0)
+
+
+@pytest.mark.parametrize("skew", [0.3, 3])
+def test_the_sites_shares_of_a_class_vary_as_a_dirichlet_draws_do(skew):
+    classes, rows, k = 200, 200, 5
+    labels = np.repeat(np.arange(classes), rows)
+    owners = partition(labels, k, skew, np.random.default_rng(0)).reshape(classes, rows)
+    shares = [(owners == site).mean(axis=1) for site in range(k)]
+    assert np.var(shares) == pytest.approx((k - 1) / k**2 / (k * skew + 1), rel=0.2)
