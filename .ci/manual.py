@@ -89,6 +89,8 @@ def everything():
 
 def main(names):
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    # The processes share the cores, so idle threads must not spin, nor Ray's workers give way.
+    os.environ |= {"OMP_NUM_THREADS": "1", "RAY_worker_niceness": "0"}
     names = names or everything()
     with ProcessPoolExecutor(PROCESSES) as pool:
         outcomes = list(pool.map(run, names))
