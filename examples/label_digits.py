@@ -24,7 +24,7 @@ def ask_the_expert(order):
 
 with tempfile.TemporaryDirectory() as folder:
     path = Path(folder) / "digits"
-    job = pacwire.label(path, items=items, epsilon=0.02, seed=0)
+    job = pacwire.label(path, items=items, epsilon=0.05, seed=0)
     while job.status == "waiting":
         job = pacwire.label(path, answers=[ask_the_expert(order) for order in job.orders])
 

@@ -79,7 +79,7 @@ def schema(
 
     Example:
         >>> import pandas as pd
-        >>> table = pd.DataFrame({"age": [23, 41, 67], "ill": ["no", "no", "yes"]})
+        >>> table = pd.DataFrame({"age": [23, 67] * 5, "ill": ["no", "yes"] * 5})
         >>> print(*pacwire.schema(table).splitlines()[-3:], sep="\\n")
         [columns]
         age = {low = 20, high = 70}
