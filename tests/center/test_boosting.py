@@ -29,6 +29,7 @@ def test_algorithm_7_sends_thirty_times_fewer_examples():
     assert once("intervals", "personalized", COARSE).cost.examples_sent == 17_760
 
 
+@pytest.mark.slow
 def test_algorithm_8_sends_six_times_fewer_bits_under_noise():
     noisy = {"world.noise": 0.001}
     plain, boosted = (

@@ -186,6 +186,7 @@ def test_self_keyed_beats_the_papers_and_notices_when_it_cannot():
     assert min(map(successes, (passive, active, no_experts))) >= 18
 
 
+@pytest.mark.slow
 def test_interleaving_beats_voting_and_tends_to_a_constant_per_example():
     assert (
         once("adversaries", "vote-all").cost.labels

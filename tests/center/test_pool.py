@@ -160,6 +160,7 @@ def test_a_fitted_crowd_recovers_the_one_that_made_the_file():
     assert all(words in unchecked for words in ("may not be faithful", "not copied"))
 
 
+@pytest.mark.slow
 def test_the_command_advises_a_buyer(cli, tmp_path):
     TWO.to_csv(tmp_path / "rows.csv", index=False)
     own = f"--budget 1500 --price 0.1 --trials 3 --backend inprocess --out {tmp_path}".split()

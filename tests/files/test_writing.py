@@ -31,6 +31,7 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+@pytest.mark.slow
 def test_a_report_replaces_its_own_files_and_none_of_the_users(cli, tmp_path):
     (tmp_path / "figures").mkdir()
     for name in "players.csv", "report.html", "figures/cost.png":
@@ -79,6 +80,7 @@ def test_to_csv_replaces_only_its_like(tmp_path):
         ["samples", "."],
     ],
 )
+@pytest.mark.slow
 def test_a_full_disk_leaves_no_file(tmp_path, command):
     def fill():
         resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))

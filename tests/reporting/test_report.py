@@ -54,6 +54,7 @@ def test_a_formula_stays_text_in_the_csv(hostile):
     assert "<script" not in (hostile / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_a_sweeps_report_says_who_won_and_has_every_figure(cli, tmp_path):
     arguments = {"protocols": ["local", "personalized"], "backend": "inprocess", "trials": 2}
     pacwire.sweep(TINY, {"epsilon": [0.05, 0.1, 0.2]}, out=tmp_path, **arguments)

@@ -238,6 +238,7 @@ def test_the_correction_for_loops_is_unbiased_whatever_the_messages(
     assert abs(infected.mean() - exact.infected) < 4 * infected.std() / 200 < 0.03
 
 
+@pytest.mark.slow
 def test_near_the_threshold_loops_are_sampled_and_err_no_more_than_they_say(monkeypatch):
     graph = as_edges(nx.gnm_random_graph(2000, 6000, seed=0))
     found = [resilience.score(graph, 0.01, 0.17, standard_error=2e-4, seed=s) for s in range(10)]

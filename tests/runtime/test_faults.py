@@ -98,6 +98,7 @@ def assert_undisturbed(result, protocol):
     assert (result.cost, result.transcript) == (undisturbed.cost, undisturbed.transcript)
 
 
+@pytest.mark.slow
 def test_a_wrong_token_is_refused_before_any_work(nodes, tmp_path):
     command = [*PACWIRE, "sweep", "blocks", "--address", nodes.address, "--out", tmp_path]
     wrong = os.environ | {"RAY_AUTH_TOKEN": "0" * 64}
@@ -116,6 +117,7 @@ def test_an_address_where_nothing_listens_is_refused(cli):
 
 
 @pytest.mark.parametrize("victim", ["player 1", "center"])
+@pytest.mark.slow
 def test_a_killed_actor_changes_nothing(connected, protocol, tmp_path, victim):
     def run(settings):
         return once(TINY, protocol, settings, backend="ray", hosts=2)
@@ -135,6 +137,7 @@ def test_a_task_that_is_killed_every_time_is_recorded_and_the_rest_go_on(
     assert "3 times" in lost.notes[0]
 
 
+@pytest.mark.slow
 def test_a_table_reaches_nodes_that_cannot_read_its_file(connected, tmp_path):
     (table := tmp_path / "sites.csv").write_bytes((SAMPLES / "sites.csv").read_bytes())
     arguments = {"label": "failed", "player": "site", "learner": "stump", "protocols": "send-all"}

@@ -29,6 +29,7 @@ def test_the_example_is_short_and_meets_epsilon():
 
 @pytest.mark.usefixtures("ray_cluster")
 @pytest.mark.parametrize("placement", [{"hosts": 3}, {"trials": 2}])
+@pytest.mark.slow
 def test_a_file_that_workers_cannot_import_runs_on_ray(placement):
     there = pacwire.run("blocks", protocols=f"{EXAMPLE}:run", **placement)
     assert there.results[0] == once("blocks", f"{EXAMPLE}:run")

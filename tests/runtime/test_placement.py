@@ -78,9 +78,16 @@ CASES = [
 ]
 
 
+def slow_if_it_reads_a_file(case):
+    is_bundled = isinstance(case[0], str)
+    return pytest.param(*case, marks=() if is_bundled else pytest.mark.slow)
+
+
 @pytest.mark.usefixtures("ray_cluster")
 @pytest.mark.parametrize("hosts", [2, pytest.param(3, marks=pytest.mark.slow)])
-@pytest.mark.parametrize(("scenario", "protocols", "settings"), CASES)
+@pytest.mark.parametrize(
+    ("scenario", "protocols", "settings"), [*map(slow_if_it_reads_a_file, CASES)]
+)
 def test_placement_changes_nothing(scenario, protocols, settings, hosts):
     here = pacwire.run(scenario, protocols=protocols, settings=settings, backend="inprocess")
     assert pacwire.run(scenario, protocols=protocols, settings=settings, hosts=hosts) == here
@@ -100,5 +107,6 @@ def test_every_protocol_is_covered():
 
 
 @pytest.mark.usefixtures("ray_cluster")
+@pytest.mark.slow
 def test_trials_as_tasks_equal_trials_in_process():
     assert pacwire.run("blocks", trials=3) == pacwire.run("blocks", trials=3, backend="inprocess")

@@ -48,6 +48,7 @@ def test_a_sweep_finds_the_slope_of_the_theory():
     assert (row.slope, row.theory) == approx((-1, -1), abs=0.01)
 
 
+@pytest.mark.slow
 def test_the_calibrated_multiplier_meets_delta_and_a_much_smaller_one_does_not():
     settings = {"delta": 0.2, "world.points": 40}
     [found] = pacwire.calibrate(TINY, protocols="local", settings=settings, backend="inprocess")

@@ -69,6 +69,7 @@ def command(logged, out, trials):
     ]
 
 
+@pytest.mark.slow
 def test_a_killed_sweep_resumes_and_repeats_no_finished_trial(logged, tmp_path):
     out, log = tmp_path / "out", tmp_path / "log"
     (stall := tmp_path / "log.stall").touch()
@@ -88,6 +89,7 @@ def test_a_killed_sweep_resumes_and_repeats_no_finished_trial(logged, tmp_path):
     assert timeless(pacwire.load(out)).equals(timeless(whole))
 
 
+@pytest.mark.slow
 def test_two_sweeps_share_a_folder(logged, tmp_path):
     both = [start(command(logged, tmp_path / "out", 40), stdout=subprocess.DEVNULL) for _ in "ab"]
     assert [each.wait() for each in both] == [0, 0]

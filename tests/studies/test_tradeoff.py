@@ -75,6 +75,7 @@ def test_latex_keeps_text_as_text():
     assert r"\textbackslash{}input\{x\} 5\% {[}a]" in written
 
 
+@pytest.mark.slow
 def test_the_command_sweeps_and_resumes(cli, tmp_path):
     sweeping = [
         *COMMAND,
