@@ -345,7 +345,7 @@ def table_scenario(kind: str, table: Any, **world: Any) -> dict[str, Any]:
 
 def replay_scenario(labels: Any, sources: "SourcesLike | None", **world: Any) -> dict[str, Any]:
     """The scenario for `replay`. With prices, the cheap sources alone are one more baseline."""
-    as_in_a_job = {"delta": CERTIFICATE_DELTA}
+    as_in_a_job: dict[str, Any] = {"delta": CERTIFICATE_DELTA}
     if sources is None:
         return table_scenario("recorded", labels, **world) | as_in_a_job
     given = os.fspath(sources) if isinstance(sources, str | os.PathLike) else list(sources)
