@@ -9,11 +9,9 @@
 
 import hashlib
 import os
-import tomllib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -32,7 +30,8 @@ from pacwire.files.quantities import DecimalMark, parse_quantities
 from pacwire.files.schema import TableSchema
 from pacwire.files.spellings import strict_key
 from pacwire.files.table import Table
-from pacwire.files.text import fold, read_text
+from pacwire.files.text import fold
+from pacwire.files.toml_file import read_toml
 from pacwire.files.values import ValueParser
 from pacwire.learning import Column
 
@@ -162,10 +161,7 @@ def read_schema_file(path: str | os.PathLike[str]) -> SchemaFile:
     if not isinstance(path, str | os.PathLike):
         raise InputError("A schema must be the name of a TOML file. pacwire schema drafts one.")
     name = os.fspath(path)
-    try:
-        document = tomllib.loads(read_text(Path(path)))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{name} is not a TOML schema: {error}.") from None
+    document = read_toml(name, "a TOML schema")
     columns = document.pop("columns", None)
     if not isinstance(columns, dict) or not columns:
         raise InputError(f"{name} needs a [columns] table, with a line for each column.")

@@ -9,13 +9,12 @@ docs/site-files.md gives the format.
 """
 
 import os
-import tomllib
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pacwire.errors import InputError, suggest
 from pacwire.files.spellings import loose_key
-from pacwire.files.text import read_text
+from pacwire.files.toml_file import read_toml
 from pacwire.files.uris import is_uri
 
 FEWEST_SITES = 2
@@ -39,10 +38,7 @@ def read_sites_file(path: str | os.PathLike[str]) -> tuple[SiteEntry, ...]:
     if not isinstance(path, str | os.PathLike):
         raise InputError("The sites must be given as the name of a TOML file.")
     file = os.fspath(path)
-    try:
-        document = tomllib.loads(read_text(Path(path)))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{file} is not a TOML file of sites: {error}.") from None
+    document = read_toml(file, "a TOML file of sites")
     listed = document.pop("site", None)
     if not isinstance(listed, list) or not all(isinstance(each, dict) for each in listed):
         raise InputError(f"{file} needs a [[site]] section for each site, with a name and a table.")

@@ -10,10 +10,8 @@ docs/labelling-jobs.md gives the format.
 
 import math
 import os
-import tomllib
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
-from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urlsplit
 
@@ -21,7 +19,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from pacwire.errors import InputError, some_of, suggest
 from pacwire.files.spellings import loose_key
-from pacwire.files.text import fold, read_text
+from pacwire.files.text import fold
+from pacwire.files.toml_file import read_toml
 
 CROWD = "crowd"
 """The source of this name stands for every worker whom no other source names."""
@@ -124,10 +123,7 @@ def read_sources(sources: SourcesLike) -> AnswerSources:
     if not isinstance(sources, str | os.PathLike):
         return check_sources(sources, "sources")
     name = os.fspath(sources)
-    try:
-        document = tomllib.loads(read_text(Path(name)))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{name} is not a TOML file of sources: {error}.") from None
+    document = read_toml(name, "a TOML file of sources")
     tables = document.pop("source", None)
     if not isinstance(tables, list):
         raise InputError(f"{name} needs a [[source]] table, in double brackets, for each source.")
